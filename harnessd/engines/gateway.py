@@ -1,0 +1,112 @@
+"""The one way to call an engine. Every call is checked against the theme's tier and the day's budget."""
+
+import os
+import threading
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from harnessd.config.schema import EngineSettings, Settings, Tier
+from harnessd.engines.child import INSIDE_ENGINE
+from harnessd.engines.contract import Engine, EngineError, Setup, Spent
+from harnessd.engines.routing import takes_task
+from harnessd.errors import UsageError
+from harnessd.plan.prompt import Question
+from harnessd.state.records import State, Usage
+from harnessd.system.clock import Clock
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.privacy import is_at_least
+
+_KEPT_DAYS = 400
+
+
+def refuse_inside_engine() -> None:
+    if os.environ.get(INSIDE_ENGINE):
+        raise UsageError("An engine that harnessd started cannot start a pass.")
+
+
+def budget_hold(settings: Settings, today: dict[str, Usage] | None) -> Hold | None:
+    limits, usages = settings.limits, (today or {}).values()
+    if sum(usage.calls for usage in usages) >= limits.calls_per_day:
+        spent = f"Today's {limits.calls_per_day} engine calls are used up", "calls_per_day"
+    elif (usd := sum(usage.usd for usage in usages)) and usd >= limits.usd_per_day:
+        spent = f"Today's budget of ${limits.usd_per_day:.2f} is spent", "usd_per_day"
+    else:
+        return None
+    return Hold("budget", f"{spent[0]}. Filing resumes tomorrow, or raise `{spent[1]}` under [limits].")
+
+
+class Gateway:
+    def __init__(
+        self, settings: Settings, state: State, clock: Clock, hidden: tuple[Path, ...], cancel: threading.Event
+    ) -> None:
+        self._settings = settings
+        self._state = state
+        self._clock = clock
+        self._hidden = hidden
+        self._cancel = cancel
+
+    def ask(self, name: str, tier: Tier, question: Question) -> str:
+        """Raises HeldError when the call may not be made, and EngineError when it fails."""
+        refuse_inside_engine()
+        settings = self._settings.engines[name]
+        if not is_at_least(settings.privacy, tier):
+            raise HeldError(Hold("privacy", f"This theme is `{tier}`, and the engine '{name}' is `{settings.privacy}`."))
+        if not takes_task(settings, question.task):
+            raise EngineError(name, "crashed", f"it does not take the task '{question.task}'")
+        engine = self._engine(settings)
+        setup = Setup(name, settings, self._hidden, self._cancel)
+        if settings.kind == "builtin":
+            return engine.ask(setup, question).text
+        day = self._count_call(name)
+        try:
+            reply = engine.ask(setup, question)
+        except EngineError as error:
+            self._count_spending(day, name, error.spent)
+            raise
+        self._count_spending(day, name, reply.spent)
+        return reply.text
+
+    def _engine(self, settings: EngineSettings) -> Engine:
+        return cast(Engine, import_module(f"harnessd.engines.{settings.kind}"))
+
+    def _count_call(self, name: str) -> str:
+        """Counted before it is made, and in one step with the check, so that no race or crash gets a free one."""
+        day = self._clock.today()
+
+        def count(today: dict[str, Usage] | None) -> dict[str, Usage]:
+            if hold := budget_hold(self._settings, today):
+                raise HeldError(hold)
+            today = today or {}
+            today.setdefault(name, Usage()).calls += 1
+            return today
+
+        if sum(usage.calls for usage in self._state.usage.update(day, count).values()) == 1:
+            self._state.usage.change({}, removed=sorted(self._state.usage.all())[:-_KEPT_DAYS])
+        return day
+
+    def _count_spending(self, day: str, name: str, spent: Spent) -> None:
+        if spent == Spent():
+            return
+        input_usd, usd = _cost(self._settings.engines[name], spent)
+
+        def count(today: dict[str, Usage] | None) -> dict[str, Usage]:
+            today = today or {}
+            usage = today.setdefault(name, Usage())
+            usage.input_tokens += spent.input_tokens
+            usage.cached_tokens += spent.cached_tokens
+            usage.output_tokens += spent.output_tokens
+            usage.input_usd += input_usd
+            usage.usd += usd
+            return today
+
+        self._state.usage.update(day, count)
+
+
+def _cost(engine: EngineSettings, spent: Spent) -> tuple[float, float]:
+    """The input's cost by the configured prices, and the whole cost: as reported, or else by those prices."""
+    fresh = engine.usd_per_million_input or 0.0
+    cached = fresh if engine.usd_per_million_cached is None else engine.usd_per_million_cached
+    input_usd = (spent.input_tokens * fresh + spent.cached_tokens * cached) / 1e6
+    output_usd = spent.output_tokens * (engine.usd_per_million_output or 0.0) / 1e6
+    return input_usd, max(0.0, spent.usd or input_usd + output_usd)

@@ -1,0 +1,123 @@
+"""The part of a note above Incoming: its titles, parts and items, as CommonMark sees them."""
+
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from harnessd.note.markdown import DEFINITION, QUERY_LANGUAGES, block_tokens, split_lines
+from harnessd.note.model import SECTIONS, Item, Part, Section, Title
+from harnessd.note.titles import Titles, is_rules_title
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_ITEM_TOKENS = frozenset({"paragraph_open", "fence", "table_open", "blockquote_open", "code_block"})
+
+
+class Body:
+    """Reads `text[start:end]`, and stops at the first Incoming title."""
+
+    def __init__(self, text: str, start: int, end: int, titles: Titles) -> None:
+        self.titles: list[Title] = []
+        self.parts: list[Part] = []
+        self.items: list[Item] = []
+        self.rules_ranges: list[tuple[int, int]] = []
+        self.incoming_start: int | None = None
+        # The first line of a fence or an HTML block that runs to the end.
+        self.unclosed_line: int | None = None
+
+        self._text = text
+        self._lines = split_lines(text[start:end])
+        self._offsets = list(accumulate(map(len, self._lines), initial=start))
+        self._first_line = text.count("\n", 0, start) + 1
+        self._section: Section | None = None
+        self._part: Part | None = None
+        self._rules: tuple[int, int] | None = None
+        self._tail = self._last_end = start
+        self._read(block_tokens(text[start:end]), titles)
+
+    def _read(self, tokens: list["Token"], titles: Titles) -> None:
+        for index, token in enumerate(tokens):
+            is_entry = token.type == "list_item_open" and token.level == 1
+            if token.map is None or not (is_entry or token.level == 0) or token.type.endswith("list_open"):
+                continue
+            first, last = token.map
+            if token.type in ("fence", "html_block") and last == len(self._lines):
+                self.unclosed_line = self._first_line + first
+            while last > first + 1 and not self._lines[last - 1].strip():
+                last -= 1
+            start, end = self._offsets[first], self._offsets[last]
+            if token.type == "heading_open" and token.markup.startswith("#"):
+                words, level = tokens[index + 1].content, len(token.markup)
+                title = Title(level, words, start, self._first_line + first, titles.role_of(words) if level == 2 else None)
+                self._enter(title, end)
+                if title.role == "incoming":
+                    self.incoming_start = end
+                    return
+            elif self._part is not None and (is_entry or self._is_item(token, first)):
+                self._add_item(self._part, start, end, first, is_entry, is_entry and _has_children(tokens, index))
+            elif token.type in ("comment", "html_block") and self._part and self._tail == self._last_end:
+                # A comment right under a title or an item belongs to it.
+                self._tail = end if start == self._tail else self._tail
+            self._last_end = end
+        self._leave(level=0)
+
+    def _is_item(self, token: "Token", first: int) -> bool:
+        if token.type == "fence":
+            return token.info.strip().lower() not in QUERY_LANGUAGES
+        # An underlined heading is no title, so it counts as text.
+        is_text = token.type in _ITEM_TOKENS or token.type == "heading_open"
+        return is_text and not DEFINITION.match(self._lines[first].rstrip())
+
+    def _add_item(self, part: Part, start: int, end: int, first: int, is_entry: bool, has_children: bool) -> None:
+        self._tail = end
+        source = self._text[start:end]
+        if source.strip() not in ("-", "*", "- [ ]"):
+            self.items.append(
+                Item(
+                    start=start,
+                    end=end,
+                    line=self._first_line + first,
+                    source=source,
+                    section=part.section,
+                    heading=part.heading,
+                    is_rule=part.is_rule,
+                    is_list_entry=is_entry,
+                    has_children=has_children,
+                )
+            )
+
+    def _enter(self, title: Title, end: int) -> None:
+        self.titles.append(title)
+        within_rules = self._rules is not None and title.level > self._rules[0]
+        opens_rules = not within_rules and title.level > 1 and is_rules_title(title.text)
+        if within_rules or (title.level > 3 and not opens_rules and self._rules is None):
+            self._tail = end
+            return
+        self._leave(title.level)
+        if title.level <= 2:
+            self._section = next((section for section in SECTIONS if section == title.role), None)
+        if opens_rules:
+            self._rules = (title.level, end)
+        if self._section is not None:
+            heading = title.text if title.level > 2 else None
+            self._part = Part(self._section, heading, opens_rules, title.start, end, end)
+            self._tail = end
+
+    def _leave(self, level: int) -> None:
+        if self._rules is not None and level <= self._rules[0]:
+            self.rules_ranges.append((self._rules[1], max(self._rules[1], self._last_end)))
+            self._rules = None
+        if (part := self._part) is not None:
+            self.parts.append(Part(part.section, part.heading, part.is_rule, part.start, self._tail, self._last_end))
+            self._part = None
+
+
+def _has_children(tokens: list["Token"], index: int) -> bool:
+    """Whether a list entry holds more than its one paragraph."""
+    inside = [token.type for token in tokens[index + 1 : index + 5]]
+    return inside[0] != "list_item_close" and inside != [
+        "paragraph_open",
+        "inline",
+        "paragraph_close",
+        "list_item_close",
+    ]

@@ -1,0 +1,150 @@
+"""Decoding a note, and reading its front matter. The header is never written back."""
+
+import codecs
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, TooLargeError
+
+MAX_HEADER_BYTES = 64 << 10
+MAX_HEADER_DEPTH = 32
+
+_OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n){0,8}---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_STATUS_LINE = re.compile(r"""^[ \t]*["']?status["']?[ \t\u00a0]*:""", re.MULTILINE | re.IGNORECASE)
+_FIELDS = {
+    "status": "status",
+    "privacy": "privacy",
+    "harnessd": "mode",
+    "harnessd-engine": "engine",
+    "harnessd-repo": "repo",
+}
+_WIDE_MARKS = (
+    (codecs.BOM_UTF32_LE, "UTF-32"),
+    (codecs.BOM_UTF32_BE, "UTF-32"),
+    (codecs.BOM_UTF16_LE, "UTF-16"),
+    (codecs.BOM_UTF16_BE, "UTF-16"),
+)
+
+
+def decode(data: bytes) -> str:
+    def line_of(offset: int) -> int:
+        return data.count(b"\n", 0, offset) + 1
+
+    if len(data) > MAX_NOTE_BYTES:
+        raise TooLargeError(None, "The note is over 16 MiB. Move its bulk to a file in files/.")
+    if wide := wide_encoding(data):
+        raise MalformedError(1, f"the file is {wide}, not UTF-8. Save it as UTF-8.")
+    if (offset := data.find(b"\0")) >= 0:
+        raise MalformedError(line_of(offset), "a NUL byte; the file is UTF-16 or damaged. Save it as UTF-8.")
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        raise MalformedError(line_of(error.start), "the text is not valid UTF-8. Save the file as UTF-8.") from None
+    if lone := re.search(rb"\r(?!\n)", data):
+        raise MalformedError(line_of(lone.start()), "a line ends with CR alone. Use LF or CRLF line endings.")
+    return text
+
+
+def wide_encoding(data: bytes) -> str | None:
+    return next((name for mark, name in _WIDE_MARKS if data.startswith(mark)), None)
+
+
+def may_be_note(data: bytes) -> bool:
+    """Whether a file that cannot be read properly was meant to have a `status`, and so is worth reporting."""
+    head = data[: 4 * MAX_HEADER_BYTES]
+    text = head.decode(wide_encoding(head) or "utf-8", "replace").replace("\0", "").replace("\r", "\n")
+    opening = _OPENING.match(text)
+    if opening is None:
+        return False
+    closing = _CLOSING.search(text, opening.end())
+    if closing is None and len(data) > len(head):
+        return True
+    return _STATUS_LINE.search(text, opening.end(), closing.start() if closing else len(text)) is not None
+
+
+def read_header(text: str) -> tuple[Header | None, int]:
+    """The header, or None without a `status`; and the offset where the body begins."""
+    opening = _OPENING.match(text)
+    if opening is None:
+        return None, 0
+    closing = _CLOSING.search(text, opening.end())
+    if closing is None:
+        raise MalformedError(1, "the front matter is never closed. End it with a line of ---.")
+    source = text[opening.end() : closing.start()]
+    if len(source.encode()) > MAX_HEADER_BYTES:
+        raise TooLargeError(1, "the front matter is over 64 KiB. Shorten it.")
+    first_line = text.count("\n", 0, opening.end()) + 1
+    read = _read_common if len(source) < 200 else _read_fields
+    header = read(source, first_line)
+    if header is None and (status := _STATUS_LINE.search(source)) and not status[0][0].isspace():
+        line = first_line + source.count("\n", 0, status.start())
+        raise MalformedError(line, "the front matter is not `key: value` lines. Put a plain space after the colon.")
+    return header, closing.end()
+
+
+def _read_fields(source: str, first_line: int) -> Header | None:
+    import yaml
+    from frontmatter.default_handlers import YAMLHandler
+
+    try:
+        pairs = YAMLHandler().load(source, Loader=_loader())
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        # The library's own message quotes the header.
+        cause = error.note if isinstance(error, yaml.MarkedYAMLError) else None
+        line = first_line + (min(mark.line, source.count("\n") - 1) if mark else 0)
+        raise MalformedError(line, cause or "the front matter is not valid YAML. Fix or quote that line.") from None
+    fields: dict[str, str] = {}
+    for key, value in pairs if isinstance(pairs, tuple) else ():
+        name = _FIELDS.get(key.strip().casefold()) if isinstance(key, str) else None
+        if name is None:
+            continue
+        if isinstance(value, list) and len(value) == 1:
+            # Obsidian's property editor makes a list of a single value.
+            value = value[0]
+        word = value.strip() if isinstance(value, str) else "?"
+        word = word if name in ("engine", "repo") else word.casefold()
+        if fields.setdefault(name, word) != word:
+            if name != "privacy":
+                raise MalformedError(first_line, f"the front matter sets `{key.casefold()}` twice. Keep one.")
+            fields[name] = "local"
+    return Header(**fields) if "status" in fields else None
+
+
+# Most headers are the same few lines.
+_read_common = lru_cache(maxsize=64)(_read_fields)
+
+
+@cache
+def _loader() -> type:
+    """Every scalar stays text, and a mapping is a tuple of pairs, which keeps repeated keys."""
+    import yaml
+
+    def refuse(cause: str, mark: Any) -> yaml.MarkedYAMLError:
+        return yaml.MarkedYAMLError(problem_mark=mark, note=cause)
+
+    class Loader(yaml.BaseLoader):
+        depth = 0
+
+        def fetch_flow_collection_start(self, token_class: Any) -> None:
+            if self.flow_level >= MAX_HEADER_DEPTH:
+                raise refuse("the front matter nests too deeply. Flatten it.", self.get_mark())  # type: ignore[no-untyped-call]
+            super().fetch_flow_collection_start(token_class)  # type: ignore[no-untyped-call]
+
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            event = self.peek_event()  # type: ignore[no-untyped-call]
+            if isinstance(event, yaml.AliasEvent):
+                raise refuse("YAML aliases (*name) are not read. Quote the value or write it out.", event.start_mark)
+            if self.depth >= MAX_HEADER_DEPTH:
+                raise refuse("the front matter nests too deeply. Flatten it.", event.start_mark)
+            self.depth += 1
+            node = super().compose_node(parent, index)
+            self.depth -= 1
+            return node
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            return tuple((self.construct_object(key), self.construct_object(value)) for key, value in node.value)
+
+    return Loader

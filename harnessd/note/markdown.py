@@ -1,0 +1,106 @@
+"""Markdown's block structure, with the comments that Obsidian adds to CommonMark."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+LIST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
+HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
+RULER = re.compile(r" {0,3}(?:(?:-[ \t]*+){3,}+|(?:\*[ \t]*+){3,}+|(?:_[ \t]*+){3,}+)$")
+OPEN_TASK = re.compile(r"^[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]++\[ \][ \t]++\S", re.MULTILINE)
+CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)([^\n]{1,2000}?)(?<!`)\1(?!`)")
+DEFINITION = re.compile(r" {0,3}\[(?:\^[^\]\s]{1,200}\]:|[^\[\]]{1,200}\]:[ \t]*+(?:<|\S*[/.#]\w)\S*+(?:[ \t]++[\"'(].*)?[ \t]*$)")
+QUERY_LANGUAGES = frozenset({"dataview", "dataviewjs", "tasks", "query", "base"})
+
+_FENCE = re.compile(r"([ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?)(`{3,}+(?![^`]*+`)|~{3,}+)[ \t]*+(\S*)")
+_COMMENT_OPENING = re.compile(r"%%|<!--")
+_COMMENT_CLOSINGS = {"%%": "%%", "<!--": "-->"}
+
+
+class Enclosures:
+    """Follows fences and comments through lines fed in order."""
+
+    def __init__(self) -> None:
+        self.fence = ""
+        self.language = ""
+        self._fence_indent = 0
+        self._comment_closing = ""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.fence or self._comment_closing)
+
+    def feed(self, line: str) -> str:
+        """Take a line without its ending, and return it without its comments."""
+        if self.fence:
+            bare = line.strip(" \t")
+            indent = len(line) - len(line.lstrip(" \t"))
+            if bare.startswith(self.fence) and not bare.strip(self.fence[0]) and indent <= self._fence_indent + 3:
+                self.fence = ""
+            return line
+        if not self._comment_closing:
+            if fence := _FENCE.match(line):
+                self.fence, self.language, self._fence_indent = fence[2], fence[3].lower(), len(fence[1])
+                return line
+            if not _COMMENT_OPENING.search(line):
+                return line
+        return self._without_comments(line)
+
+    def _without_comments(self, line: str) -> str:
+        code_hidden = CODE_SPAN.sub(lambda span: "x" * len(span[0]), line)
+        visible, position = [], 0
+        while True:
+            if self._comment_closing:
+                closing = line.find(self._comment_closing, position)
+                if closing < 0:
+                    break
+                position, self._comment_closing = closing + len(self._comment_closing), ""
+            opening = _COMMENT_OPENING.search(code_hidden, position)
+            visible.append(line[position : opening.start() if opening else None])
+            if opening is None:
+                break
+            position, self._comment_closing = opening.end(), _COMMENT_CLOSINGS[opening[0]]
+        return "".join(visible)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. `str.splitlines` would also cut at form feeds and U+2028."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def block_tokens(text: str) -> list["Token"]:
+    return _parser().parse(text)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Inline parsing is most of the cost. Definitions are told apart later, from paragraphs.
+    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "reference"])
+    parser.block.ruler.before("fence", "comment", _comment_rule, {"alt": ["paragraph", "list"]})
+    return parser
+
+
+def _comment_rule(state: Any, start: int, end: int, silent: bool) -> bool:
+    """Whole lines between `%%` and `%%`. A `##` title inside still counts, as it does for CommonMark."""
+    if state.is_code_block(start) or not state.src.startswith("%%", state.bMarks[start] + state.tShift[start]):
+        return False
+    marks = 0
+    for number in range(start, end):
+        line = state.src[state.bMarks[number] : state.eMarks[number]]
+        if line.startswith("## "):
+            return False
+        marks += line.count("%%")
+        if marks >= 2:
+            if marks > 2 or not line.rstrip().endswith("%%"):
+                return False
+            if not silent:
+                state.push("comment", "", 0).map = [start, number + 1]
+                state.line = number + 1
+            return True
+    return False

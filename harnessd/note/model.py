@@ -1,0 +1,128 @@
+"""The parts of a note. Ranges are offsets in `Note.text`, and cover whole lines."""
+
+import hashlib
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+Section = Literal["actions", "context", "ideas"]
+SECTIONS: tuple[Section, ...] = ("actions", "context", "ideas")
+MAX_NOTE_BYTES = 16 << 20
+SHORT_BLOCK_CHARS = 600
+
+
+class MalformedError(Exception):
+    """Why a note cannot be read. The cause never quotes it."""
+
+    reason = "malformed"
+
+    def __init__(self, line: int | None, cause: str) -> None:
+        super().__init__(f"Line {line}: {cause}" if line else cause)
+
+
+class TooLargeError(MalformedError):
+    reason = "too-large"
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def plain_lines(source: str) -> str:
+    """Lines as an engine sees them: LF endings, and none at the end."""
+    return source.replace("\r\n", "\n").rstrip("\n")
+
+
+class Header(Struct, frozen=True, omit_defaults=True):
+    status: str = ""
+    privacy: str | None = None
+    mode: str = ""
+    engine: str = ""
+    repo: str = ""
+
+
+class Passage(Struct, frozen=True, kw_only=True, dict=True):
+    start: int
+    end: int
+    line: int
+    # Exactly as in the file.
+    source: str
+
+    @cached_property
+    def text(self) -> str:
+        return plain_lines(self.source)
+
+    @cached_property
+    def hash(self) -> str:
+        return digest_of(self.text.rstrip().encode())
+
+
+class Item(Passage, frozen=True):
+    section: Section
+    heading: str | None
+    is_rule: bool
+    is_list_entry: bool
+    has_children: bool
+
+
+class Block(Passage, frozen=True):
+    # Opens a fence or a comment that nothing closes, and so runs to the end of the file.
+    unclosed: bool = False
+    in_paste: bool = False
+    speaker: str | None = None
+
+    @property
+    def is_short(self) -> bool:
+        return not self.in_paste and len(self.text) <= SHORT_BLOCK_CHARS
+
+
+class Part(Struct, frozen=True):
+    """A stretch of a section that entries can join: before its first `###`, or under one."""
+
+    section: Section
+    heading: str | None
+    is_rule: bool
+    start: int
+    # Where an entry goes: after the last item, or else after the title.
+    tail: int
+    # After its last line that is not blank.
+    end: int
+
+
+class Title(Struct, frozen=True):
+    level: int
+    text: str
+    start: int
+    line: int
+    # A section's name, "incoming", or None for any other heading.
+    role: str | None
+
+
+class Note(Struct, frozen=True, dict=True):
+    text: str
+    header: Header
+    # The usual line ending, which new lines follow.
+    newline: str
+    # Every heading up to and including Incoming's.
+    titles: tuple[Title, ...]
+    parts: tuple[Part, ...]
+    items: tuple[Item, ...]
+    rules_ranges: tuple[tuple[int, int], ...]
+    # Where Incoming's content begins; None when the note has no such title.
+    incoming_start: int | None
+    blocks: tuple[Block, ...]
+    # The line of the first `##` after Incoming's title.
+    late_title_line: int | None
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.data)
+
+    @property
+    def rules(self) -> str:
+        return "\n".join(plain_lines(self.text[start:end]).strip() for start, end in self.rules_ranges)

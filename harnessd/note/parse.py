@@ -1,0 +1,84 @@
+"""From bytes to a `Note`."""
+
+import re
+
+from harnessd.note.blocks import Incoming, read_incoming
+from harnessd.note.body import Body
+from harnessd.note.header import decode, read_header
+from harnessd.note.model import SECTIONS, MalformedError, Note
+from harnessd.note.titles import TITLE_LINE, Titles, is_rules_title
+
+_ANY_HEADING = re.compile(r"^ {0,3}#{2,6}[ \t]([^\n]*)", re.MULTILINE)
+_HIDES_TITLES = re.compile(r"```|~~~|^ {0,3}<", re.MULTILINE)
+# Phones and French keyboards put a no-break space there; CommonMark then sees no title.
+_NEAR_TITLE = re.compile(r"^##(?![ \t#])[\u00a0\u202f]?([^\r\n]{1,300})", re.MULTILINE)
+
+
+class NotANoteError(MalformedError):
+    def __init__(self) -> None:
+        super().__init__(1, "the front matter has no `status`. Add one, such as `status: active`.")
+
+
+def parse_note(data: bytes, titles: Titles) -> Note:
+    """Raises MalformedError, with the line and the cause."""
+    text = decode(data)
+    header, start = read_header(text)
+    if header is None:
+        raise NotANoteError
+    candidate = _first_incoming_line(text, start, titles)
+    # Parsing stops at Incoming, which may be most of the file.
+    body = Body(text, start, candidate.end() if candidate else len(text), titles)
+    if candidate and body.incoming_start is None:
+        body = Body(text, start, len(text), titles)
+    incoming = Incoming((), [])
+    if body.incoming_start is not None:
+        incoming = read_incoming(text, body.incoming_start, body.titles[-1].line + 1)
+        _check_order(body, incoming, titles)
+    else:
+        _check_nothing_hides_incoming(text, start, body, titles)
+    return Note(
+        text=text,
+        header=header,
+        newline="\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n",
+        titles=tuple(body.titles),
+        parts=tuple(body.parts),
+        items=tuple(body.items),
+        rules_ranges=tuple(body.rules_ranges),
+        incoming_start=body.incoming_start,
+        blocks=incoming.blocks,
+        late_title_line=incoming.titles[0][0] if incoming.titles else None,
+    )
+
+
+def is_plainly_clean(text: str, start: int, titles: Titles) -> bool:
+    """Whether, without parsing, the note is seen to end with an empty Incoming and to have no rules."""
+    title = _first_incoming_line(text, start, titles)
+    if title is None or title[0].startswith(" ") or text[title.end() :].strip() or _HIDES_TITLES.search(text, start):
+        return False
+    return not any("agent" in words.lower() and is_rules_title(words) for words in _ANY_HEADING.findall(text, start))
+
+
+def _first_incoming_line(text: str, start: int, titles: Titles) -> re.Match[str] | None:
+    return next((line for line in TITLE_LINE.finditer(text, start) if titles.role_of(line[1]) == "incoming"), None)
+
+
+def _check_order(body: Body, incoming: Incoming, titles: Titles) -> None:
+    above = {title.role for title in body.titles}
+    for line, words in incoming.titles:
+        role = titles.role_of(words)
+        if role in SECTIONS and role not in above:
+            raise MalformedError(
+                line, f"the {role.title()} section comes after Incoming. Move Incoming to the end of the note."
+            )
+
+
+def _check_nothing_hides_incoming(text: str, start: int, body: Body, titles: Titles) -> None:
+    if body.unclosed_line is not None:
+        hidden_from = sum(len(line) + 1 for line in text.split("\n", body.unclosed_line)[: body.unclosed_line])
+        rest = text[hidden_from:].rstrip()
+        if _first_incoming_line(rest, 0, titles) and not rest.endswith(("```", "~~~", "-->")):
+            raise MalformedError(body.unclosed_line, "a fence or a comment is never closed, and hides Incoming. Close it.")
+    for line in _NEAR_TITLE.finditer(text, start):
+        if titles.role_of(line[1]) == "incoming":
+            number = text.count("\n", 0, line.start()) + 1
+            raise MalformedError(number, "Incoming's title needs a plain space after ##. Type it again.")

@@ -1,0 +1,113 @@
+"""From a checked plan to splices."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from harnessd.note.markdown import HEADING, LIST_MARKER
+from harnessd.note.model import SECTIONS, Item, Note, Part
+from harnessd.note.splice import Splice, remove_blocks
+from harnessd.note.titles import heading_key, title_for
+from harnessd.plan.render import is_list, render_entry
+from harnessd.plan.schema import Plan
+from harnessd.plan.sheet import Sheet
+
+# Entries by heading, None being the part before the first one.
+_ByHeading = dict[str | None, list[str]]
+
+
+def splices_for(plan: Plan, sheet: Sheet) -> list[Splice]:
+    note = sheet.note
+    successors: dict[Item, list[str]] = {sheet.items[item]: [] for item in plan.replaced()}
+    added: defaultdict[str, _ByHeading] = defaultdict(dict)
+    spellings: dict[str, str] = {}
+    for entry in plan.entries:
+        rendered = render_entry(entry.section, entry.text)
+        if entry.replaces and (first := sheet.items[entry.replaces[0]]).section == entry.section:
+            successors[first].append(rendered)
+        else:
+            heading = entry.heading and spellings.setdefault(heading_key(entry.heading), entry.heading)
+            added[entry.section].setdefault(heading, []).append(rendered)
+
+    layout = _Layout(note, successors)
+    for section in SECTIONS:
+        if added[section]:
+            layout.add(section, added[section])
+    return [*layout.splices(), *remove_blocks(note, (sheet.blocks[block] for block in plan.leaving()))]
+
+
+class _Layout:
+    def __init__(self, note: Note, successors: dict[Item, list[str]]) -> None:
+        self._note = note
+        # What goes in each range: entries, and the titles of new parts.
+        self._pieces: dict[tuple[int, int], list[str]] = {
+            (item.start, item.end): list(entries) for item, entries in successors.items()
+        }
+        self._list_ends = {item.end for item in note.items if item.is_list_entry}
+
+    def add(self, section: str, entries: _ByHeading) -> None:
+        parts = [part for part in self._note.parts if part.section == section]
+        if not parts:
+            written = [title.text for title in self._note.titles if title.role]
+            pieces = [f"## {title_for(section, written)}", *entries.get(None, [])]
+            self._insert(self._place_of_new_section(section), pieces + _under_headings(entries))
+            return
+        known = {heading_key(part.heading or ""): part for part in reversed(parts) if not part.is_rule}
+        fresh: _ByHeading = {}
+        for heading, texts in entries.items():
+            if part := known.get(heading_key(heading or "")):
+                self._insert(part.tail, texts)
+            else:
+                fresh[heading] = texts
+        if fresh:
+            self._insert(_before_rules(parts).end, _under_headings(fresh))
+
+    def _insert(self, offset: int, pieces: list[str]) -> None:
+        self._pieces.setdefault((offset, offset), []).extend(pieces)
+
+    def _place_of_new_section(self, section: str) -> int:
+        later = (*SECTIONS[[*SECTIONS].index(section) + 1 :], "incoming")  # type: ignore[arg-type]
+        return next(title.start for title in self._note.titles if title.role in later)
+
+    def splices(self) -> list[Splice]:
+        """Ranges that touch are laid out as one, so that each join is judged on its real neighbours."""
+        merged: list[tuple[int, int, list[str]]] = []
+        for (start, end), pieces in sorted(self._pieces.items()):
+            if merged and merged[-1][1] == start:
+                merged[-1] = (merged[-1][0], end, merged[-1][2] + pieces)
+            else:
+                merged.append((start, end, pieces))
+        return [Splice(start, end, self._laid_out(start, end, pieces)) for start, end, pieces in merged]
+
+    def _laid_out(self, start: int, end: int, pieces: Sequence[str]) -> str:
+        text = self._note.text
+        above = text[text.rfind("\n", 0, start - 1) + 1 : start].strip()
+        below = text[end : text.find("\n", end) + 1 or len(text)].strip()
+        # Whether a list entry can come next with no blank line.
+        tight = bool(HEADING.match(above) or LIST_MARKER.match(above)) or start in self._list_ends
+        open_line = bool(above)
+        lines = []
+        for piece in pieces:
+            if open_line and not (tight and is_list(piece) and not piece[0].isdigit()):
+                lines.append("")
+            lines += piece.split("\n")
+            open_line, tight = True, is_list(piece) or bool(HEADING.match(piece))
+        if open_line and below:
+            follows_on = tight and (LIST_MARKER.match(below) or not pieces) and not below[0].isalpha()
+            new_title = any(HEADING.match(piece) for piece in pieces)
+            if not (follows_on or (HEADING.match(below) and not new_title)):
+                lines.append("")
+        return "".join(line + self._note.newline for line in lines)
+
+
+def _under_headings(entries: _ByHeading) -> list[str]:
+    return [piece for heading, texts in entries.items() if heading for piece in (f"### {heading}", *texts)]
+
+
+def _before_rules(parts: list[Part]) -> Part:
+    """The part that a new heading follows."""
+    last = parts[0]
+    for part in parts[1:]:
+        if part.is_rule or part.heading is None:
+            break
+        last = part
+    return last

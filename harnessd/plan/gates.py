@@ -1,0 +1,209 @@
+"""The checks a plan must pass. Each problem names the blocks it keeps from being filed."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+from harnessd.note.markdown import OPEN_TASK
+from harnessd.note.marks import read_mark
+from harnessd.note.model import SECTIONS, Block
+from harnessd.note.titles import heading_key, is_rules_title
+from harnessd.plan.language import is_translation
+from harnessd.plan.render import render_entry, structure_problem, without_own_address
+from harnessd.plan.schema import Entry, Plan
+from harnessd.plan.sheet import Sheet
+from harnessd.plan.values.compare import Values, missing
+from harnessd.plan.values.value import Kind, Value
+
+Gate = Literal["Accounting", "Invention", "Loss", "Structure", "Noise", "Reach", "Verification"]
+# Whether a theme's note could take a block and stay well formed.
+TargetCheck = Callable[[str, Block], bool]
+
+MAX_REPLACED_PER_BLOCK = 3
+_MAX_HEADING_CHARS = 120
+_INVENTED: tuple[Kind, ...] = ("number", "date", "currency", "URL", "link", "wikilink", "embed", "code", "reference")
+_KEPT_FROM_ANY: tuple[Kind, ...] = ("embed", "wikilink")
+_KEPT_FROM_SHORT: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "number", "date", "URL", "link", "tag", "code")
+_KEPT_FROM_ITEM: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "URL", "link", "tag")
+_BLOCK_ID = re.compile(r"(?:^|\s)\^[A-Za-z0-9-]+[ \t]*$", re.MULTILINE)
+
+
+class Problem(NamedTuple):
+    gate: Gate
+    blocks: tuple[str, ...]
+    # For the engine and the person's terminal only: it may quote the note.
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.gate}: {self.message}"
+
+
+def check_plan(plan: Plan, sheet: Sheet, target_takes: TargetCheck) -> list[Problem]:
+    gates = _Gates(plan, sheet, target_takes)
+    checks = (gates.accounting, gates.structure, gates.invention, gates.loss, gates.noise, gates.reach)
+    return [problem for check in checks for problem in check()]
+
+
+def _listed(values: Iterable[Value]) -> str:
+    return ", ".join(f"the {value.kind} '{value.spelling[:80]}'" for value in list(values)[:5])
+
+
+class _Gates:
+    def __init__(self, plan: Plan, sheet: Sheet, target_takes: TargetCheck) -> None:
+        self._plan = plan
+        self._sheet = sheet
+        self._target_takes = target_takes
+        self._values = cache(Values)
+        self._seen = {block.id: block.seen for block in sheet.request.blocks}
+        # As the engine saw them, with secrets masked.
+        self._item_text = {item.id: item.text for item in sheet.request.items}
+        self._headings = {heading_key(part.heading) for part in sheet.note.parts if part.heading}
+        self._entries = [(f"entry {number}", entry) for number, entry in enumerate(plan.entries, 1)]
+
+    def _blocks(self, entry: Entry) -> list[str]:
+        return [block for block in entry.blocks if block in self._sheet.blocks]
+
+    def _items(self, names: Iterable[str]) -> list[str]:
+        return [item for item in names if item in self._sheet.items]
+
+    def accounting(self) -> Iterator[Problem]:
+        plan, sheet = self._plan, self._sheet
+        fates = Counter([*plan.leaving(), *(stay.block for stay in plan.stays)])
+        for block in sheet.blocks:
+            if fates[block] != 1:
+                count = "no fate" if fates[block] == 0 else "more than one fate"
+                yield Problem("Accounting", (block,), f"block {block} has {count}; give it exactly one")
+        for block in sorted(fates.keys() - sheet.blocks.keys()):
+            yield Problem("Accounting", (block,), f"there is no block '{block[:40]}'")
+        for label, entry in self._entries:
+            if not entry.blocks:
+                yield Problem("Accounting", (), f"{label} names no block")
+            if entry.section not in SECTIONS:
+                yield Problem("Accounting", entry.blocks, f"{label} has an unknown section, '{entry.section[:40]}'")
+            for item in (*entry.replaces, *entry.cites):
+                if item not in sheet.items:
+                    yield Problem("Accounting", entry.blocks, f"{label} names an unknown item, '{item[:40]}'")
+        for covered in plan.covered:
+            if covered.item not in sheet.items:
+                yield Problem("Accounting", (covered.block,), f"there is no item '{covered.item[:40]}'")
+        for transfer in plan.transfers:
+            if sheet.target_named(transfer.theme) is None:
+                message = f"block {transfer.block} cannot go to '{transfer.theme[:40]}', which is not among `themes`"
+                yield Problem("Accounting", (transfer.block,), message)
+
+    def structure(self) -> Iterator[Problem]:
+        for label, entry in self._entries:
+            faults = [self._text_fault(entry), self._heading_fault(entry.heading)]
+            faults += [self._replacement_fault(item) for item in self._items(entry.replaces)]
+            yield from (Problem("Structure", entry.blocks, f"{label} {fault}") for fault in faults if fault)
+
+    def _text_fault(self, entry: Entry) -> str | None:
+        if re.fullmatch(r"\s*(?:[-*+]\s*)?(?:\[.?\])?\s*", entry.text[:100]):
+            return "has no text"
+        return structure_problem(render_entry(entry.section, entry.text))
+
+    def _heading_fault(self, heading: str | None) -> str | None:
+        if heading is None:
+            return None
+        if is_rules_title(heading):
+            return "lands under Rules for agents, which only the person writes"
+        is_plain = len(heading) <= _MAX_HEADING_CHARS and not re.search(r"[\x00-\x1f]|%%|<!--|```", heading)
+        return None if is_plain else "has a heading that is not one short, plain line"
+
+    def _replacement_fault(self, name: str) -> str | None:
+        item = self._sheet.items[name]
+        faults = {
+            "is under Rules for agents": item.is_rule,
+            "has sub-items": item.has_children,
+            "has a ^block-id that links may point to": _BLOCK_ID.search(item.text),
+            "holds a secret": name in self._sheet.secret_items,
+        }
+        return next((f"replaces {name}, which {fault}" for fault, found in faults.items() if found), None)
+
+    def invention(self) -> Iterator[Problem]:
+        for label, entry in self._entries:
+            blocks = self._blocks(entry)
+            sources = [self._values(self._sheet.blocks[block].text) for block in blocks]
+            sources += [self._values(self._item_text[item]) for item in self._items((*entry.replaces, *entry.cites))]
+            values = self._values(entry.text).of(_INVENTED)
+            if entry.heading and heading_key(entry.heading) not in self._headings:
+                values += self._values(entry.heading).of(_INVENTED)
+            if invented := missing(values, sources, (self._seen[block] for block in blocks)):
+                yield Problem("Invention", entry.blocks, f"{label} has {_listed(invented)}, found in none of its sources")
+
+    def loss(self) -> Iterator[Problem]:
+        results: defaultdict[str, list[str]] = defaultdict(list)
+        successors: defaultdict[str, list[Entry]] = defaultdict(list)
+        for entry in self._plan.entries:
+            for block in self._blocks(entry):
+                results[block].append(entry.text)
+            for item in self._items(entry.replaces):
+                successors[item].append(entry)
+        for covered in self._plan.covered:
+            if covered.block in self._sheet.blocks and covered.item in self._sheet.items:
+                # An item on its way out covers nothing: what replaces it must.
+                standing = [entry.text for entry in successors.get(covered.item, ())]
+                results[covered.block] += standing or [self._item_text[covered.item]]
+        for name, texts in results.items():
+            yield from self._block_loss(name, [self._values(text) for text in texts])
+        for item, entries in successors.items():
+            kept = self._values(self._item_text[item]).of(_KEPT_FROM_ITEM)
+            if lost := missing(kept, [self._values(entry.text) for entry in entries]):
+                blocks = tuple(block for entry in entries for block in entry.blocks)
+                yield Problem("Loss", blocks, f"replacing {item} drops {_listed(lost)}")
+
+    def _block_loss(self, name: str, results: list[Values]) -> Iterator[Problem]:
+        block = self._sheet.blocks[name]
+        source = self._values(without_own_address(block.text, self._sheet.request.theme))
+        if lost := missing(source.of(_KEPT_FROM_SHORT if block.is_short else _KEPT_FROM_ANY), results):
+            yield Problem("Loss", (name,), f"block {name} loses {_listed(lost)}")
+        if block.is_short and is_translation(source.prose, "\n".join(result.prose for result in results)):
+            yield Problem("Loss", (name,), f"block {name} changes language; keep the writer's")
+
+    def noise(self) -> Iterator[Problem]:
+        for name in self._plan.noise:
+            if (block := self._sheet.blocks.get(name)) is None:
+                continue
+            values, mark = self._values(block.text), read_mark(block.text)
+            faults = {
+                "an open task": OPEN_TASK.search(block.text) or (mark and mark.section == "actions"),
+                "an embed or a wikilink": values.of(_KEPT_FROM_ANY),
+                "a link": block.is_short and values.of(("URL", "link")),
+                "a sum of money": block.is_short and values.has_money(),
+            }
+            if fault := next((fault for fault, found in faults.items() if found), None):
+                yield Problem("Noise", (name,), f"block {name} holds {fault}, so it is not noise")
+
+    def reach(self) -> Iterator[Problem]:
+        allowed = MAX_REPLACED_PER_BLOCK
+        for blocks, entries in linked_entries(self._plan.entries):
+            if len({item for entry in entries for item in entry.replaces}) > allowed * len(blocks):
+                message = f"more than {allowed} items are replaced for each of {', '.join(blocks[:5])}"
+                yield Problem("Reach", tuple(blocks), message)
+        for transfer in self._plan.transfers:
+            block, theme = self._sheet.blocks.get(transfer.block), self._sheet.target_named(transfer.theme)
+            if transfer.block in self._sheet.came_by_transfer:
+                yield Problem("Reach", (transfer.block,), f"block {transfer.block} came by transfer and cannot go on")
+            elif block and theme and not self._target_takes(theme, block):
+                yield Problem("Reach", (transfer.block,), f"block {transfer.block} would make {theme} malformed")
+
+
+def linked_entries(entries: Iterable[Entry]) -> list[tuple[list[str], list[Entry]]]:
+    """Groups of entries that stand or fall together, as they share a block or a replaced item."""
+    leaders: dict[str, str] = {}
+
+    def leader(name: str) -> str:
+        while (parent := leaders.setdefault(name, name)) != name:
+            leaders[name] = name = leaders[parent]
+        return name
+
+    entries = [entry for entry in entries if entry.blocks]
+    for entry in entries:
+        for name in (*entry.blocks, *(f"item {item}" for item in entry.replaces)):
+            leaders[leader(name)] = leader(entry.blocks[0])
+    groups: defaultdict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[leader(entry.blocks[0])].append(entry)
+    return [(Plan(tuple(group)).filed(), group) for group in groups.values()]

@@ -1,0 +1,152 @@
+"""Building a request that fits an engine: a batch of blocks, and as much of the note as there is room for."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.note.model import Block, Item, Note, plain_lines
+from harnessd.note.secrets import Secrets, mask
+from harnessd.note.titles import fold, name_key
+from harnessd.plan.prompt import as_json
+from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary
+from harnessd.plan.sheet import Sheet
+
+SUMMARY_CHARS = 200
+_PROBLEMS_CHARS = 2000
+_WORD = re.compile(r"\w{4,}")
+
+
+class Draft(Struct, frozen=True):
+    """A block to ask about, with what is remembered of it."""
+
+    block: Block
+    seen: str
+    came_by_transfer: bool = False
+
+
+class Neighbours(Struct, frozen=True):
+    """The themes a block may go to. A summary costs a read, so only those that fit are asked for."""
+
+    names: Sequence[str] = ()
+    summary_of: Callable[[str], str] = lambda _name: ""
+
+
+def summary_of(note: Note) -> str:
+    first = next((item for item in note.items if item.section == "context" and not item.is_rule), None)
+    if first is None:
+        return ""
+    text = " ".join(Secrets(note.text).masked(first.start, first.end).split())
+    return text.removeprefix("- ")[:SUMMARY_CHARS]
+
+
+def build_sheet(
+    theme: str, note: Note, secrets: Secrets, drafts: Sequence[Draft], neighbours: Neighbours, max_chars: int
+) -> Sheet | None:
+    """A request for the first drafts that fit in `max_chars`; None when even the first does not."""
+    rules = "\n".join(plain_lines(secrets.masked(start, end)).strip() for start, end in note.rules_ranges)
+    request = Request(protocol=PROTOCOL, task="distill", theme=theme, rules=rules, themes=(), items=(), blocks=())
+    room = max_chars - _size(request) - min(_PROBLEMS_CHARS, max_chars // 10)
+    items = {f"i{number}": item for number, item in enumerate(note.items, 1)}
+    shown = [_shown_item(name, item, secrets) for name, item in items.items()]
+    items_size = sum(map(_size, shown))
+    themes_size = min(room // 6, sum(len(name) + SUMMARY_CHARS + 30 for name in neighbours.names))
+
+    blocks = _batch(drafts, room, room - min(items_size + themes_size, room // 2))
+    if not blocks:
+        return None
+    room -= sum(map(_size, blocks))
+    words = set(_WORD.findall(fold(" ".join(block.text for block in blocks))))
+    themes = _themes(neighbours, words, max(min(room, themes_size), room - items_size))
+    room -= sum(map(_size, themes))
+    outline = None
+    if items_size > room:
+        headings = (f"{part.section}: {mask(part.heading)}" for part in note.parts if part.heading)
+        outline = tuple(_fitting(headings, room // 4))
+        shown = _slice(shown, items, words, room - _size(outline) - len('"outline": , '))
+
+    named = dict(zip((block.id for block in blocks), drafts, strict=False))
+    return Sheet(
+        note,
+        replace(request, themes=themes, items=tuple(shown), outline=outline, blocks=tuple(blocks)),
+        blocks={name: draft.block for name, draft in named.items()},
+        items={item.id: items[item.id] for item in shown},
+        targets={name_key(name): name for name in neighbours.names},
+        secret_items=frozenset(name for name, item in items.items() if secrets.within(item.start, item.end)),
+        came_by_transfer=frozenset(name for name, draft in named.items() if draft.came_by_transfer),
+    )
+
+
+def with_problems(request: Request, problems: Sequence[str], max_chars: int) -> Request:
+    room = max_chars - _size(request) - len('"problems": []')
+    kept = _fitting(map(mask, problems), room) or [mask(problems[0])[: max(20, room // 2)]]
+    return replace(request, problems=tuple(kept))
+
+
+def _size(value: object) -> int:
+    return len(as_json(value)) + len(", ")
+
+
+def _fitting(texts: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for text in texts:
+        room -= _size(text)
+        if room < 0:
+            break
+        kept.append(text)
+    return kept
+
+
+def _shown_item(name: str, item: Item, secrets: Secrets) -> RequestItem:
+    text = plain_lines(secrets.masked(item.start, item.end))
+    return RequestItem(name, item.section, item.heading and mask(item.heading), text)
+
+
+def _batch(drafts: Sequence[Draft], room_for_first: int, room_for_all: int) -> list[RequestBlock]:
+    blocks: list[RequestBlock] = []
+    used = 0
+    for number, draft in enumerate(drafts, 1):
+        block = RequestBlock(f"b{number}", draft.seen, draft.block.text, draft.block.in_paste, draft.block.speaker)
+        used += _size(block)
+        if used > (room_for_all if blocks else room_for_first):
+            break
+        blocks.append(block)
+    return blocks
+
+
+def _themes(neighbours: Neighbours, words: set[str], room: int) -> tuple[ThemeSummary, ...]:
+    """Names before summaries; and when not all fit, the themes that the blocks mention first."""
+    ranked = sorted(neighbours.names, key=lambda name: words.isdisjoint(_WORD.findall(fold(name))))
+    themes = []
+    for name in ranked:
+        if (size := _size(ThemeSummary(name, ""))) <= room:
+            room -= size
+            themes.append(ThemeSummary(name, ""))
+    for index, theme in enumerate(themes):
+        summary = neighbours.summary_of(theme.name)
+        room -= _size(summary)
+        if room < 0:
+            break
+        themes[index] = ThemeSummary(theme.name, summary)
+    return tuple(sorted(themes, key=lambda theme: theme.name))
+
+
+def _slice(shown: list[RequestItem], items: Mapping[str, Item], words: set[str], room: int) -> list[RequestItem]:
+    """Items that share rare words with the blocks, then Actions, then the top of Context."""
+    shared = {item.id: words.intersection(_WORD.findall(fold(f"{item.heading} {item.text}"))) for item in shown}
+    spread = dict.fromkeys(words, 0)
+    for found in shared.values():
+        for word in found:
+            spread[word] += 1
+
+    def rank(item: RequestItem) -> tuple[float, bool]:
+        return -sum(1 / spread[word] for word in shared[item.id] if spread[word] <= 20), item.section != "actions"
+
+    kept = set()
+    for item in sorted(shown, key=rank):
+        # The rules are in the request already.
+        if not items[item.id].is_rule and (size := _size(item)) <= room:
+            room -= size
+            kept.add(item.id)
+    return [item for item in shown if item.id in kept]

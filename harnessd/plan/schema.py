@@ -1,0 +1,91 @@
+"""The engine protocol for `distill`: the request, and the plan that answers it."""
+
+from msgspec import Struct
+
+PROTOCOL = 1
+
+
+class ThemeSummary(Struct, frozen=True):
+    name: str
+    summary: str
+
+
+class RequestItem(Struct, frozen=True):
+    id: str
+    section: str
+    heading: str | None
+    text: str
+
+
+class RequestBlock(Struct, frozen=True, omit_defaults=True):
+    id: str
+    seen: str
+    text: str
+    paste: bool = False
+    speaker: str | None = None
+
+
+class Request(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """What changes least comes first, which lets a provider cache it."""
+
+    protocol: int
+    task: str
+    theme: str
+    rules: str
+    themes: tuple[ThemeSummary, ...]
+    items: tuple[RequestItem, ...]
+    # Only when `items` is a slice of the note: every heading, as "section: heading".
+    outline: tuple[str, ...] | None = None
+    blocks: tuple[RequestBlock, ...]
+    problems: tuple[str, ...] = ()
+
+
+class Entry(Struct, frozen=True):
+    section: str = ""
+    text: str = ""
+    blocks: tuple[str, ...] = ()
+    heading: str | None = None
+    replaces: tuple[str, ...] = ()
+    cites: tuple[str, ...] = ()
+
+
+class Transfer(Struct, frozen=True):
+    block: str
+    theme: str
+
+
+class Covered(Struct, frozen=True):
+    block: str
+    item: str
+
+
+class Stay(Struct, frozen=True):
+    block: str
+    reason: str = ""
+
+
+class Plan(Struct, frozen=True):
+    entries: tuple[Entry, ...] = ()
+    transfers: tuple[Transfer, ...] = ()
+    covered: tuple[Covered, ...] = ()
+    noise: tuple[str, ...] = ()
+    stays: tuple[Stay, ...] = ()
+
+    def filed(self) -> list[str]:
+        return list(dict.fromkeys(block for entry in self.entries for block in entry.blocks))
+
+    def replaced(self) -> list[str]:
+        return list(dict.fromkeys(item for entry in self.entries for item in entry.replaces))
+
+    def leaving(self) -> list[str]:
+        """The blocks that leave Incoming."""
+        return [*self.filed(), *(fate.block for fate in (*self.transfers, *self.covered)), *self.noise]
+
+    def without(self, blocks: set[str]) -> "Plan":
+        return Plan(
+            tuple(entry for entry in self.entries if blocks.isdisjoint(entry.blocks)),
+            tuple(transfer for transfer in self.transfers if transfer.block not in blocks),
+            tuple(covered for covered in self.covered if covered.block not in blocks),
+            tuple(block for block in self.noise if block not in blocks),
+            tuple(stay for stay in self.stays if stay.block not in blocks),
+        )

@@ -1,0 +1,49 @@
+"""A request, with the passages of the note that its ids stand for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.note.model import Block, Item, Note, Passage
+from harnessd.note.titles import name_key
+from harnessd.plan.schema import Plan, Request
+
+P = TypeVar("P", bound=Passage)
+
+
+class Sheet(Struct, frozen=True):
+    note: Note
+    request: Request
+    blocks: Mapping[str, Block]
+    items: Mapping[str, Item]
+    # Every theme that a block may be transferred to, by `name_key`; none for a private theme.
+    targets: Mapping[str, str]
+    secret_items: frozenset[str] = frozenset()
+    came_by_transfer: frozenset[str] = frozenset()
+
+    def target_named(self, name: str) -> str | None:
+        return self.targets.get(name_key(name.strip()))
+
+    def rebound(self, plan: Plan, note: Note) -> "Sheet | None":
+        """The same ids on a newer reading of the note, if every passage the plan names is unchanged."""
+        cited = [item for entry in plan.entries for item in entry.cites]
+        named_items = {*plan.replaced(), *cited, *(covered.item for covered in plan.covered)}
+        items = _match(self.items, self.note.items, note.items, lambda item: (item.hash, item.section, item.is_rule))
+        blocks = _match(self.blocks, self.note.blocks, note.blocks, lambda block: block.hash)
+        if not (named_items <= items.keys() and set(plan.leaving()) <= blocks.keys()):
+            return None
+        return replace(self, note=note, blocks=blocks, items=items)
+
+
+def _match(
+    named: Mapping[str, P], before: Iterable[P], after: Iterable[P], identity: Callable[[P], Hashable]
+) -> dict[str, P]:
+    """Identical passages pair up in order."""
+    twins: defaultdict[Hashable, list[P]] = defaultdict(list)
+    for passage in reversed(list(after)):
+        twins[identity(passage)].append(passage)
+    now = {passage.start: twins[identity(passage)].pop() for passage in before if twins[identity(passage)]}
+    return {name: now[passage.start] for name, passage in named.items() if passage.start in now}

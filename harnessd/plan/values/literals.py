@@ -1,0 +1,96 @@
+"""Values that must be kept to the letter: code, links, embeds, addresses and tags."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from harnessd.note.markdown import CODE_SPAN, Enclosures
+from harnessd.note.titles import name_key
+from harnessd.plan.values.value import Kind, Value, value
+
+# Stands where a value was taken out, so that its neighbours do not join up.
+GAP = "\x00"
+_TLDS = "com|org|net|io|fr|uk|de|be|ch|ca|eu|dev|app|gov|edu|info|co|me|ai|ly"
+_EXTENSIONS = "pdf|png|jpe?g|gif|heic|md|txt|docx?|xlsx?|pptx?|csv|zip|mp[34]|m4a|odt|ods"
+_URL = r"""\b(?:[a-z][a-z0-9+]{1,15}://|www\.|mailto:)(?:[^\s<>()\[\]"«»“”`\x00]|\([^\s()]{0,200}\))++"""
+
+
+def squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _code(text: str) -> Value:
+    return value("code", text[:60], {("text", squeezed(text))})
+
+
+def _address(target: str) -> str:
+    bare = re.sub(r"^(?:https?://|mailto:|\./)?(?:www\.)?", "", unquote(target.strip("<> ")), flags=re.IGNORECASE)
+    host, slash, path = bare.rstrip(".,;:!?*_'/").partition("/")
+    return name_key(host) + slash + path
+
+
+def _wikilink(found: re.Match[str]) -> Value:
+    target = name_key(found[2].partition("|")[0].rstrip("\\").strip())
+    if found[1]:
+        return value("embed", found[0], {("embed", target)}, also={("wikilink", target)})
+    return value("wikilink", found[0], {("wikilink", target)})
+
+
+def _markdown_link(found: re.Match[str]) -> Value:
+    target = _address(re.sub(r"\s+[\"'].*", "", found[3]))
+    if found[1]:
+        return value("embed", found[3], {("embed", target)}, also={("address", target)})
+    return value("link", found[3], {("address", target)})
+
+
+def _plain_address(kind: Kind) -> Callable[[re.Match[str]], Value]:
+    return lambda found: value(kind, found[0].rstrip(".,;:!?"), {("address", _address(found[0]))})
+
+
+_READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Value]], ...] = (
+    (re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]"), _wikilink),
+    (re.compile(r"(!?)\[(?P<label>[^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,200}\)){1,2000}+)\)"), _markdown_link),
+    (re.compile(_URL, re.IGNORECASE), _plain_address("URL")),
+    (re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)++"), _plain_address("URL")),
+    (re.compile(rf"(?<![\w./-])(?:[\w-]{{1,63}}+\.){{1,4}}(?:{_TLDS})\b(?:/[^\s<>()\]]*+)?"), _plain_address("URL")),
+    (re.compile(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_EXTENSIONS})\b"), _plain_address("link")),
+    (
+        re.compile(r"(?<![\w&#/])#(?=[\d/-]{0,20}[^\W\d])[\w/-]++"),
+        lambda found: value("tag", found[0], {("tag", name_key(found[0]))}),
+    ),
+)
+
+
+def take_literals(text: str) -> tuple[list[Value], str]:
+    """The literal values, and the text without them."""
+    values: list[Value] = []
+    prose, code = [], []
+    enclosures = Enclosures()
+    for line in text.split("\n"):
+        was_inside = bool(enclosures.fence)
+        enclosures.feed(line)
+        if was_inside and enclosures.fence:
+            code.append(line)
+        elif was_inside:
+            values.append(_code("\n".join(code)))
+            code = []
+        elif enclosures.fence:
+            if enclosures.language.startswith("dataview"):
+                # Obsidian runs these, so quoted text must not turn into one.
+                values.append(value("code", enclosures.language, {("query", enclosures.language)}))
+            prose.append(GAP)
+        else:
+            prose.append(line)
+    rest = "\n".join((*prose, *code))
+
+    def take(read: Callable[[re.Match[str]], Value]) -> Callable[[re.Match[str]], str]:
+        def replace(found: re.Match[str]) -> str:
+            values.append(read(found))
+            return f"{GAP}{found.groupdict().get('label') or ''}{GAP}"
+
+        return replace
+
+    rest = CODE_SPAN.sub(take(lambda found: _code(found[2])), rest)
+    for pattern, read in _READERS:
+        rest = pattern.sub(take(read), rest)
+    return values, rest

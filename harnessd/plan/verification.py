@@ -1,0 +1,116 @@
+"""The `verify` task: which of a plan's blocks a fresh call should check, and what it is shown."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from harnessd.note.titles import fold
+from harnessd.plan.gates import Problem
+from harnessd.plan.prompt import as_json
+from harnessd.plan.render import own_words
+from harnessd.plan.schema import PROTOCOL, Entry, Plan
+from harnessd.plan.sheet import Sheet
+
+# Past this many blocks, one in ten is checked.
+LARGE_VOLUME = 30
+_SAMPLE_STEP = 10
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    id: str
+    source: str
+    replaced: tuple[str, ...]
+    result: tuple[str, ...]
+    # The other passages that the result draws on.
+    context: tuple[str, ...] = ()
+    paste: bool = False
+    speaker: str | None = None
+
+
+class VerifyRequest(Struct, frozen=True):
+    protocol: int
+    task: str
+    theme: str
+    checks: tuple[Check, ...]
+
+
+class Verdict(Struct, frozen=True):
+    id: str
+    ok: bool
+    problem: str = ""
+
+
+class Verdicts(Struct, frozen=True):
+    verdicts: tuple[Verdict, ...]
+
+
+def checks_for(plan: Plan, sheet: Sheet, *, everything: bool) -> list[Check]:
+    """Without `everything`: pastes, noise, and replacements that drop a sentence."""
+    shown = {item.id: item.text for item in sheet.request.items}
+    entries: defaultdict[str, list[Entry]] = defaultdict(list)
+    for entry in plan.entries:
+        for name in entry.blocks:
+            entries[name].append(entry)
+    covers = {covered.block: shown[covered.item] for covered in plan.covered}
+    noise = set(plan.noise)
+    checks = []
+    for name, block in sheet.blocks.items():
+        result = (covers[name],) if name in covers else tuple(entry.text for entry in entries[name])
+        replaced = tuple(dict.fromkeys(shown[item] for entry in entries[name] for item in entry.replaces))
+        # A transfer, a block that stays and the writer's own words have nothing to check.
+        if not (result or name in noise) or (not replaced and result == (own_words(block.text),)):
+            continue
+        if everything or block.in_paste or name in noise or _drops_a_sentence(replaced, result):
+            others = [sheet.blocks[other].text for entry in entries[name] for other in entry.blocks if other != name]
+            others += [shown[item] for entry in entries[name] for item in entry.cites]
+            context = tuple(dict.fromkeys(others))
+            checks.append(Check(name, block.text, replaced, result, context, block.in_paste, block.speaker))
+    return checks
+
+
+def sample(checks: Sequence[Check], round_number: int) -> list[Check]:
+    """All of a few; of many, one in ten, and other ones the second time."""
+    if len(checks) <= LARGE_VOLUME:
+        return list(checks)
+    return list(checks[round_number * _SAMPLE_STEP // 2 :: _SAMPLE_STEP])
+
+
+def verify_requests(theme: str, checks: Iterable[Check], max_chars: int) -> list[VerifyRequest]:
+    """As few requests as hold the checks. One that fits in none is left out, and so gets no verdict."""
+    room = max_chars - len(as_json(VerifyRequest(PROTOCOL, "verify", theme, ())))
+    batches: list[list[Check]] = []
+    used = room
+    for check in checks:
+        if len(as_json(check)) > room // 2:
+            check = Check(check.id, check.source, check.replaced, check.result, (), check.paste, check.speaker)
+        size = len(as_json(check)) + 2
+        if size > room:
+            continue
+        if used + size > room:
+            batches.append([])
+            used = 0
+        batches[-1].append(check)
+        used += size
+    return [VerifyRequest(PROTOCOL, "verify", theme, tuple(batch)) for batch in batches]
+
+
+def problems_from(checks: Iterable[Check], verdicts: Sequence[Verdict]) -> list[Problem]:
+    passed = {verdict.id for verdict in verdicts if verdict.ok}
+    refused = {verdict.id: verdict.problem[:300] or "its meaning changed" for verdict in verdicts if not verdict.ok}
+    return [
+        Problem("Verification", (check.id,), f"block {check.id}: {refused.get(check.id, 'it could not be checked')}")
+        for check in checks
+        if check.id in refused or check.id not in passed
+    ]
+
+
+def _drops_a_sentence(replaced: Iterable[str], result: Iterable[str]) -> bool:
+    """Whether some sentence has most of its words in no entry. A changed figure alone is no loss."""
+    kept = {word[:5] for word in re.findall(r"[^\W\d]{4,}", fold(" ".join(result)))}
+    for sentence in re.split(r"[.!?;]\s|\n", "\n".join(replaced)):
+        words = {word[:5] for word in re.findall(r"[^\W\d]{4,}", fold(sentence))}
+        if 2 * len(words & kept) < len(words):
+            return True
+    return False

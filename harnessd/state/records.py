@@ -1,0 +1,75 @@
+"""What harnessd remembers about a root between runs."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from harnessd.state.store import Store, Topic
+
+
+class BlockMemory(Struct, omit_defaults=True):
+    seen: str = ""
+    # The engine and the themes under which the block was left; it is asked again when they change.
+    stays_under: str = ""
+    undone: bool = False
+    came_by_transfer: bool = False
+    # Set from the moment a transfer is decided until the block has left its source.
+    sent_to: str = ""
+    sent_at: str = ""
+    # A half-filed paste may lose its heading or its speaker's label.
+    paste_role: str = ""
+
+
+class Failure(Struct):
+    digest: str
+    engine: str
+    reason: str
+    detail: str
+    # Trying again on the same bytes with the same engine would be pointless.
+    final: bool
+
+
+class NoteMemory(Struct, omit_defaults=True):
+    blocks: dict[str, BlockMemory] = field(default_factory=dict)
+    # Whether a `##` after Incoming is known to be a paste, not a section of the user's.
+    trusted: bool = False
+    failure: Failure | None = None
+
+
+class Usage(Struct, omit_defaults=True):
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0.0
+    input_usd: float = 0.0
+
+
+class State:
+    def __init__(self, file: Path) -> None:
+        self.store = Store(file)
+        self.notes = Topic(self.store, "note", NoteMemory)
+        # Per day, then per engine.
+        self.usage = Topic(self.store, "usage", dict[str, Usage])
+        # Wall-clock times: the end of a pause, the last scheduled runs, notifications sent.
+        self.times = Topic(self.store, "time", float)
+        self._themes = Topic(self.store, "themes", set[str])
+
+    def note(self, key: str) -> NoteMemory:
+        return self.notes.get(key) or NoteMemory()
+
+    def edit_note(self, key: str, edit: Callable[[NoteMemory], None]) -> NoteMemory:
+        def revise(memory: NoteMemory | None) -> NoteMemory:
+            memory = memory or NoteMemory()
+            edit(memory)
+            return memory
+
+        return self.notes.update(key, revise)
+
+    def count_themes_ever_seen(self, names: Iterable[str]) -> int:
+        present = set(names)
+        known = self._themes.get("seen") or set()
+        if not present <= known:
+            known = self._themes.update("seen", lambda seen: (seen or set()) | present)
+        return len(known)

@@ -1,0 +1,143 @@
+"""Child processes, each with an owner, a deadline and a cap on its output."""
+
+import errno
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple
+
+MAX_OUTPUT_BYTES = 8 << 20
+_KEPT_STDERR_BYTES = 16 << 10
+_CANCEL_POLL_SECONDS = 0.1
+_CREATE_SUSPENDED = 0x4
+
+Ending = Literal["exited", "timeout", "too-much-output", "cancelled"]
+
+
+class Finished(NamedTuple):
+    ending: Ending
+    exit_code: int
+    stdout: bytes
+    # The end of it only.
+    stderr: bytes
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending == "exited" and self.exit_code == 0
+
+
+def find_program(program: str, path: str | None = None) -> str:
+    """A program's absolute path. Raises FileNotFoundError."""
+    found = shutil.which(os.path.expanduser(program), path=path)
+    if found is None:
+        raise FileNotFoundError(errno.ENOENT, "no such program, or it is not executable", program)
+    return os.path.abspath(found)
+
+
+@contextmanager
+def started(
+    command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A child with three pipes. It and its descendants end with the block, or with this process."""
+    command = [find_program(command[0], env.get("PATH") if env else None), *command[1:]]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    child, end_tree = _spawn(command, {"cwd": cwd, "env": env, "bufsize": 0, **pipes})
+    try:
+        yield child
+    finally:
+        end_tree()
+        try:
+            child.wait(10)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+
+def _spawn(command: list[str], options: dict[str, Any]) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
+    if sys.platform == "win32":
+        from harnessd.system.job import Job
+
+        job = Job()
+        child = None
+        try:
+            child = subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED, **options)
+            job.adopt_and_resume(child.pid)
+        except BaseException:
+            if child is not None:
+                child.kill()
+            job.close()
+            raise
+        return child, job.close
+    else:
+        theirs, ours = os.pipe()
+        warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")), str(theirs)]
+        try:
+            child = subprocess.Popen([*warden, *command], pass_fds=[theirs], start_new_session=True, **options)
+        except BaseException:
+            os.close(ours)
+            raise
+        finally:
+            os.close(theirs)
+        return child, lambda: os.close(ours)
+
+
+def run(
+    command: Sequence[str],
+    *,
+    timeout_seconds: float,
+    stdin: bytes = b"",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    cancel: threading.Event | None = None,
+) -> Finished:
+    """Run a command to its end. Raises OSError only when it cannot be started."""
+    stdout, stderr = bytearray(), bytearray()
+    over = threading.Event()
+
+    def feed(pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            rest = memoryview(stdin)
+            while rest:
+                rest = rest[pipe.write(rest) :]
+
+    def collect(pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            while len(stdout) <= MAX_OUTPUT_BYTES:
+                if not (chunk := pipe.read(1 << 16)):
+                    return
+                stdout.extend(chunk)
+            over.set()
+
+    def keep_end(pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            while chunk := pipe.read(1 << 16):
+                stderr[:] = (stderr + chunk)[-_KEPT_STDERR_BYTES:]
+
+    ending: Ending = "exited"
+    deadline = time.monotonic() + timeout_seconds
+    with started(command, cwd=cwd, env=env) as child:
+
+        def await_exit(_: None) -> None:
+            child.wait()
+            over.set()
+
+        jobs = ((feed, child.stdin), (collect, child.stdout), (keep_end, child.stderr), (await_exit, None))
+        threads = [threading.Thread(target=job, args=(pipe,), daemon=True) for job, pipe in jobs]
+        for thread in threads:
+            thread.start()
+        while ending == "exited" and not over.wait(_CANCEL_POLL_SECONDS):
+            if cancel is not None and cancel.is_set():
+                ending = "cancelled"
+            elif time.monotonic() > deadline:
+                ending = "timeout"
+    for thread in threads:
+        thread.join(5)
+    if len(stdout) > MAX_OUTPUT_BYTES:
+        ending = "too-much-output"
+    return Finished(ending, child.returncode, bytes(stdout), bytes(stderr))
