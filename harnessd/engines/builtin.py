@@ -15,7 +15,9 @@ from harnessd.plan.schema import Covered, Entry, Plan, Request, RequestBlock, St
 
 _CHECKBOX = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t\u00a0]++\[([ xX\u00a0])\][ \t\u00a0]++\S")
 _BULLET = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]+")
-_LONE_LINK = re.compile(r"(?:[-*+] +)?(?:!?\[\[[^\[\]\n]+\]\]|!?\[[^\[\]\n]*\]\([^\n]+\)|<?(?:https?://|www\.)\S+)[ \t]*")
+_LONE_LINK = re.compile(
+    r"(?:[-*+] +)?(?:!?\[\[[^\[\]\n]+\]\]|!?\[[^\[\]\n]*\]\([^\n]+\)|<?(?:https?://|www\.)\S+)[ \t]*"
+)
 _UNMARKED = "it has no mark such as `- [ ]`, `todo:`, `idea:` or `decided:`"
 
 
@@ -64,7 +66,9 @@ class _Filing:
         wordings = [("context", text), ("ideas", text), ("actions", text), ("actions", f"[ ] {_BULLET.sub('', text)}")]
         if len(jottings := _marked_jottings(text)) == 1:
             wordings += [jottings[0], (jottings[0].section, mark.rest if (mark := read_mark(text)) else text)]
-        return next((item for section, words in wordings if (item := self._items.get((section, _sameness(words))))), None)
+        return next(
+            (item for section, words in wordings if (item := self._items.get((section, _sameness(words))))), None
+        )
 
     def _file(self, block: str, jottings: list[_Jotting]) -> None:
         for section, text in jottings:
@@ -103,6 +107,8 @@ def _marked(text: str) -> _Jotting | None:
             return _Jotting("context", text)
         if mark.section == "actions":
             is_list = _BULLET.match(mark.rest)
-            return _Jotting("actions", re.sub(r"(?m)^[-*+] (?!\[.\])", "- [ ] ", mark.rest) if is_list else f"[ ] {mark.rest}")
+            return _Jotting(
+                "actions", re.sub(r"(?m)^[-*+] (?!\[.\])", "- [ ] ", mark.rest) if is_list else f"[ ] {mark.rest}"
+            )
         return _Jotting(*mark)
     return _Jotting("context", text) if _LONE_LINK.fullmatch(text) else None

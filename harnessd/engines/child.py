@@ -25,7 +25,10 @@ _ALLOWED = re.compile(
 )
 _SYMPTOMS: tuple[tuple[FailureKind, str], ...] = (
     ("rate-limited", r"\b429\b|rate.?limit|too many requests|usage limit|quota"),
-    ("logged-out", r"\b40[13]\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|/login|api.?key|authenticat"),
+    (
+        "logged-out",
+        r"\b40[13]\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|/login|api.?key|authenticat",
+    ),
     ("prompt-truncated", r"context.(?:length|window|size)|(?:prompt|input) (?:is )?too (?:long|large)"),
     ("offline", r"connection.(?:error|refused|failed)|econnrefused|enotfound|unreachable|(?:unable to|cannot) connect"),
 )
@@ -59,7 +62,12 @@ def run_engine(setup: Setup, command: Sequence[str], *, stdin: str, cwd: Path, e
     timeout = setup.settings.timeout_seconds
     try:
         finished = run(
-            confined(setup, command, env), stdin=stdin.encode(), cwd=cwd, env=env, timeout_seconds=timeout, cancel=setup.cancel
+            confined(setup, command, env),
+            stdin=stdin.encode(),
+            cwd=cwd,
+            env=env,
+            timeout_seconds=timeout,
+            cancel=setup.cancel,
         )
     except (OSError, ValueError) as error:
         raise EngineError(setup.name, "not-installed", cause_of(error)) from None

@@ -51,7 +51,9 @@ class Gateway:
         refuse_inside_engine()
         settings = self._settings.engines[name]
         if not is_at_least(settings.privacy, tier):
-            raise HeldError(Hold("privacy", f"This theme is `{tier}`, and the engine '{name}' is `{settings.privacy}`."))
+            raise HeldError(
+                Hold("privacy", f"This theme is `{tier}`, and the engine '{name}' is `{settings.privacy}`.")
+            )
         if not takes_task(settings, question.task):
             raise EngineError(name, "crashed", f"it does not take the task '{question.task}'")
         engine = self._engine(settings)

@@ -125,7 +125,10 @@ def _chunks(text: str, start: int, first_line: int) -> list[_Chunk]:
         if opened is None:
             is_query = enclosures.fence and enclosures.language in QUERY_LANGUAGES
             indent = len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
-            opened, has_text = _Chunk("furniture" if is_query else _kind(line), offset, end, number, line, indent), False
+            opened, has_text = (
+                _Chunk("furniture" if is_query else _kind(line), offset, end, number, line, indent),
+                False,
+            )
         has_text |= visible
         if not enclosures.is_open:
             is_comment = not has_text and opened.kind != "blank" and not RELEASE.search(line)

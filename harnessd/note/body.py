@@ -48,7 +48,9 @@ class Body:
             start, end = self._offsets[first], self._offsets[last]
             if token.type == "heading_open" and token.markup.startswith("#"):
                 words, level = tokens[index + 1].content, len(token.markup)
-                title = Title(level, words, start, self._first_line + first, titles.role_of(words) if level == 2 else None)
+                title = Title(
+                    level, words, start, self._first_line + first, titles.role_of(words) if level == 2 else None
+                )
                 self._enter(title, end)
                 if title.role == "incoming":
                     self.incoming_start = end

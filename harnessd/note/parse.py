@@ -77,7 +77,9 @@ def _check_nothing_hides_incoming(text: str, start: int, body: Body, titles: Tit
         hidden_from = sum(len(line) + 1 for line in text.split("\n", body.unclosed_line)[: body.unclosed_line])
         rest = text[hidden_from:].rstrip()
         if _first_incoming_line(rest, 0, titles) and not rest.endswith(("```", "~~~", "-->")):
-            raise MalformedError(body.unclosed_line, "a fence or a comment is never closed, and hides Incoming. Close it.")
+            raise MalformedError(
+                body.unclosed_line, "a fence or a comment is never closed, and hides Incoming. Close it."
+            )
     for line in _NEAR_TITLE.finditer(text, start):
         if titles.role_of(line[1]) == "incoming":
             number = text.count("\n", 0, line.start()) + 1

@@ -163,14 +163,16 @@ def _is_strong_value(value: str, kind: str | None) -> bool:
     if bare.casefold() in _NOT_VALUES or re.match(r"\[|http|files/|#+$|\d{4}-\d\d-\d\d$|\d\d?/\d\d?(?:/\d+)?$", bare):
         return False
     if kind == "pin":
-        return re.fullmatch(r"[A-Za-z#*]{0,2}\d[\dA-Za-z#*]{2,11}", bare) is not None and not re.search(r"[a-z]{2}", bare)
+        return re.fullmatch(r"[A-Za-z#*]{0,2}\d[\dA-Za-z#*]{2,11}", bare) is not None and not re.search(
+            r"[a-z]{2}", bare
+        )
     has_digit = re.search(r"\d", bare) is not None
     if kind == "key":
         mixed_case = len(re.findall(r"[a-z][A-Z]", bare)) > 2
         return len(bare) >= 8 and (mixed_case or (has_digit and re.search(r"[A-Za-z]", bare) is not None))
     unusual = has_digit or re.search(r"[a-z][A-Z]|\w[!@#$%^&*+=_~]", bare) is not None
     is_ordinal = re.fullmatch(r"\d\d?(?:st|nd|rd|th|er|am|pm|h\d*)", bare) is not None
-    return len(bare) >= 4 and not is_ordinal and (unusual or value[0] in "\"`“")
+    return len(bare) >= 4 and not is_ordinal and (unusual or value[0] in '"`“')
 
 
 def _recovery_codes(text: str, start: int) -> tuple[int, int] | None:

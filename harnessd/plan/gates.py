@@ -131,7 +131,9 @@ class _Gates:
             if entry.heading and heading_key(entry.heading) not in self._headings:
                 values += self._values(entry.heading).of(_INVENTED)
             if invented := missing(values, sources, (self._seen[block] for block in blocks)):
-                yield Problem("Invention", entry.blocks, f"{label} has {_listed(invented)}, found in none of its sources")
+                yield Problem(
+                    "Invention", entry.blocks, f"{label} has {_listed(invented)}, found in none of its sources"
+                )
 
     def loss(self) -> Iterator[Problem]:
         results: defaultdict[str, list[str]] = defaultdict(list)

@@ -32,8 +32,6 @@ class Failure(Struct):
 
 class NoteMemory(Struct, omit_defaults=True):
     blocks: dict[str, BlockMemory] = field(default_factory=dict)
-    # Whether a `##` after Incoming is known to be a paste, not a section of the user's.
-    trusted: bool = False
     failure: Failure | None = None
 
 
@@ -54,7 +52,7 @@ class State:
         self.usage = Topic(self.store, "usage", dict[str, Usage])
         # Wall-clock times: the end of a pause, the last scheduled runs, notifications sent.
         self.times = Topic(self.store, "time", float)
-        self._themes = Topic(self.store, "themes", set[str])
+        self._names = Topic(self.store, "names", set[str])
 
     def note(self, key: str) -> NoteMemory:
         return self.notes.get(key) or NoteMemory()
@@ -68,8 +66,20 @@ class State:
         return self.notes.update(key, revise)
 
     def count_themes_ever_seen(self, names: Iterable[str]) -> int:
-        present = set(names)
-        known = self._themes.get("seen") or set()
-        if not present <= known:
-            known = self._themes.update("seen", lambda seen: (seen or set()) | present)
-        return len(known)
+        return len(self._include("themes", names))
+
+    def trust(self, keys: Iterable[str]) -> None:
+        """In these notes, a `##` after Incoming is from now on a paste, not a section of the person's."""
+        self._include("trusted", keys)
+
+    def is_trusted(self, key: str) -> bool:
+        return _plain(key) in self._include("trusted", ())
+
+    def _include(self, record: str, names: Iterable[str]) -> set[str]:
+        added = set(map(_plain, names))
+        known = self._names.get(record) or set()
+        return known if added <= known else self._names.update(record, lambda found: (found or set()) | added)
+
+
+def _plain(name: str) -> str:
+    return name.encode("utf-8", "replace").decode()

@@ -1,5 +1,6 @@
 """Why a note must wait. A guard that cannot tell means wait."""
 
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -33,3 +34,7 @@ class HeldError(Exception):
     def __init__(self, hold: Hold) -> None:
         super().__init__(hold.detail)
         self.hold = hold
+
+
+def changed(file: Path) -> HeldError:
+    return HeldError(Hold("changed", f"{file.name} changed since it was read. The next pass starts from the new text."))

@@ -125,7 +125,12 @@ READERS: tuple[tuple[re.Pattern[str], Reader], ...] = (
     (re.compile(r"(?<![\d.,:])(?P<hour>\d\d?):(?P<minute>\d\d)(?![\d:])"), _time),
     (re.compile(r"(?<![\d.,:])(?P<hour>\d\d?) ?(?:h|heures?)(?: ?(?P<minute>\d\d)(?!\d)|\b)"), _time),
     (re.compile(rf"(?<![\w.,]){_DAY_LIST} ?(?:of )?{_MONTH}{_YEAR}"), _worded),
-    (re.compile(rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){_MONTH} (?:the )?{_DAY_LIST}(?![.,]\d| \d{{3}}\b| ?[%€$£]){_YEAR}"), _worded),
+    (
+        re.compile(
+            rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){_MONTH} (?:the )?{_DAY_LIST}(?![.,]\d| \d{{3}}\b| ?[%€$£]){_YEAR}"
+        ),
+        _worded,
+    ),
     (re.compile(r"(?<![\d/-])(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)(?!\d)"), _month_in_figures),
     (re.compile(r"(?<!\d)(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])(?![\d-])"), _month_in_figures),
     (re.compile(r"(?<![\d/.,-])(\d\d?)([-/.])(\d\d?)()(?![\d/]|[.,-]\d| ?[km]\b)"), _in_figures),

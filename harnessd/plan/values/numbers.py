@@ -84,7 +84,9 @@ _FIGURES = re.compile(
     rf"(?: ?(?P<scale>{_SCALE_WORDS})(?:(?![a-z\d])|(?=eur)))?"
 )
 _RANGE = re.compile(r" ?(?:[-–]|to|a|or|ou|and|et) ?[$€£]?")
-_NUMBER_WORD = "|".join(sorted({*_UNITS, *_TENS, *(w for w in _SCALES if len(w) > 3)} - {"grand"}, key=len, reverse=True))
+_NUMBER_WORD = "|".join(
+    sorted({*_UNITS, *_TENS, *(w for w in _SCALES if len(w) > 3)} - {"grand"}, key=len, reverse=True)
+)
 _WORDS = re.compile(rf"\b(?:{_NUMBER_WORD})\b(?:[ -](?:(?:and|et)[ -])?(?:{_NUMBER_WORD}|grand)\b){{0,12}}")
 _MAX_DIGITS = 40
 
@@ -111,7 +113,11 @@ def currencies(text: str) -> Iterator[Value]:
         yield value("currency", found[0], also=atoms) if doubt else value("currency", found[0], atoms)
     for found in _WEIGHT_OR_MONEY.finditer(text):
         weight: set[Atom] = {("unit", "lb")}
-        yield value("currency", found[0], weight, {("currency", "GBP")}) if found["pounds"] else value("currency", "", also=weight)
+        yield (
+            value("currency", found[0], weight, {("currency", "GBP")})
+            if found["pounds"]
+            else value("currency", "", also=weight)
+        )
 
 
 def numbers(text: str) -> Iterator[Value]:

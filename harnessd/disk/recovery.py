@@ -1,0 +1,99 @@
+"""Recovery copies: both versions of a note, kept while it is overwritten in place.
+
+Format 1 is one line of JSON (`Label`), then the old bytes, then the new ones.
+"""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
+
+import msgspec
+from msgspec import Struct
+
+from harnessd.disk.durable import sync_folder, write_new, write_whole
+from harnessd.note.model import digest_of
+from harnessd.system.machine import machine_id
+from harnessd.tree.kept import kept_name
+from harnessd.tree.reading import list_names, read_bytes
+
+FORMAT = 1
+
+
+class Label(Struct, frozen=True):
+    format: int
+    # The note's absolute path, percent-encoded, and its inode, by which it is found if it has moved.
+    path: str
+    inode: int
+    old_size: int
+    digest: str
+
+
+class Copy(NamedTuple):
+    file: Path
+    note: Path
+    inode: int
+    old: bytes
+    new: bytes
+
+    def is_torn(self, found: bytes) -> bool:
+        """Whether `found` is the start of the new bytes, then the rest of the old, then padding."""
+        written = len(os.path.commonprefix([found, self.new]))
+        rest = found[written:]
+        if rest.strip(b"\0"):
+            return rest.rstrip(b"\0") == self.old[written:]
+        return len(found) >= len(self.old)
+
+
+def save_copy(folder: Path, note: Path, old: bytes, new: bytes) -> Path:
+    label = Label(FORMAT, quote(os.fsencode(note)), note.lstat().st_ino, len(old), digest_of(old + new))
+    file = folder / f"{_prefix()}{secrets.token_hex(4)}"
+    write_whole(file, b"".join((msgspec.json.encode(label), b"\n", old, new)), 0o600)
+    return file
+
+
+def copies_in(folder: Path) -> list[Copy]:
+    """The copies left by interrupted writes. Needs the commit lock, or it would find those under way."""
+    copies = []
+    for file in (folder / name for name in sorted(list_names(folder)) if name.startswith(_prefix())):
+        if file.suffix == ".partial":
+            # Never finished, so its note was never touched.
+            file.unlink()
+            continue
+        first_line, _, body = read_bytes(file).partition(b"\n")
+        label = None
+        with suppress(msgspec.DecodeError, UnicodeError):
+            label = msgspec.json.decode(first_line, type=Label)
+        if label is None or label.format != FORMAT or label.digest != digest_of(body):
+            os.rename(file, folder / kept_name("recovery", "unreadable", file.name[-8:]))
+            continue
+        note = Path(os.fsdecode(unquote_to_bytes(label.path)))
+        copies.append(Copy(file, note, label.inode, body[: label.old_size], body[label.old_size :]))
+    return copies
+
+
+def has_copies(folder: Path) -> bool:
+    return any(name.startswith(_prefix()) for name in list_names(folder))
+
+
+def discard(copy: Copy) -> None:
+    os.unlink(copy.file)
+
+
+def keep_versions(copy: Copy, found: bytes | None) -> None:
+    """Turn a copy into plain files that a person can open, beside the bytes that were found instead."""
+    for version, data in (("before", copy.old), ("after", copy.new), ("found", found)):
+        if data is not None:
+            file = copy.file.with_name(kept_name(copy.note.stem[:100], version, copy.file.name[-8:]))
+            # A crash here may have left part of it; the copy is still whole.
+            file.unlink(missing_ok=True)
+            write_new(file, data, 0o600)
+    sync_folder(copy.file.parent)
+    discard(copy)
+
+
+def _prefix() -> str:
+    # A private theme's copies get synced, and another machine's are not ours to act on.
+    return f".harnessd-{machine_id()[:8]}-recovery-"

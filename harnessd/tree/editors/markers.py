@@ -1,0 +1,166 @@
+"""Editors that leave a file of their own for each note they open: one row each."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote_plus
+
+from harnessd.note.titles import name_key
+from harnessd.system.machine import is_running
+from harnessd.tree.editors.marker import Marker, Sighting, home, user_folders
+from harnessd.tree.reading import list_names, read_bytes
+
+_SWAP_HEADER_BYTES = 1024
+_SWAP_UNSAVED = 0x55
+_SWAP_SUFFIX = r"\.s[v-w][a-z]"
+
+
+class SwapHeader(NamedTuple):
+    program: str
+    pid: int
+    host: str
+    unsaved: bool
+
+
+def read_swap_header(data: bytes) -> SwapHeader | None:
+    """The layout that Vim, Neovim and nano share."""
+    if not data.startswith(b"b0") or len(data) < 108:
+        return None
+    host = data[68:108].partition(b"\0")[0].decode("utf-8", "replace")
+    program = "nano" if data[2:6] == b"nano" else "Vim"
+    return SwapHeader(program, int.from_bytes(data[24:28], "little"), host, data[1007:1008] == bytes([_SWAP_UNSAVED]))
+
+
+def _swap_file(marker: Marker) -> Sighting | None:
+    header = None
+    if stat.S_ISREG(marker.status.st_mode):
+        with suppress(OSError):
+            header = read_swap_header(read_bytes(marker.path, _SWAP_HEADER_BYTES))
+    if header is None:
+        return marker.unverified(unsaved=True)
+    if header.program == "nano":
+        marker, recovery = marker._replace(editor="nano"), f"Look for {marker.note.name}.save"
+    else:
+        recovery = f"Recover it with `{'nvim' if marker.editor == 'Neovim' else 'vim'} -r`"
+    crashed = marker.abandoned(f"{recovery}, then delete {marker.path}.") if header.unsaved else None
+    return marker.of_process(header.host, header.pid, unsaved=header.unsaved, if_dead=crashed)
+
+
+def _emacs_lock(marker: Marker) -> Sighting | None:
+    """It exists only while a buffer is unsaved. After a crash, that text survives only in the auto-save file."""
+    owner = ""
+    with suppress(OSError):
+        is_link = stat.S_ISLNK(marker.status.st_mode)
+        owner = os.readlink(marker.path) if is_link else read_bytes(marker.path, 1000).decode("utf-8", "replace")
+    found = re.fullmatch(r".*@([^@]*)\.(\d{1,10})(?::-?\d+)?", owner.strip())
+    if found is None:
+        return marker.unverified(unsaved=True)
+    has_auto_save = os.path.lexists(marker.note.with_name(f"#{marker.note.name}#"))
+    crashed = (
+        marker.abandoned(f"Use M-x recover-file and save, or delete {marker.path.name}.") if has_auto_save else None
+    )
+    return marker.of_process(found[1], int(found[2]), unsaved=True, if_dead=crashed)
+
+
+def _micro_backup(marker: Marker) -> Sighting | None:
+    """A copy of the buffer, which outlives a save."""
+    unsaved = True
+    with suppress(OSError):
+        is_newer = marker.status.st_mtime >= marker.note.stat().st_mtime
+        unsaved = read_bytes(marker.path) != read_bytes(marker.note) and is_newer
+    if is_running(["micro"]):
+        return marker.open(unsaved=unsaved)
+    return marker.abandoned(f"Open the note in micro to recover it, or delete {marker.path}.") if unsaved else None
+
+
+def _kate_journal(marker: Marker) -> Sighting:
+    detail = "Kate has unsaved edits. Save or discard them there and the pass will run."
+    return Sighting(detail, marker.status.st_mtime, unsaved=True)
+
+
+def _office_lock(*programs: str) -> Callable[[Marker], Sighting | None]:
+    return lambda marker: marker.open() if is_running(programs) else marker.unverified()
+
+
+def _lock_file(marker: Marker) -> Sighting:
+    return Sighting(f"Locked by {marker.path.name}. Remove it and the pass will run.", marker.status.st_mtime, True)
+
+
+def _neovim_folders() -> list[Path]:
+    bases = [*user_folders("XDG_STATE_HOME", ".local/state"), *user_folders("XDG_DATA_HOME", ".local/share")]
+    windows = user_folders("LOCALAPPDATA", "AppData/Local")
+    return [*(base / "nvim/swap" for base in bases), *(base / "nvim-data/swap" for base in windows)]
+
+
+def _vim_folders() -> list[Path]:
+    """Where the usual advice for `set directory=DIR//` puts swap files."""
+    usual = (".vim/swap", ".vim/swp", ".vim/tmp", ".vim/swapfiles", ".cache/vim/swap", ".local/state/vim/swap", "tmp")
+    return [home() / name for name in usual]
+
+
+def _micro_folders() -> list[Path]:
+    return [base / "micro/backups" for base in user_folders("XDG_CONFIG_HOME", ".config")]
+
+
+def _kate_folders() -> list[Path]:
+    return [base / name for base in user_folders("XDG_DATA_HOME", ".local/share") for name in ("kate/swap", "swap")]
+
+
+class Editor(NamedTuple):
+    name: str
+    # A pattern over the marker's name, in lower case. NOTE is the note's file name, TAIL that name less
+    # up to two leading characters, PATH its flattened absolute path, and SHA1 that path's hash.
+    marker: str
+    judge: Callable[[Marker], Sighting | None]
+    # Where the marker is, when not beside the note.
+    folders: Callable[[], Iterable[Path]] | None = None
+
+
+EDITORS = (
+    Editor("Vim", rf"\.?NOTE{_SWAP_SUFFIX}", _swap_file),
+    Editor("Vim", rf"PATH{_SWAP_SUFFIX}", _swap_file, _vim_folders),
+    Editor("Neovim", rf"PATH{_SWAP_SUFFIX}", _swap_file, _neovim_folders),
+    Editor("Emacs", r"\.#NOTE", _emacs_lock),
+    Editor("micro", r"PATH", _micro_backup, _micro_folders),
+    Editor("Kate", r"\.NOTE\.kate-swp", _kate_journal),
+    Editor("Kate", r"SHA1-NOTE\.kate-swp", _kate_journal, _kate_folders),
+    Editor("LibreOffice", r"\.~lock\.NOTE#", _office_lock("soffice", "soffice.bin")),
+    Editor("Word", r"~\$TAIL", _office_lock("winword", "microsoft word")),
+    Editor("a script", r"NOTE\.lock", _lock_file),
+)
+
+
+def marker_sightings(note: Path, siblings: list[str], now: float) -> Iterator[Sighting]:
+    for editor in EDITORS:
+        places = (
+            [(folder, list_names(folder)) for folder in editor.folders()]
+            if editor.folders
+            else [(note.parent, siblings)]
+        )
+        # Every marker but a hashed one holds the end of the note's name; most folders have none.
+        tail = name_key(note.name)[-4:] if note.name.isascii() else ".md"
+        for folder, name in ((folder, name) for folder, names in places for name in names):
+            if name != note.name and tail in name_key(name) and re.fullmatch(_pattern(editor, note), name_key(name)):
+                try:
+                    marker = Marker(editor.name, folder / name, (folder / name).lstat(), note, now)
+                except OSError:
+                    continue
+                if sighting := editor.judge(marker):
+                    yield sighting
+
+
+def _pattern(editor: Editor, note: Path) -> str:
+    name = name_key(note.name)
+    flattened = (re.sub(r"[/\\:]", "%", str(note)), quote_plus(os.fsencode(note.as_posix())))
+    meanings = {
+        "NOTE": [name],
+        "TAIL": [name, name[1:], name[2:]],
+        "PATH": map(name_key, flattened),
+        "SHA1": [hashlib.sha1(os.fsencode(note.as_posix()), usedforsecurity=False).hexdigest()],
+    }
+    return re.sub("|".join(meanings), lambda word: f"(?:{'|'.join(map(re.escape, meanings[word[0]]))})", editor.marker)

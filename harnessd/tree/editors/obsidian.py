@@ -1,0 +1,114 @@
+"""Obsidian's open tabs, read from a vault's workspace files. It merges outside changes badly, and sets no lock."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harnessd.note.titles import name_key
+from harnessd.system.machine import is_alive, is_running, is_this_host
+from harnessd.tree.editors.marker import Sighting, app_folders, home
+from harnessd.tree.reading import list_names, read_bytes
+from harnessd.tree.sync import modified_at
+
+# Nothing tells whether a phone's app still runs.
+PHONE_SECONDS = 15 * 60
+_MAX_WORKSPACE_BYTES = 4 << 20
+_DESKTOP, _PHONE = "workspace.json", "workspace-mobile.json"
+_FREE_BACKGROUND = ' It is in a background tab: obsidian_tabs = "visible" under [watch] frees those.'
+_ALL_TABS = ' To free background tabs, set obsidian_tabs = "visible" under [watch].'
+
+
+class _Tab(NamedTuple):
+    file: str
+    is_visible: bool
+
+
+def obsidian_sightings(note: Path, now: float, *, all_tabs: bool) -> Iterator[Sighting]:
+    for vault, workspace, changed in _workspaces(note):
+        on_phone = workspace.name == _PHONE
+        if on_phone and abs(now - changed) > PHONE_SECONDS:
+            continue
+        wanted = name_key(note.relative_to(vault).as_posix())
+        try:
+            tabs = [tab for tab in _tabs(workspace) if name_key(tab.file.lstrip("/")) == wanted]
+        except (OSError, ValueError, RecursionError):
+            is_obsidians = workspace.parent.name.startswith(".obsidian") or workspace.with_name("app.json").exists()
+            if is_obsidians and (on_phone or _is_showing(vault)):
+                yield Sighting(f"Obsidian's {workspace.name} cannot be read, so the note may be open there.", changed)
+            continue
+        is_visible = any(tab.is_visible for tab in tabs)
+        if not (is_visible or (tabs and all_tabs)):
+            continue
+        advice = "" if not all_tabs else _ALL_TABS if is_visible else _FREE_BACKGROUND
+        if on_phone:
+            yield Sighting(
+                f"Open in Obsidian on a phone. That counts for 15 minutes after its tabs change.{advice}", changed
+            )
+        elif _is_showing(vault):
+            yield Sighting(f"Open in Obsidian. Close its tab and the pass will run.{advice}", changed)
+
+
+def _workspaces(note: Path) -> Iterator[tuple[Path, Path, float]]:
+    """The vault may be above or below the root, and its settings folder may have any name with a dot."""
+    for vault in note.parents:
+        for name in list_names(vault):
+            for file in (_DESKTOP, _PHONE) if name.startswith(".") else ():
+                if (changed := modified_at(vault / name / file)) is not None:
+                    yield vault, vault / name / file, changed
+
+
+def _tabs(workspace: Path) -> list[_Tab]:
+    layout = _read_json(workspace)
+    return list(_leaves(list(layout.values()), True, layout.get("active")))
+
+
+def _leaves(node: Any, is_visible: bool, active: object) -> Iterator[_Tab]:
+    if isinstance(node, list):
+        for child in node:
+            yield from _leaves(child, is_visible, active)
+    elif isinstance(node, dict):
+        match node:
+            # Backlink and outline panes name a file too, without having it open.
+            case {"type": "leaf", "state": {"type": "markdown", "state": {"file": str(file)}}}:
+                yield _Tab(file, is_visible or (active is not None and node.get("id") == active))
+            case {"children": list(children)}:
+                shows_one = node.get("type") in ("tabs", "mobile-drawer") and not node.get("stacked")
+                for index, child in enumerate(children):
+                    shown = not shows_one or index == node.get("currentTab", 0)
+                    yield from _leaves(child, is_visible and shown, active)
+
+
+def _is_showing(vault: Path) -> bool:
+    """A workspace file stays after quitting, and may have come from another device."""
+    sandboxed = (".var/app/md.obsidian.Obsidian/config", "snap/obsidian/current/.config")
+    folders = [base / "obsidian" for base in (*app_folders(), *(home() / name for name in sandboxed))]
+    running = any(map(_has_live_lock, folders)) or is_running(["obsidian"])
+    return running and not any(_has_closed(folder, vault) for folder in folders)
+
+
+def _has_live_lock(folder: Path) -> bool:
+    lock = folder / "SingletonLock"
+    try:
+        host, _, pid = os.readlink(lock).rpartition("-")
+        return is_this_host(host) and is_alive(int(pid), since=lock.lstat().st_ctime)
+    except (OSError, ValueError):
+        return False
+
+
+def _has_closed(folder: Path, vault: Path) -> bool:
+    """Whether Obsidian knows this vault, and has only others open."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        vaults = _read_json(folder / "obsidian.json")["vaults"].values()
+        is_open = [bool(entry.get("open")) for entry in vaults if Path(entry["path"]).resolve() == vault]
+        return bool(is_open) and not any(is_open) and any(entry.get("open") for entry in vaults)
+    return False
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    document = json.loads(read_bytes(file, _MAX_WORKSPACE_BYTES))
+    if not isinstance(document, dict):
+        raise ValueError("not an object")
+    return document

@@ -1,0 +1,87 @@
+"""What a survey keeps of a note's content: hashes, counts and verdicts, and none of its text."""
+
+import re
+
+from msgspec import Struct
+
+from harnessd.note.header import decode, may_be_note, read_header
+from harnessd.note.model import Header, MalformedError, digest_of
+from harnessd.note.parse import is_plainly_clean, parse_note
+from harnessd.note.secrets import Secrets
+from harnessd.note.titles import Titles
+from harnessd.tree.hold import Hold
+from harnessd.tree.privacy import reads_as_confidential
+
+_CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", rb"={7}\r?\n", rb">{7} "))
+
+
+class BlockFacts(Struct, frozen=True, array_like=True):
+    hash: str
+    line: int
+    # The kind of secret it holds, if any.
+    secret: str = ""
+    unclosed: bool = False
+
+
+class Facts(Struct, frozen=True, omit_defaults=True):
+    digest: str = ""
+    # None when the file is not a note, or when its header could not be read.
+    header: Header | None = None
+    # What stops any pass, whatever Incoming holds.
+    hold: Hold | None = None
+    # Its rules ask for confidentiality, or could not be read.
+    seems_private: bool = False
+    has_incoming: bool = False
+    late_title_line: int | None = None
+    blocks: tuple[BlockFacts, ...] = ()
+
+    @property
+    def is_note(self) -> bool:
+        return self.header is not None or self.hold is not None
+
+
+def unread(hold: Hold) -> Facts:
+    return Facts(hold=hold, seems_private=True)
+
+
+def facts_of(data: bytes, titles: Titles) -> Facts:
+    digest = digest_of(data)
+    header = None
+    conflict = _conflict_hold(data)
+    try:
+        text = decode(data)
+        header, start = read_header(text)
+        if header is None:
+            return Facts(digest)
+        if header.mode not in ("", "manual", "ignore"):
+            raise MalformedError(None, "The front matter's `harnessd` must be `manual` or `ignore`. Fix or remove it.")
+        if is_plainly_clean(text, start, titles):
+            return Facts(digest, header, conflict, has_incoming=True)
+        note = parse_note(data, titles)
+    except MalformedError as error:
+        if header is None and not may_be_note(data):
+            return Facts(digest)
+        hold = conflict or Hold("too-large" if error.reason == "too-large" else "malformed", str(error))
+        return Facts(digest, header, hold, seems_private=True)
+    secrets = Secrets(note.text if note.blocks else "")
+    blocks = tuple(
+        BlockFacts(block.hash, block.line, found[0].kind if found else "", block.unclosed)
+        for block in note.blocks
+        for found in [secrets.within(block.start, block.end)]
+    )
+    has_incoming = note.incoming_start is not None
+    return Facts(
+        digest, header, conflict, reads_as_confidential(note.rules), has_incoming, note.late_title_line, blocks
+    )
+
+
+def _conflict_hold(data: bytes) -> Hold | None:
+    """A lone `=======` is an underline, so all three markers must be there, in order."""
+    position = first = 0
+    for marker in _CONFLICT_MARKERS:
+        if (found := marker.search(data, position)) is None:
+            return None
+        position = found.start() + 1
+        first = first or position
+    line = data.count(b"\n", 0, first) + 1
+    return Hold("sync-conflict", f"Line {line}: git conflict markers. Resolve the conflict and the pass will run.")

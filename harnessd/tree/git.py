@@ -1,0 +1,38 @@
+"""Whether git is in the middle of changing the files around a note."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from harnessd.tree.hold import Hold
+from harnessd.tree.sync import TRANSFER_AGE_LIMIT_SECONDS, modified_at
+
+# A stopped operation has no lock file, and lasts until the person ends it.
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+def git_hold(file: Path, now: float) -> Hold | None:
+    for git_folder in filter(None, map(_git_folder, file.parents)):
+        for marker, operation in _OPERATIONS.items():
+            if (since := modified_at(git_folder / marker)) is not None:
+                return Hold("syncing", f"git is in the middle of a {operation}. Finish or abort it.", since)
+        since = modified_at(git_folder / "index.lock")
+        if since is not None and abs(now - since) < TRANSFER_AGE_LIMIT_SECONDS:
+            return Hold("syncing", "git is changing files (index.lock). The pass will run after.", since)
+    return None
+
+
+def _git_folder(folder: Path) -> Path | None:
+    entry = folder / ".git"
+    with suppress(OSError, ValueError):
+        if entry.is_dir():
+            return entry
+        # A worktree, or --separate-git-dir.
+        if entry.is_file():
+            return folder / entry.read_text("utf-8").removeprefix("gitdir:").strip()
+    return None

@@ -1,0 +1,57 @@
+"""Everything outside a file's content that forbids writing to it right now."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from harnessd.config.schema import Watch
+from harnessd.tree import sync
+from harnessd.tree.editors.marker import Sighting
+from harnessd.tree.editors.markers import marker_sightings
+from harnessd.tree.editors.obsidian import obsidian_sightings
+from harnessd.tree.editors.vscode import vscode_sightings
+from harnessd.tree.git import git_hold
+from harnessd.tree.hold import Hold
+from harnessd.tree.reading import list_names
+
+
+def note_hold(file: Path, watch: Watch, now: float, *, ignore_open: bool = False) -> Hold | None:
+    names = list_names(file.parent)
+    if copies := sync.conflict_copies(file.name, names):
+        return sync.conflict_hold(copies, sync.modified_at(file.with_name(copies[0])))
+    if hold := sync.transfer_hold(file, names, now) or git_hold(file, now) or read_only_hold(file):
+        return hold
+    if ignore_open:
+        return None
+    tabs = obsidian_sightings(file, now, all_tabs=watch.obsidian_tabs == "all")
+    sighting = next(_editor_sightings(file, names, now), None) or next(tabs, None)
+    return sighting and Hold("open-in-editor", sighting.detail, sighting.since)
+
+
+def trash_hold(file: Path, now: float, *, ignore_open: bool = False) -> Hold | None:
+    """People leave the trash open to read it, and every pass needs it: only unsaved edits count."""
+    names = list_names(file.parent)
+    if file.parent.is_symlink():
+        return Hold("read-only", f"{file.parent.name} is a symbolic link, so it is not written. Make it a folder.")
+    if hold := sync.transfer_hold(file, names, now) or read_only_hold(file) or read_only_hold(file.parent):
+        return hold
+    if file.name not in names and (hold := sync.stand_in_hold(file.name, names)):
+        return hold
+    unsaved = (sighting for sighting in _editor_sightings(file, names, now) if sighting.unsaved)
+    sighting = None if ignore_open else next(unsaved, None)
+    return sighting and Hold("open-in-editor", f"The trash has unsaved edits. {sighting.detail}", sighting.since)
+
+
+def read_only_hold(path: Path) -> Hold | None:
+    try:
+        # The mode counts even for root, who could write anyway: the person set it.
+        writable = bool(path.stat().st_mode & stat.S_IWUSR) and os.access(path, os.W_OK)
+    except OSError:
+        return None
+    return None if writable else Hold("read-only", f"{path.name} is read-only. Make it writable and the pass will run.")
+
+
+def _editor_sightings(file: Path, names: list[str], now: float) -> Iterator[Sighting]:
+    yield from marker_sightings(file, names, now)
+    yield from vscode_sightings(file)

@@ -1,0 +1,70 @@
+"""The fixed folders of a root, and the folders where no note is sought."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from harnessd.config.load import bare_folder_name
+from harnessd.config.schema import Settings
+from harnessd.note.titles import name_key
+
+Fixed = Literal["dashboard", "inbox", "trash"]
+TRASH_FILE = "trash.md"
+FILES_FOLDER = "files"
+
+
+class Layout:
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root = root
+        self._trash_name = settings.folders.trash
+        roles: tuple[Fixed, ...] = ("trash", "dashboard", "inbox")
+        # The usual names stay out of bounds when others are configured.
+        self._fixed: dict[str, Fixed] = {role: role for role in roles}
+        self._fixed |= {_bare(getattr(settings.folders, role)): role for role in roles}
+        self._globs = [name_key(glob.replace("\\", "/").removeprefix("./").rstrip("/")) for glob in settings.ignore]
+
+    def fixed_role(self, name: str) -> Fixed | None:
+        return self._fixed.get(_bare(name))
+
+    def is_off_limits(self, parent: str, name: str, *, in_theme: bool) -> bool:
+        """Whether the folder `name`, in `parent` (relative to the root), is never entered."""
+        if name.startswith(".") or name == "node_modules" or (in_theme and name_key(name) == FILES_FOLDER):
+            return True
+        role = self.fixed_role(name)
+        if role and (not parent or (role == "trash" and (in_theme or name[0].isdigit()))):
+            return True
+        return self.is_ignored(f"{parent}/{name}" if parent else name)
+
+    def is_ignored(self, path: str) -> bool:
+        """A glob matches a path from the root; one with no slash also matches a name at any depth."""
+        if not self._globs:
+            return False
+        path = name_key(path)
+        name = path.rpartition("/")[2]
+        return any(
+            fnmatchcase(path, glob)
+            or fnmatchcase(f"/{path}", glob)
+            or fnmatchcase(path, glob.removesuffix("/**"))
+            or ("/" not in glob and fnmatchcase(name, glob))
+            for glob in self._globs
+        )
+
+    def trash_among(self, names: Iterable[str]) -> str | None:
+        found = [name for name in names if self.fixed_role(name) == "trash"]
+        return min(
+            found,
+            key=lambda name: (name != self._trash_name, _bare(name) != _bare(self._trash_name), name),
+            default=None,
+        )
+
+    def trash_folder(self, holder: Path) -> Path:
+        """The trash folder of the root or of a private theme. It may not exist yet."""
+        with os.scandir(holder) as entries:
+            names = [entry.name for entry in entries if entry.is_dir()]
+        return holder / (self.trash_among(names) or self._trash_name)
+
+
+def _bare(name: str) -> str:
+    return name_key(bare_folder_name(name))

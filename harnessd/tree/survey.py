@@ -1,0 +1,257 @@
+"""Finding the themes of a root. Events are only hints: this is the truth."""
+
+import os
+import sys
+import threading
+import time
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from harnessd.config.schema import Tier
+from harnessd.errors import RootMissingError, cause_of
+from harnessd.note.model import MAX_NOTE_BYTES, digest_of
+from harnessd.note.titles import Titles, name_key
+from harnessd.state.store import Store, Topic
+from harnessd.tree import sync
+from harnessd.tree.facts import Facts, facts_of, unread
+from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import TRASH_FILE, Layout
+from harnessd.tree.privacy import tier_of
+from harnessd.tree.reading import list_names, read_file, special_file_hold
+from harnessd.tree.theme import Theme, Tree
+
+_VAULT_MARKER = "vault.cryptomator"
+_WINDOWS_JUNCTION = 0xA0000003
+
+
+class _Known(Struct, frozen=True, array_like=True):
+    # What the facts were read with: harnessd's version and the section titles.
+    reader: str
+    # Empty when the file was too fresh for its times to be trusted.
+    signature: tuple[int, ...]
+    facts: Facts
+
+
+class _Listing(NamedTuple):
+    files: list[str]
+    folders: list[str]
+
+
+class _Place(NamedTuple):
+    """A folder to look in, and what the folders above it impose."""
+
+    path: str
+    enclosing: Tier
+    in_theme: bool
+
+
+class Surveyor:
+    """Reads a note only when its size, times or inode changed. Safe to share between threads."""
+
+    def __init__(self, layout: Layout, titles: Titles, store: Store, reader: str) -> None:
+        self._layout = layout
+        self._titles = titles
+        self._reader = reader
+        self._topic = Topic(store, "facts", _Known)
+        self._lock = threading.RLock()
+        self._known = self._topic.all()
+        self._learnt: dict[str, _Known] = {}
+        self._met: set[str] = set()
+        self._root_device = 0
+
+    def survey(self) -> Tree:
+        """Raises RootMissingError: a root that cannot be seen is never an empty tree."""
+        with self._lock:
+            identity, top = self._root_listing()
+            self._met.clear()
+            themes, unreadable = [], []
+            places = list(self._below(_Place("", "cloud", False), top))
+            while places:
+                place = places.pop()
+                try:
+                    theme, below = self._look(place)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+                except OSError:
+                    unreadable.append(place.path)
+                    continue
+                themes += [theme] if theme else []
+                places += below
+            gone = self._known.keys() - self._met
+            self._save(gone)
+        themes.sort(key=lambda theme: theme.path)
+        return Tree(
+            self._layout.root,
+            identity,
+            {theme.folder_path: theme for theme in themes},
+            tuple(self._trash_conflicts(top, themes)),
+            tuple(sorted(unreadable)),
+        )
+
+    def theme_at(self, folder_path: str) -> Theme | None:
+        """A fresh look at one theme, and at the folders above it, which set its tier."""
+        with self._lock:
+            place, theme = _Place("", "cloud", False), None
+            try:
+                self._root_device = self._layout.root.stat().st_dev
+                for name in folder_path.split("/"):
+                    if self._layout.is_off_limits(place.path, name, in_theme=place.in_theme):
+                        return None
+                    place = place._replace(path=f"{place.path}/{name}".lstrip("/"))
+                    if (self._layout.root / place.path).is_symlink():
+                        return None
+                    listing = self._list(place.path)
+                    theme = self._theme(place, listing)
+                    if (inside := self._inside(place, listing, theme)) is None:
+                        return None
+                    place = inside
+            except OSError:
+                return None
+            finally:
+                self._save(set())
+            return theme
+
+    def _root_listing(self) -> tuple[tuple[int, int], _Listing]:
+        root = self._layout.root
+        try:
+            status, top = root.stat(), self._list("")
+        except OSError as error:
+            raise RootMissingError(f"The root {root} cannot be read: {cause_of(error)}.", _remedy(error)) from None
+        if self._known and not (top.files or top.folders):
+            raise RootMissingError(
+                f"The root {root} is empty, though it held notes.", "Mount its drive, or run `harnessd init` there."
+            )
+        if _VAULT_MARKER in top.files:
+            raise RootMissingError(f"{root} is the encrypted side of a vault.", "Use the folder it unlocks to.")
+        self._root_device = status.st_dev
+        return (status.st_dev, status.st_ino), top
+
+    def _list(self, path: str) -> _Listing:
+        listing = _Listing([], [])
+        with os.scandir(os.path.join(self._layout.root, path)) as entries:
+            for entry in entries:
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if is_folder and sys.platform == "win32":
+                    is_folder = entry.stat(follow_symlinks=False).st_reparse_tag != _WINDOWS_JUNCTION
+                (listing.folders if is_folder else listing.files).append(entry.name)
+        return listing
+
+    def _look(self, place: _Place) -> tuple[Theme | None, list[_Place]]:
+        listing = self._list(place.path)
+        theme = self._theme(place, listing)
+        inside = self._inside(place, listing, theme)
+        return theme, list(self._below(inside, listing)) if inside else []
+
+    def _inside(self, place: _Place, listing: _Listing, theme: Theme | None) -> _Place | None:
+        """What the folder imposes on its subfolders; None when no note is sought in them."""
+        if theme is not None:
+            return _Place(place.path, theme.tier, True)
+        if place.in_theme or _VAULT_MARKER in listing.files or ".git" in (*listing.files, *listing.folders):
+            return None
+        return place
+
+    def _below(self, place: _Place, listing: _Listing) -> Iterator[_Place]:
+        for name in listing.folders:
+            if not self._layout.is_off_limits(place.path, name, in_theme=place.in_theme):
+                yield place._replace(path=f"{place.path}/{name}" if place.path else name)
+
+    def _theme(self, place: _Place, listing: _Listing) -> Theme | None:
+        folder_name = place.path.rpartition("/")[2]
+        usual = f"{folder_name}.md"
+        stem = name_key(folder_name)
+        related = sorted(name for name in listing.files if stem in name_key(name))
+        note_name = (
+            usual if usual in related else next((name for name in related if name_key(name) == f"{stem}.md"), None)
+        )
+        path = f"{place.path}/{note_name or usual}"
+        if not (related or path in self._known) or self._layout.is_ignored(path):
+            return None
+        siblings = [name for name in related if name != note_name]
+        facts = self._facts(path) if note_name else None
+        if facts is None:
+            facts = self._facts_of_absent(path, usual, siblings)
+        if facts is None or not facts.is_note:
+            return None
+        status = os.stat(os.path.join(self._layout.root, place.path))
+        elsewhere = status.st_dev != self._root_device
+        key = facts.header.privacy if facts.header else None
+        return Theme(
+            unicodedata.normalize("NFC", folder_name).encode("utf-8", "replace").decode(),
+            self._layout.root,
+            path,
+            (status.st_dev, status.st_ino),
+            tier_of(key, enclosing=place.enclosing, seems_private=facts.seems_private or elsewhere),
+            facts,
+            sync.conflict_copies(usual, siblings),
+            sync.lookalikes(usual, siblings),
+            self._layout.trash_among(listing.folders),
+        )
+
+    def _facts_of_absent(self, path: str, name: str, siblings: list[str]) -> Facts | None:
+        if hold := sync.stand_in_hold(name, siblings):
+            return unread(hold)
+        # Absent or empty is often half a save. Meanwhile the themes inside must stay as private as they were.
+        known = self._known.get(path)
+        was_private = known and (known.facts.seems_private or (known.facts.header and known.facts.header.privacy))
+        if known and was_private and sync.is_mid_save(self._layout.root / path, siblings):
+            self._met.add(path)
+            return Facts(header=known.facts.header, seems_private=known.facts.seems_private)
+        return None
+
+    def _facts(self, path: str) -> Facts | None:
+        """None when the file is gone or empty."""
+        file = self._layout.root / path
+        known = self._known.get(path)
+        known = known if known and known.reader == self._reader else None
+        try:
+            status = file.lstat()
+            signature = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+            if hold := special_file_hold(file, status):
+                return unread(hold)
+            if known and known.signature == signature:
+                self._met.add(path)
+                return known.facts
+            trusted = _is_old_enough(status)
+            data = read_file(file, MAX_NOTE_BYTES + 1)
+        except FileNotFoundError:
+            return None
+        except HeldError as error:
+            return unread(error.hold)
+        if not data:
+            return None
+        facts = known.facts if known and known.facts.digest == digest_of(data) else facts_of(data, self._titles)
+        self._met.add(path)
+        self._known[path] = self._learnt[path] = _Known(self._reader, signature if trusted else (), facts)
+        return facts
+
+    def _save(self, gone: set[str]) -> None:
+        for path in gone:
+            del self._known[path]
+        learnt, self._learnt = self._learnt, {}
+        self._topic.change({path: known for path, known in learnt.items() if known.signature}, gone)
+
+    def _trash_conflicts(self, top: _Listing, themes: list[Theme]) -> Iterator[str]:
+        folders = [f"{theme.folder_path}/{theme.own_trash}" for theme in themes if theme.own_trash]
+        for folder in filter(None, (self._layout.trash_among(top.folders), *folders)):
+            for name in sync.conflict_copies(TRASH_FILE, list_names(self._layout.root / folder)):
+                yield f"{folder}/{name}"
+
+
+def _is_old_enough(status: os.stat_result) -> bool:
+    """A second write within the same tick of the file system's clock would leave the times as they are."""
+    changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+    tick = 2_000_000_000 if changed % 10_000_000 == 0 else 20_000_000
+    return abs(time.time_ns() - changed) > tick
+
+
+def _remedy(error: OSError) -> str:
+    if isinstance(error, PermissionError) and sys.platform == "darwin":
+        program = Path(sys.executable).resolve()
+        return f"macOS may be hiding it: in System Settings, Privacy & Security, Full Disk Access, add {program}."
+    if isinstance(error, PermissionError):
+        return "Check its permissions."
+    return "Mount its drive, correct the path, or create it with `harnessd init`."

@@ -1,0 +1,124 @@
+"""A theme, and all the themes of a root at one moment."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.config.schema import Tier
+from harnessd.errors import UsageError, suggest
+from harnessd.note.model import Header
+from harnessd.note.titles import name_key
+from harnessd.tree.facts import Facts
+
+
+class Theme(Struct, frozen=True):
+    name: str
+    root: Path
+    # Of the note, from the root, with forward slashes.
+    path: str
+    # Device and inode of the folder: they survive a rename.
+    identity: tuple[int, int]
+    tier: Tier
+    facts: Facts
+    # Beside the note: conflict copies, and files that may be ones.
+    conflicts: tuple[str, ...] = ()
+    lookalikes: tuple[str, ...] = ()
+    # The name of its own trash folder, if it has one.
+    own_trash: str | None = None
+
+    @property
+    def file(self) -> Path:
+        return self.root / self.path
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
+
+    @property
+    def folder_path(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def header(self) -> Header:
+        return self.facts.header or Header()
+
+    @property
+    def is_private(self) -> bool:
+        return self.tier != "cloud"
+
+    @property
+    def is_archived(self) -> bool:
+        return self.header.status == "archived"
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.header.mode == "ignore"
+
+    @property
+    def takes_transfers(self) -> bool:
+        return self.facts.has_incoming and not (self.is_archived or self.is_ignored or self.is_private)
+
+
+class Tree(Struct, frozen=True, dict=True):
+    root: Path
+    identity: tuple[int, int]
+    # By the path of their folder.
+    themes: Mapping[str, Theme]
+    trash_conflicts: tuple[str, ...] = ()
+    unreadable: tuple[str, ...] = ()
+
+    @cached_property
+    def shared_names(self) -> frozenset[str]:
+        counts = Counter(name_key(theme.name) for theme in self.themes.values())
+        return frozenset(name for name, count in counts.items() if count > 1)
+
+    @cached_property
+    def targets(self) -> dict[str, Theme]:
+        """The themes that a block may be transferred to, by `name_key`."""
+        named = ((name_key(theme.name), theme) for theme in self.themes.values() if theme.takes_transfers)
+        return {name: theme for name, theme in named if name not in self.shared_names}
+
+    @cached_property
+    def private_names(self) -> frozenset[str]:
+        return frozenset(name_key(theme.name) for theme in self.themes.values() if theme.is_private)
+
+    def key_of(self, theme: Theme) -> str:
+        """What the state knows a note by: its name, which regrouping does not change, unless two share it."""
+        name = name_key(theme.name)
+        return theme.path if name in self.shared_names else name
+
+    def with_themes(self, themes: Iterable[Theme]) -> "Tree":
+        return replace(self, themes={**self.themes, **{theme.folder_path: theme for theme in themes}})
+
+    def named(self, word: str) -> list[Theme]:
+        """The themes a person means by a name, or by the path of a folder or a note."""
+        wanted = name_key(word.replace(os.sep, "/").rstrip("/"))
+        by_name = [theme for theme in self.themes.values() if name_key(theme.name) == wanted.removesuffix(".md")]
+        if by_name:
+            return by_name
+        absolute = Path(os.path.realpath(os.path.expanduser(word))) if "\0" not in word else Path()
+        paths = {wanted.removeprefix("./")}
+        if absolute.is_relative_to(self.root):
+            paths.add(name_key(absolute.relative_to(self.root).as_posix()))
+        by_path = [
+            theme for theme in self.themes.values() if paths & {name_key(theme.path), name_key(theme.folder_path)}
+        ]
+        if not by_path:
+            advice = suggest(word, (theme.name for theme in self.themes.values()))
+            raise UsageError(
+                f"There is no theme '{word}'.",
+                advice or "A theme is a folder NAME with a note NAME.md that has a `status`; `harnessd new` makes one.",
+            )
+        return by_path[:1]
+
+    def one(self, word: str) -> Theme:
+        first, *others = self.named(word)
+        if others:
+            paths = ", ".join(theme.folder_path for theme in (first, *others))
+            raise UsageError(f"Several themes are named '{word}'.", f"Give the path of one: {paths}.")
+        return first
