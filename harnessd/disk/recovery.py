@@ -13,11 +13,11 @@ from urllib.parse import quote, unquote_to_bytes
 import msgspec
 from msgspec import Struct
 
-from harnessd.disk.durable import sync_folder, write_new, write_whole
+from harnessd.disk.durable import sync_file, sync_folder, write_new, write_whole
 from harnessd.note.model import digest_of
 from harnessd.system.machine import machine_id
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import list_names, read_bytes
+from harnessd.tree.reading import NO_FOLLOW, list_names, read_bytes
 
 FORMAT = 1
 
@@ -78,7 +78,14 @@ def has_copies(folder: Path) -> bool:
     return any(name.startswith(_prefix()) for name in list_names(folder))
 
 
-def discard(copy: Copy) -> None:
+def discard(copy: Copy, *, once_synced: Path | None = None) -> None:
+    """A note that reads whole after a crash may still be only in the system's cache."""
+    if once_synced is not None:
+        descriptor = os.open(once_synced, (os.O_RDWR if os.name == "nt" else os.O_RDONLY) | NO_FOLLOW)
+        try:
+            sync_file(descriptor)
+        finally:
+            os.close(descriptor)
     os.unlink(copy.file)
 
 

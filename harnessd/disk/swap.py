@@ -69,6 +69,10 @@ def sweep(holding: Path) -> None:
                 os.rename(file, holding / kept_name("edit", "displaced", name[-8:]))
 
 
+def has_leftovers(holding: Path) -> bool:
+    return any(name.startswith((f"{_prefix()}new-", f"{_prefix()}displaced-")) for name in list_names(holding))
+
+
 def can_exchange(folder: Path) -> bool:
     """Tried on scratch files: one file system is known to accept the call and overwrite instead."""
     first, second = (folder / f"{_prefix()}new-{secrets.token_hex(4)}" for _ in range(2))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harnessd.note.markdown import HEADING, LIST_MARKER
 from harnessd.note.model import SECTIONS, Item, Note, Part
-from harnessd.note.splice import Splice, remove_blocks
+from harnessd.note.splice import Splice
 from harnessd.note.titles import heading_key, title_for
 from harnessd.plan.render import is_list, render_entry
 from harnessd.plan.schema import Plan
@@ -16,6 +16,7 @@ _ByHeading = dict[str | None, list[str]]
 
 
 def splices_for(plan: Plan, sheet: Sheet) -> list[Splice]:
+    """The edits above Incoming."""
     note = sheet.note
     successors: dict[Item, list[str]] = {sheet.items[item]: [] for item in plan.replaced()}
     added: defaultdict[str, _ByHeading] = defaultdict(dict)
@@ -32,7 +33,7 @@ def splices_for(plan: Plan, sheet: Sheet) -> list[Splice]:
     for section in SECTIONS:
         if added[section]:
             layout.add(section, added[section])
-    return [*layout.splices(), *remove_blocks(note, (sheet.blocks[block] for block in plan.leaving()))]
+    return layout.splices()
 
 
 class _Layout:

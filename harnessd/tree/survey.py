@@ -6,6 +6,7 @@ import threading
 import time
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -115,6 +116,19 @@ class Surveyor:
                 self._save(set())
             return theme
 
+    def refreshed(self, tree: Tree) -> Tree:
+        """The tree, or a new survey if a note's header or rules have changed since. Costs one `stat` a theme."""
+        root = os.path.join(self._layout.root, "")
+        for theme in tree.themes.values():
+            known = self._known.get(theme.path)
+            with suppress(OSError):
+                if known and known.facts is theme.facts and known.signature == _signature(os.lstat(root + theme.path)):
+                    continue
+            now = self.theme_at(theme.folder_path)
+            if now is None or (now.tier, now.takes_transfers) != (theme.tier, theme.takes_transfers):
+                return self.survey()
+        return tree
+
     def _root_listing(self) -> tuple[tuple[int, int], _Listing]:
         root = self._layout.root
         try:
@@ -209,7 +223,7 @@ class Surveyor:
         known = known if known and known.reader == self._reader else None
         try:
             status = file.lstat()
-            signature = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+            signature = _signature(status)
             if hold := special_file_hold(file, status):
                 return unread(hold)
             if known and known.signature == signature:
@@ -239,6 +253,10 @@ class Surveyor:
         for folder in filter(None, (self._layout.trash_among(top.folders), *folders)):
             for name in sync.conflict_copies(TRASH_FILE, list_names(self._layout.root / folder)):
                 yield f"{folder}/{name}"
+
+
+def _signature(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def _is_old_enough(status: os.stat_result) -> bool:

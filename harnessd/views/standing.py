@@ -125,11 +125,11 @@ def _why_manual(root: Root, theme: Theme, key: str) -> str | None:
 def _last_failure(root: Root, theme: Theme, memory: NoteMemory, engine: str) -> Standing | None:
     failure = memory.failure
     same = (theme.facts.digest, fingerprint(engine, root.settings.engines[engine]))
-    return (
-        Standing("failed", failure.reason, failure.detail)
-        if failure and (failure.digest, failure.engine) == same
-        else None
-    )
+    if failure is None or (failure.digest, failure.engine) != same:
+        return None
+    if failure.final:
+        return Standing("failed", failure.reason, f"{failure.detail} Edit the note, or run `harnessd distill --retry`.")
+    return Standing("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
 
 
 def _left_to_the_person(blocks: Sequence[BlockFacts]) -> Standing:

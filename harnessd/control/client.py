@@ -1,0 +1,60 @@
+"""Calling the daemon."""
+
+import json
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from harnessd.control.protocol import INVALID_PARAMS, Endpoint, encode_line, read_endpoint
+from harnessd.errors import Exit, HarnessError, UsageError
+
+
+class NoDaemonError(HarnessError):
+    exit_code = Exit.NO_DAEMON
+
+    def __init__(self, problem: str = "No daemon is running for this root.") -> None:
+        super().__init__(problem, "Start one with `harnessd run`, or `harnessd service install`.")
+
+
+def call(endpoint_file: Path, method: str, params: dict[str, Any] | None = None, timeout: float = 30) -> Any:
+    """Raises NoDaemonError, or the daemon's own refusal as a HarnessError."""
+    endpoint = read_endpoint(endpoint_file)
+    if endpoint is None:
+        raise NoDaemonError
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+    try:
+        with _connect(endpoint, timeout) as channel, channel.makefile("rb") as replies:
+            channel.sendall(encode_line(request | ({"token": endpoint.token} if endpoint.token else {})))
+            reply = json.loads(replies.readline())
+        if "result" in reply:
+            return reply["result"]
+        code, message = reply["error"]["code"], reply["error"]["message"]
+    except TimeoutError:
+        raise NoDaemonError("The daemon does not answer.") from None
+    except (OSError, ValueError, KeyError, TypeError):
+        raise NoDaemonError from None
+    raise (UsageError if code == INVALID_PARAMS else HarnessError)(message)
+
+
+def nudge(endpoint_file: Path) -> None:
+    """Have a running daemon look again, after a command has changed what no file event tells."""
+    try:
+        call(endpoint_file, "survey", timeout=5)
+    except HarnessError:
+        return
+
+
+def _connect(endpoint: Endpoint, timeout: float) -> socket.socket:
+    address: str | tuple[str, int]
+    if sys.platform == "win32" or endpoint.token:
+        channel, address = socket.socket(), ("127.0.0.1", int(endpoint.socket.rpartition(":")[2]))
+    else:
+        channel, address = socket.socket(socket.AF_UNIX), endpoint.socket
+    try:
+        channel.settimeout(timeout)
+        channel.connect(address)
+    except OSError:
+        channel.close()
+        raise
+    return channel

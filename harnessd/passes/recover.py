@@ -1,0 +1,76 @@
+"""Finishing what a crash interrupted. Text that is not recognised is never overwritten."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from harnessd.disk.guarded import overwrite
+from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions
+from harnessd.disk.swap import has_leftovers, sweep
+from harnessd.note.titles import name_key
+from harnessd.passes.bench import Bench
+from harnessd.system.locks import locked
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.holds import note_hold
+from harnessd.tree.reading import read_file
+from harnessd.tree.theme import Tree
+
+
+def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> bool:
+    """Returns whether there was anything to look at. Costs a few listings when there is not."""
+    folders = _shelters(bench, tree)
+    if not any(has_copies(folder) or has_leftovers(folder) for folder in folders):
+        return False
+    with locked(bench.places.locks, "commit", wait_seconds=-1 if waits else 0) as obtained:
+        if obtained:
+            recover_under_lock(bench, tree)
+    return True
+
+
+def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:
+    """Returns the notes that are still half-written, and why."""
+    torn = {}
+    for folder in _shelters(bench, tree):
+        for copy in copies_in(folder):
+            note = _find_note(copy, tree)
+            try:
+                _resolve(bench, copy, note)
+            except HeldError as error:
+                detail = f"A write was interrupted, and will be completed. {error.hold.detail}"
+                torn[note] = Hold(error.hold.reason, detail, error.hold.since)
+        with suppress(OSError):
+            sweep(folder)
+    return torn
+
+
+def _shelters(bench: Bench, tree: Tree) -> list[Path]:
+    return [bench.places.recovery, *bench.trash_folders(tree)]
+
+
+def _find_note(copy: Copy, tree: Tree) -> Path:
+    """The theme may have been moved or renamed since the crash."""
+    if copy.note.exists():
+        return copy.note
+    files = [theme.file for theme in tree.themes.values()]
+    for file in files:
+        with suppress(OSError):
+            if file.lstat().st_ino == copy.inode:
+                return file
+    namesakes = [file for file in files if name_key(file.name) == name_key(copy.note.name)]
+    return namesakes[0] if len(namesakes) == 1 else copy.note
+
+
+def _resolve(bench: Bench, copy: Copy, note: Path) -> None:
+    try:
+        found = read_file(note)
+    except FileNotFoundError:
+        keep_versions(copy, None)
+        return
+    if found in (copy.old, copy.new):
+        discard(copy, once_synced=note)
+    elif not copy.is_torn(found):
+        keep_versions(copy, found)
+    elif hold := note_hold(note, bench.settings.watch, bench.clock.wall()):
+        raise HeldError(hold)
+    else:
+        overwrite(note, found, copy.new, note.lstat().st_mtime_ns, None)
+        discard(copy)
