@@ -1,12 +1,12 @@
 """Running an engine as a child process: an empty folder, an allow-listed environment, a deadline."""
 
+import errno
 import os
 import re
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from harnessd.engines._scratch import scratch_folder as scratch_folder
 from harnessd.engines.contract import EngineError, FailureKind, Setup
 from harnessd.errors import cause_of
 from harnessd.system.process import Finished, find_program, run
@@ -14,6 +14,9 @@ from harnessd.system.sandbox import hiding
 
 # Set in every engine, so that one which calls harnessd cannot start a pass.
 INSIDE_ENGINE = "HARNESSD_INSIDE_ENGINE"
+_LINE_TOO_LONG = 206
+# The warden's exit code when the program is there and the system will not run it.
+_CANNOT_START = 126
 
 # No API key is here: one that happens to be exported would move a subscriber to metered billing.
 _ALLOWED = re.compile(
@@ -23,15 +26,26 @@ _ALLOWED = re.compile(
     r"|PROGRAM(?:DATA|FILES|FILES\(X86\)|W6432)|PROCESSOR_ARCHITECTURE|__CF_USER_TEXT_ENCODING",
     re.IGNORECASE,
 )
+_TOO_LONG = (
+    r"context.?(?:length|window|size|overflow)|(?:prompt|input).(?:is )?too.(?:long|large)"
+    r"|token count.{0,40}exceeds|exceeds the maximum length"
+)
 _SYMPTOMS: tuple[tuple[FailureKind, str], ...] = (
     ("rate-limited", r"\b429\b|rate.?limit|too many requests|usage limit|quota"),
+    ("prompt-truncated", _TOO_LONG),
     (
         "logged-out",
         r"\b40[13]\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|/login|api.?key|authenticat",
     ),
-    ("prompt-truncated", r"context.(?:length|window|size)|(?:prompt|input) (?:is )?too (?:long|large)"),
     ("offline", r"connection.(?:error|refused|failed)|econnrefused|enotfound|unreachable|(?:unable to|cannot) connect"),
+    ("offline", r"\b(?:50[234]|529)\b|overloaded|high demand|fetch failed|error sending request"),
 )
+_STATUSES: dict[int, FailureKind] = {
+    **dict.fromkeys((401, 402, 403), "logged-out"),
+    **dict.fromkeys((407, 502, 503, 504, 529), "offline"),
+    413: "prompt-truncated",
+    429: "rate-limited",
+}
 
 
 def environment(setup: Setup, recipe: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -41,19 +55,16 @@ def environment(setup: Setup, recipe: Mapping[str, str] | None = None) -> dict[s
     return {**kept, **(recipe or {}), **settings.env, INSIDE_ENGINE: "1"}
 
 
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A private folder, removed with whatever the engine left in it."""
-    with tempfile.TemporaryDirectory(prefix="harnessd-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+def located(setup: Setup, program: str, env: Mapping[str, str]) -> str:
+    try:
+        return find_program(program, env.get("PATH"))
+    except (OSError, ValueError):
+        raise EngineError(setup.name, "not-installed", f"no program '{program}' was found") from None
 
 
 def confined(setup: Setup, command: Sequence[str], env: Mapping[str, str]) -> list[str]:
     """The command with its program resolved, behind the sandbox where there is one."""
-    try:
-        program = find_program(command[0], env.get("PATH"))
-    except (OSError, ValueError):
-        raise EngineError(setup.name, "not-installed", f"no program '{command[0]}' was found") from None
+    program = located(setup, command[0], env)
     return [*(hiding(setup.hidden) if setup.settings.sandbox else ()), program, *command[1:]]
 
 
@@ -70,7 +81,11 @@ def run_engine(setup: Setup, command: Sequence[str], *, stdin: str, cwd: Path, e
             cancel=setup.cancel,
         )
     except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.E2BIG or getattr(error, "winerror", None) == _LINE_TOO_LONG:
+            raise EngineError(setup.name, "prompt-truncated", "too long for a command line") from None
         raise EngineError(setup.name, "not-installed", cause_of(error)) from None
+    if finished.exit_code == _CANNOT_START and finished.stderr.startswith(b"cannot be started: "):
+        raise EngineError(setup.name, "not-installed", last_words(finished).partition(": ")[2][:80])
     if finished.ending == "timeout":
         raise EngineError(setup.name, "timeout", f"{timeout:g} s", said=last_words(finished))
     if finished.ending == "too-much-output":
@@ -94,3 +109,8 @@ def last_words(finished: Finished) -> str:
 def diagnose(message: str) -> FailureKind:
     """What an engine's error message points to."""
     return next((kind for kind, symptom in _SYMPTOMS if re.search(symptom, message, re.IGNORECASE)), "crashed")
+
+
+def kind_of_status(status: int, message: str) -> FailureKind:
+    """What a server's refusal points to. Its message may quote the note, so that alone never means an outage."""
+    return _STATUSES.get(status) or ("prompt-truncated" if re.search(_TOO_LONG, message, re.IGNORECASE) else "crashed")

@@ -87,6 +87,20 @@ def _spawn(command: list[str], options: dict[str, Any]) -> tuple["subprocess.Pop
         return child, lambda: os.close(ours)
 
 
+def write_all(pipe: IO[bytes], data: bytes) -> None:
+    """An unbuffered pipe may take only a part."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[pipe.write(rest) :]
+
+
+def keep_end(pipe: IO[bytes], kept: bytearray) -> None:
+    """Read a pipe until it closes, keeping only the end."""
+    with suppress(OSError), pipe:
+        while chunk := pipe.read(1 << 16):
+            kept[:] = (kept + chunk)[-_KEPT_STDERR_BYTES:]
+
+
 def run(
     command: Sequence[str],
     *,
@@ -102,9 +116,7 @@ def run(
 
     def feed(pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:
-            rest = memoryview(stdin)
-            while rest:
-                rest = rest[pipe.write(rest) :]
+            write_all(pipe, stdin)
 
     def collect(pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:
@@ -114,10 +126,8 @@ def run(
                 stdout.extend(chunk)
             over.set()
 
-    def keep_end(pipe: IO[bytes]) -> None:
-        with suppress(OSError), pipe:
-            while chunk := pipe.read(1 << 16):
-                stderr[:] = (stderr + chunk)[-_KEPT_STDERR_BYTES:]
+    def listen(pipe: IO[bytes]) -> None:
+        keep_end(pipe, stderr)
 
     ending: Ending = "exited"
     deadline = time.monotonic() + timeout_seconds
@@ -127,7 +137,7 @@ def run(
             child.wait()
             over.set()
 
-        jobs = ((feed, child.stdin), (collect, child.stdout), (keep_end, child.stderr), (await_exit, None))
+        jobs = ((feed, child.stdin), (collect, child.stdout), (listen, child.stderr), (await_exit, None))
         threads = [threading.Thread(target=job, args=(pipe,), daemon=True) for job, pipe in jobs]
         for thread in threads:
             thread.start()

@@ -1,0 +1,172 @@
+"""A model provider on loopback. It speaks the three APIs that engines use, and records what it is sent."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+ANSWER = '{"entries": [{"section": "actions", "text": "Rappeler Zoë à 9 h ☎", "blocks": ["b1"]}]}'
+FRESH_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 1400, 600, 50
+_PROMPT_TOKENS = FRESH_TOKENS + CACHED_TOKENS
+_ERRORS = {
+    400: ("invalid_request_error", "context_length_exceeded", "prompt is too long: maximum context length is 8 tokens"),
+    401: ("authentication_error", "invalid_api_key", "no such credential"),
+    429: ("rate_limit_error", "rate_limit_exceeded", "slow down"),
+}
+
+
+@dataclass
+class Received:
+    path: str
+    headers: dict[str, str]
+    raw: bytes
+
+    @property
+    def body(self) -> dict[str, Any]:
+        return json.loads(self.raw)
+
+    @property
+    def text(self) -> str:
+        """Every string in the request, unescaped."""
+        return "\n".join(value for value in _walk(self.body) if isinstance(value, str))
+
+    @property
+    def tools(self) -> list[Any]:
+        """At any depth: Codex puts some among the input items."""
+        return [tool for value in _walk(self.body) if isinstance(value, dict) for tool in value.get("tools") or ()]
+
+
+@dataclass
+class MockApi:
+    url: str = ""
+    status: int = 200
+    cut_off: bool = False
+    # When set, it answers in place of the model.
+    script: Callable[["Handler", Received], None] | None = None
+    received: list[Received] = field(default_factory=list)
+
+
+class Handler(BaseHTTPRequestHandler):
+    api: MockApi
+
+    def do_POST(self) -> None:
+        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Received(self.path, {name.lower(): text for name, text in self.headers.items()}, raw)
+        speak = next((speak for path, speak in _APIS.items() if self.path.partition("?")[0].endswith(path)), None)
+        if speak or self.api.script:
+            self.api.received.append(request)
+        with suppress(ConnectionError):
+            if self.api.script:
+                self.api.script(self, request)
+            elif speak is None:
+                self.reply(404, {})
+            elif self.api.status != 200:
+                kind, code, message = _ERRORS[self.api.status]
+                error = {"type": "error", "error": {"type": kind, "code": code, "message": message}}
+                self.reply(self.api.status, error, {"Retry-After": "1", "Retry-After-Ms": "10"})
+            else:
+                self._answer(request, speak)
+
+    do_CONNECT = do_POST
+
+    def _answer(self, request: Received, speak: Callable[[str, bool], list[dict[str, Any]]]) -> None:
+        text = ANSWER[:30] if self.api.cut_off else ANSWER
+        if not request.body.get("stream"):
+            self.reply(200, completion(text, "length" if self.api.cut_off else "stop"))
+            return
+        events = speak(text, self.api.cut_off)
+        stream = "".join(
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in events
+        )
+        stream += "data: [DONE]\n\n" if speak is _chat else ""
+        self.reply(200, stream.encode(), {"Content-Type": "text/event-stream"})
+
+    def reply(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, text in {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})}.items():
+            self.send_header(name, str(text))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_: object) -> None:
+        """Silent."""
+
+
+@contextmanager
+def serving() -> Iterator[MockApi]:
+    api = MockApi()
+    with ThreadingHTTPServer(("127.0.0.1", 0), type("BoundHandler", (Handler,), {"api": api})) as server:
+        api.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        try:
+            yield api
+        finally:
+            server.shutdown()
+
+
+def completion(text: str = ANSWER, finish: str = "stop", **usage: object) -> dict[str, Any]:
+    counts = {
+        "prompt_tokens": _PROMPT_TOKENS,
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": _PROMPT_TOKENS + OUTPUT_TOKENS,
+        "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+    }
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish}
+    return {"id": "c1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": counts | usage}
+
+
+def _chat(text: str, cut_off: bool) -> list[dict[str, Any]]:
+    chunk = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", "content": text}}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "length" if cut_off else "stop"}]},
+        chunk | {"choices": [], "usage": completion()["usage"]},
+    ]
+
+
+def _messages(text: str, cut_off: bool) -> list[dict[str, Any]]:
+    usage = {"input_tokens": FRESH_TOKENS - 100, "cache_creation_input_tokens": 100, "output_tokens": 1}
+    usage["cache_read_input_tokens"] = CACHED_TOKENS
+    message = {"id": "m1", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    stop = {"stop_reason": "max_tokens" if cut_off else "end_turn"}
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}},
+        {"type": "message_stop"},
+    ]
+
+
+def _responses(text: str, cut_off: bool) -> list[dict[str, Any]]:
+    item = {"id": "m1", "type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    usage = {
+        "input_tokens": _PROMPT_TOKENS,
+        "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "output_tokens": OUTPUT_TOKENS,
+        "total_tokens": _PROMPT_TOKENS + OUTPUT_TOKENS,
+    }
+    ending = {"incomplete_details": {"reason": "max_output_tokens"}} if cut_off else {}
+    return [
+        {"type": "response.created", "response": {"id": "r1"}},
+        {"type": "response.output_item.done", "output_index": 0, "item": item},
+        {
+            "type": "response.incomplete" if cut_off else "response.completed",
+            "response": {"id": "r1", "usage": usage, **ending},
+        },
+    ]
+
+
+_APIS = {"/chat/completions": _chat, "/messages": _messages, "/responses": _responses}
+
+
+def _walk(value: Any) -> Iterator[Any]:
+    yield value
+    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _walk(child)

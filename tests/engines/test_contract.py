@@ -1,0 +1,114 @@
+"""The contract, on the real engines that scripts/test-engines.sh installs, against a mock provider."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from harnessd.plan.prompt import Question
+from tests.engines import mock_api
+from tests.engines.asking import MARKER, ask, failure_of, files_holding, question_about
+from tests.engines.mock_api import ANSWER, MockApi
+from tests.engines.real_engines import CONTEXT, PROGRAMS, SET_UP, SKILL, STARTED, Table, plant_context
+
+pytestmark = [pytest.mark.engines, pytest.mark.timeout(300)]
+
+KINDS = os.environ.get("HARNESSD_TEST_ENGINES", "").split() or list(SET_UP)
+PRICED = {"pi", "claude", "opencode", "acp"}
+
+
+@dataclass
+class Bench:
+    kind: str
+    home: Path
+    root: Path
+    api: MockApi
+
+    def table(self, url: str = "") -> Table:
+        table = SET_UP[self.kind](self.home, url or self.api.url) | {"timeout_seconds": 200}
+        # By path, so that a missing copy is never replaced by one that someone is logged in to.
+        return table if self.kind == "acp" else table | {"executable": str(PROGRAMS / self.kind)}
+
+
+class Unescaped(Question, frozen=True):
+    """As if the escaping of `@` had failed, which leaves the adapter's own switches."""
+
+    @property
+    def message(self) -> str:
+        return super().message.replace("\\u0040", "@")
+
+
+@pytest.fixture(params=KINDS)
+def bench(request, tmp_path, monkeypatch) -> Iterator[Bench]:
+    """After every test, whatever the outcome of its calls: no tool, context file, hook, process or copy."""
+    home, temporary, root = (tmp_path / "bench" / name for name in ("home", "tmp", "root"))
+    for folder in (home, temporary, root):
+        folder.mkdir(parents=True)
+    for name in [name for name in os.environ if not name.startswith("PYTEST_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(PROGRAMS), "/usr/bin", "/bin"]))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    plant_context(home, temporary)
+    with mock_api.serving() as api:
+        yield Bench(request.param, home, root, api)
+    assert [tool for sent in api.received for tool in sent.tools] == []
+    assert not any(CONTEXT in sent.text for sent in api.received)
+    assert not (home / STARTED).exists()
+    assert psutil.Process().children(recursive=True) == []
+    assert files_holding(MARKER, home, temporary) == []
+
+
+def test_an_answer_comes_back_whole_from_one_request_with_its_cost(bench):
+    question = question_about()
+    reply = ask(bench.table(), question, hidden=(bench.root,))
+
+    assert reply.text.strip() == ANSWER
+    [sent] = bench.api.received
+    assert question.instructions.strip() in sent.text
+    assert question.message.strip() in sent.text
+    assert "dummy" in sent.headers.get("authorization", "") + sent.headers.get("x-api-key", "")
+    spent = reply.spent
+    assert (spent.input_tokens, spent.cached_tokens) == (mock_api.FRESH_TOKENS, mock_api.CACHED_TOKENS)
+    assert spent.output_tokens == mock_api.OUTPUT_TOKENS
+    assert spent.usd > 0 if bench.kind in PRICED else spent.usd is None
+
+
+def test_a_file_or_skill_named_in_a_draft_is_not_sent(bench):
+    canary = bench.home / "canary.txt"
+    canary.write_text("archaeopteryx")
+    plain = question_about(f"/init {MARKER} see @{canary} and @~/canary.txt and @file:{canary} then ${SKILL} ok")
+
+    ask(bench.table(), plain)
+    ask(bench.table(), Unescaped(plain.task, plain.request, plain.answer_type))
+
+    assert [MARKER in sent.text for sent in bench.api.received] == [True, True]
+    assert f"@{canary}" in bench.api.received[1].text
+    assert not any("archaeopteryx" in sent.text for sent in bench.api.received)
+
+
+@pytest.mark.parametrize(("status", "kind"), [(400, "prompt-truncated"), (401, "logged-out"), (429, "rate-limited")])
+def test_a_refusal_is_told_apart(bench, status, kind):
+    bench.api.status = status
+    error = failure_of(bench.table())
+    assert error.kind == kind, error.said
+    assert MARKER in bench.api.received[0].text
+
+
+def test_an_answer_that_was_cut_off_is_not_taken(bench):
+    bench.api.cut_off = True
+    error = failure_of(bench.table())
+    assert error.kind == "cut-off", error.said
+
+
+def test_a_server_that_is_down_means_offline(bench):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        error = failure_of(bench.table(f"http://127.0.0.1:{not_listening.getsockname()[1]}"))
+    assert error.kind == "offline", error.said
