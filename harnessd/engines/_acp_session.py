@@ -16,7 +16,7 @@ from harnessd.engines._acp_pipes import Pipes
 from harnessd.engines._agent import Call
 from harnessd.engines._report import Report
 from harnessd.engines._scratch import scratch_folder
-from harnessd.engines.child import confined, diagnose, kind_of_status
+from harnessd.engines.child import confined, diagnose, kind_of_status, refuse_unstarted
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.errors import cause_of
 from harnessd.plan.prompt import Question
@@ -84,6 +84,7 @@ async def _converse(call: Call, question: Question) -> Reply:
     except acp.RequestError as error:
         raise _refusal(setup, error, Spent(usd=client.usd)) from None
     except ConnectionError:
+        refuse_unstarted(setup, child.returncode, bytes(pipes.stderr))
         said = pipes.stderr.decode("utf-8", "replace")
         raise EngineError(setup.name, diagnose(said), "it ended before answering", said=said) from None
     except (ValueError, AttributeError):

@@ -15,8 +15,11 @@ from harnessd.system.sandbox import hiding
 # Set in every engine, so that one which calls harnessd cannot start a pass.
 INSIDE_ENGINE = "HARNESSD_INSIDE_ENGINE"
 _LINE_TOO_LONG = 206
-# The warden's exit code when the program is there and the system will not run it.
-_CANNOT_START = 126
+# The program is there and will not run. The warden, bubblewrap and a `#!/usr/bin/env` line each say so their way.
+_CANNOT_START = re.compile(
+    rb"(?:cannot be started|bwrap: execvp .+|(?:/usr/bin/)?env: .+)"
+    rb": (No such file or directory|Permission denied|Exec format error)\s*"
+)
 
 # No API key is here: one that happens to be exported would move a subscriber to metered billing.
 _ALLOWED = re.compile(
@@ -65,7 +68,11 @@ def located(setup: Setup, program: str, env: Mapping[str, str]) -> str:
 def confined(setup: Setup, command: Sequence[str], env: Mapping[str, str]) -> list[str]:
     """The command with its program resolved, behind the sandbox where there is one."""
     program = located(setup, command[0], env)
-    return [*(hiding(setup.hidden) if setup.settings.sandbox else ()), program, *command[1:]]
+    sandbox = hiding(setup.hidden) if setup.settings.sandbox else []
+    if sandbox and any(Path(program).resolve().is_relative_to(folder.resolve()) for folder in setup.hidden):
+        fact = "it lies in a folder that is hidden from engines: move it, or set sandbox = false"
+        raise EngineError(setup.name, "not-installed", fact)
+    return [*sandbox, program, *command[1:]]
 
 
 def run_engine(setup: Setup, command: Sequence[str], *, stdin: str, cwd: Path, env: Mapping[str, str]) -> Finished:
@@ -84,8 +91,7 @@ def run_engine(setup: Setup, command: Sequence[str], *, stdin: str, cwd: Path, e
         if getattr(error, "errno", None) == errno.E2BIG or getattr(error, "winerror", None) == _LINE_TOO_LONG:
             raise EngineError(setup.name, "prompt-truncated", "too long for a command line") from None
         raise EngineError(setup.name, "not-installed", cause_of(error)) from None
-    if finished.exit_code == _CANNOT_START and finished.stderr.startswith(b"cannot be started: "):
-        raise EngineError(setup.name, "not-installed", last_words(finished).partition(": ")[2][:80])
+    refuse_unstarted(setup, finished.exit_code, finished.stderr)
     if finished.ending == "timeout":
         raise EngineError(setup.name, "timeout", f"{timeout:g} s", said=last_words(finished))
     if finished.ending == "too-much-output":
@@ -93,6 +99,12 @@ def run_engine(setup: Setup, command: Sequence[str], *, stdin: str, cwd: Path, e
     if finished.ending == "cancelled":
         raise EngineError(setup.name, "cancelled")
     return finished
+
+
+def refuse_unstarted(setup: Setup, exit_code: int, stderr: bytes) -> None:
+    if exit_code and (cause := _CANNOT_START.fullmatch(stderr)):
+        fact = f"it or its interpreter: {cause[1].decode()}"
+        raise EngineError(setup.name, "not-installed", fact, said=stderr.decode("utf-8", "replace"))
 
 
 def output_of(setup: Setup, finished: Finished) -> str:

@@ -27,5 +27,6 @@ def hiding(folders: Iterable[Path]) -> list[str]:
     program = working_bubblewrap()
     if program is None:
         return []
-    mounts = [word for folder in folders if folder.is_dir() for word in ("--tmpfs", str(folder))]
+    # Resolved, as bubblewrap cannot mount on a path that goes through an absolute link.
+    mounts = [word for folder in folders if folder.is_dir() for word in ("--tmpfs", str(folder.resolve()))]
     return [program, "--dev-bind", "/", "/", *mounts, "--die-with-parent", "--"]

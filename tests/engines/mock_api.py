@@ -1,6 +1,7 @@
 """A model provider on loopback. It speaks the three APIs that engines use, and records what it is sent."""
 
 import json
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -107,6 +108,14 @@ def serving() -> Iterator[MockApi]:
             yield api
         finally:
             server.shutdown()
+
+
+@contextmanager
+def closed_address() -> Iterator[str]:
+    """The port is held, so that nothing else can answer there."""
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{not_listening.getsockname()[1]}"
 
 
 def completion(text: str = ANSWER, finish: str = "stop", **usage: object) -> dict[str, Any]:
