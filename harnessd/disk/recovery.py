@@ -40,7 +40,8 @@ class Copy(NamedTuple):
 
     def is_torn(self, found: bytes) -> bool:
         """Whether `found` is the start of the new bytes, then the rest of the old, then padding."""
-        written = len(os.path.commonprefix([found, self.new]))
+        written = next((at for at, pair in enumerate(zip(found, self.new, strict=False)) if pair[0] != pair[1]), None)
+        written = min(len(found), len(self.new)) if written is None else written
         rest = found[written:]
         if rest.strip(b"\0"):
             return rest.rstrip(b"\0") == self.old[written:]

@@ -130,8 +130,8 @@ def _loader() -> type:
 
         def fetch_flow_collection_start(self, token_class: Any) -> None:
             if self.flow_level >= MAX_HEADER_DEPTH:
-                raise refuse("the front matter nests too deeply. Flatten it.", self.get_mark())  # type: ignore[no-untyped-call]
-            super().fetch_flow_collection_start(token_class)  # type: ignore[no-untyped-call]
+                raise refuse("the front matter nests too deeply. Flatten it.", self.get_mark())
+            super().fetch_flow_collection_start(token_class)
 
         def compose_node(self, parent: Any, index: Any) -> Any:
             event = self.peek_event()  # type: ignore[no-untyped-call]

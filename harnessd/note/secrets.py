@@ -98,7 +98,8 @@ class Secrets:
         return [] if found and RELEASE.search(self._text, start, end) else found
 
     def masked(self, start: int, end: int) -> str:
-        pieces, position = [], start
+        pieces: list[str] = []
+        position = start
         for secret in self.within(start, end):
             pieces += (self._text[position : max(position, secret.start)], MASK)
             position = min(end, secret.end)

@@ -14,7 +14,8 @@ class Splice(NamedTuple):
 
 def apply_splices(text: str, splices: Iterable[Splice]) -> str:
     """Insertions at one offset keep their order."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for splice in sorted(splices, key=lambda splice: (splice.start, splice.end)):
         if splice.start < position:
             raise ValueError("splices overlap")

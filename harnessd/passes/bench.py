@@ -62,13 +62,16 @@ class Bench(Root):
     def __init__(self, config: Config, clock: Clock | None = None, state: State | None = None) -> None:
         super().__init__(config, clock, state)
         self.cancel = threading.Event()
-        self.gateway = Gateway(self.settings, self.state, self.clock, (self.path, self.places.data), self.cancel)
         # Plans that wait for a hold to lift, by the note's key.
         self.shelf: dict[str, Proposal] = {}
         # The digest last written to each theme, by its folder.
         self.own_writes: dict[str, str] = {}
         # What other themes' requests say of a theme, with the digest it was read from, by its folder.
         self.summaries: dict[str, tuple[str, str]] = {}
+
+    @property
+    def gateway(self) -> Gateway:
+        return Gateway(self.settings, self.state, self.clock, (self.path, self.places.data), self.cancel)
 
     def stamp(self) -> str:
         return self.clock.now().strftime("%Y-%m-%d %H:%M:%S")

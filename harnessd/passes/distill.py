@@ -128,7 +128,7 @@ class _Pass:
         if proposal is not None:
             bench.shelf[key] = proposal
             blocks, plan = proposal.sheet.blocks, proposal.plan
-            waiting = [blocks[fate.block] for fate in (*plan.stays, *plan.transfers)]
+            waiting = [blocks[stay.block] for stay in plan.stays] + [blocks[move.block] for move in plan.transfers]
             self._drafts.done((blocks[block] for block in plan.leaving()), staying=waiting)
         self._opened = self._filing.commit(self._opened, proposal, as_read=self._review is not None)
         bench.shelf.pop(key, None)

@@ -79,7 +79,8 @@ class Plan(Struct, frozen=True):
 
     def leaving(self) -> list[str]:
         """The blocks that leave Incoming."""
-        return [*self.filed(), *(fate.block for fate in (*self.transfers, *self.covered)), *self.noise]
+        moved = (transfer.block for transfer in self.transfers)
+        return [*self.filed(), *moved, *(covered.block for covered in self.covered), *self.noise]
 
     def without(self, blocks: set[str]) -> "Plan":
         return Plan(

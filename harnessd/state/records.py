@@ -1,11 +1,14 @@
 """What harnessd remembers about a root between runs."""
 
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from harnessd.state.store import Store, Topic
+
+_FOR_EVER = 1e18
 
 
 class BlockMemory(Struct, omit_defaults=True):
@@ -44,14 +47,22 @@ class Usage(Struct, omit_defaults=True):
     input_usd: float = 0.0
 
 
+class Alert(Struct, frozen=True):
+    since: float
+    is_sent: bool = False
+
+
 class State:
     def __init__(self, file: Path) -> None:
         self.store = Store(file)
         self.notes = Topic(self.store, "note", NoteMemory)
         # Per day, then per engine.
         self.usage = Topic(self.store, "usage", dict[str, Usage])
-        # Wall-clock times: the end of a pause, the last scheduled runs, notifications sent.
+        # Wall-clock times: the end of a pause, and the last scheduled runs.
         self.times = Topic(self.store, "time", float)
+        self.alerts = Topic(self.store, "alert", Alert)
+        # The digest of a note's items when it was last pruned, and by which engine.
+        self.pruned = Topic(self.store, "pruned", str)
         self._names = Topic(self.store, "names", set[str])
 
     def note(self, key: str) -> NoteMemory:
@@ -64,6 +75,14 @@ class State:
             return memory
 
         return self.notes.update(key, revise)
+
+    def pause(self, until: float) -> None:
+        # JSON has no infinity.
+        self.times.put("paused until", min(until, _FOR_EVER))
+
+    def paused_until(self) -> float:
+        until = self.times.get("paused until") or 0
+        return math.inf if until >= _FOR_EVER else until
 
     def count_themes_ever_seen(self, names: Iterable[str]) -> int:
         return len(self._include("themes", names))

@@ -35,5 +35,6 @@ def reads_as_confidential(rules: str) -> bool:
 def tier_of(key: str | None, *, enclosing: Tier, seems_private: bool) -> Tier:
     """A key that is not understood is the strictest: a typo must not leak."""
     unkeyed: Tier = "local" if seems_private else "cloud"
-    own = unkeyed if key is None else next((tier for tier in _TIERS if tier == key), "local")
+    named = [tier for tier in _TIERS if tier == key]
+    own: Tier = unkeyed if key is None else named[0] if named else "local"
     return own if is_at_least(own, enclosing) else enclosing

@@ -1,0 +1,71 @@
+"""Desktop notifications: few, once for each cause, and with no note text or private theme's name."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from harnessd.daemon.duty import Duty
+from harnessd.daemon.queue import Queue
+from harnessd.passes.bench import Bench
+from harnessd.passes.outcome import counted
+from harnessd.state.records import Alert
+from harnessd.tree.theme import Theme, Tree
+
+HELD_FOR_SECONDS = 4 * 3600
+STANDBY_FOR_SECONDS = 24 * 3600
+Notify = Callable[[str, str], None]
+
+
+class Cause(NamedTuple):
+    title: str
+    message: str
+    # How long it must last to be worth a notification.
+    seconds: float = 0
+
+
+class Alerts:
+    """When each cause began is kept in the state, so that a restart neither repeats nor postpones it."""
+
+    def __init__(self, bench: Bench, notify: Notify) -> None:
+        self._topic = bench.state.alerts
+        self._clock = bench.clock
+        self._notify = notify
+        self._known = self._topic.all()
+
+    def decisions(self, theme: Theme, count: int) -> None:
+        self._notify("A decision waits", f"{_name(theme)} has {counted(count, 'new ⚠ action')}.")
+
+    def has_lasted(self, key: str) -> bool:
+        return key in self._known and self._known[key].is_sent
+
+    def update(self, causes: Mapping[str, Cause]) -> None:
+        now, changed = self._clock.wall(), {}
+        for key, cause in causes.items():
+            alert = self._known.get(key) or Alert(now)
+            if not alert.is_sent and now - alert.since >= cause.seconds:
+                alert = Alert(alert.since, is_sent=True)
+                self._notify(cause.title, cause.message)
+            if alert != self._known.get(key):
+                changed[key] = alert
+        ended = self._known.keys() - causes.keys()
+        self._known = {key: alert for key, alert in (self._known | changed).items() if key not in ended}
+        self._topic.change(changed, ended)
+
+
+def causes_in(tree: Tree, queue: Queue, duty: Duty) -> Iterator[tuple[str, Cause]]:
+    for folder, entry in queue.entries.items():
+        theme, standing = tree.themes.get(folder), entry.standing
+        if theme is None or standing is None:
+            continue
+        if standing.reason == "budget" and "[limits]" in standing.detail:
+            yield f"budget {duty.bench.clock.today()}", Cause("The budget is spent", standing.detail)
+        elif standing.reason == "engine-error" and "logged out" in standing.detail:
+            yield "login", Cause("The engine needs a login", standing.detail)
+        elif standing.state in ("held", "failed"):
+            message = f"{_name(theme)} has waited for hours ({standing.reason}). Run `harnessd status`."
+            yield f"held {tree.key_of(theme)}", Cause("A note is held", message, HELD_FOR_SECONDS)
+        elif standing.state == "queued" and duty.other_writer and not duty.is_paused:
+            yield "standby", Cause("A draft has waited a day", duty.why_off() or "", STANDBY_FOR_SECONDS)
+
+
+def _name(theme: Theme) -> str:
+    return "A private theme" if theme.is_private else theme.name

@@ -1,0 +1,60 @@
+"""One note's place in the queue."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harnessd.passes.bench import Bench, Errand
+from harnessd.passes.outcome import Outcome
+from harnessd.tree.theme import Theme, Tree
+from harnessd.views.standing import Ask, Standing
+
+
+class Chore(NamedTuple):
+    """A kind of pass."""
+
+    name: str
+    run: Callable[[Bench, Tree, Theme, Errand], Outcome]
+    # Whether it may cost an engine call, and whether a machine on standby does it too.
+    calls_engine: bool = True
+    is_personal: bool = False
+
+
+class Request(NamedTuple):
+    """A person's call for a pass. It skips the quiet period, but only for the content they saw."""
+
+    ask: Ask
+    digest: str
+
+
+@dataclass
+class Entry:
+    standing: Standing | None = None
+    # The content it was last judged on, and when to judge it again.
+    digest: str = ""
+    due: float = -math.inf
+    polls: int = 0
+    is_running: bool = False
+    request: Request | None = None
+    # The distil schedule came round while it waited.
+    is_scheduled: bool = False
+    chores: list[Chore] = field(default_factory=list)
+    # How the last pass fell short, how many in a row have, and when to try again.
+    setback: Standing | None = None
+    setbacks: int = 0
+    retry_at: float = -math.inf
+
+    def show(self, standing: Standing | None, wall: float) -> bool:
+        """Returns whether the state or its reason is new."""
+        last = self.standing
+        is_same = standing and last and (standing.state, standing.reason) == (last.state, last.reason)
+        if standing and standing.since is None:
+            standing = replace(standing, since=last.since if is_same and last else wall)
+        self.standing = standing
+        return not is_same
+
+    def start_afresh(self) -> None:
+        self.setback, self.setbacks, self.retry_at, self.polls = None, 0, -math.inf, 0

@@ -1,0 +1,234 @@
+"""The daemon's life: its lock, threads and signals, around the one loop that calls the keeper."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from harnessd.config.load import Config, load_config
+from harnessd.control.protocol import FAILED, INVALID_PARAMS, RpcError
+from harnessd.daemon import log
+from harnessd.daemon.keeper import Keeper, Surroundings
+from harnessd.daemon.methods import Call, Distill, Pause, read_call
+from harnessd.daemon.server import Server
+from harnessd.daemon.surveys import Surveys
+from harnessd.daemon.watcher import Watcher
+from harnessd.engines.gateway import refuse_inside_engine
+from harnessd.errors import ConfigError, HarnessError, UsageError
+from harnessd.passes.bench import Bench
+from harnessd.passes.outcome import Outcome
+from harnessd.system.locks import locked
+from harnessd.system.notify import notify
+from harnessd.system.readiness import Readiness
+
+# Lets a burst of events gather, and an editor finish saving.
+_GATHER_SECONDS = 0.02
+_CONFIG_SETTLE_SECONDS = 0.3
+_STOP_SECONDS = 20
+_TROUBLE_SECONDS = 5
+# Ctrl-C does not interrupt a wait on Windows.
+_LONGEST_WAIT_SECONDS = 1 if sys.platform == "win32" else 3600
+
+
+def run_daemon(config: Config) -> None:
+    refuse_inside_engine()
+    # A daemon that has just been told to stop may not have let go yet.
+    with locked(config.places.locks, "daemon", wait_seconds=1) as obtained:
+        if not obtained:
+            raise HarnessError(f"A daemon is already running for {config.root}.", "See `harnessd status`.")
+        log.open_log(config.places.log_file)
+        # The socket's threads must not wait 5 ms for their turn while a pass computes.
+        sys.setswitchinterval(0.0005)
+        _Daemon(config).run()
+
+
+class _Daemon:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._readiness = Readiness()
+        # Reentrant, so that a signal handler may post too.
+        self._posts: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._workers: set[threading.Thread] = set()
+        self._is_stopping = False
+        self._reload_at: float | None = None
+        self._config_stamp = self._stamp_of_config()
+        self._server = Server(config.places, self._dispatch)
+        surroundings = Surroundings(self._start, self._notify, self._mend_watch, self._server.endpoint.socket)
+        self._keeper = Keeper(Bench(config), surroundings)
+        self._watcher = Watcher(self._keeper.lookout, config.file, lambda: self._posts.put(self._take_hints))
+        self._surveys = Surveys(lambda: self._posts.put(self._survey))
+
+    def run(self) -> None:
+        for name, action in (("SIGINT", self._stop), ("SIGTERM", self._stop), ("SIGBREAK", self._stop)):
+            self._on_signal(name, action)
+        self._on_signal("SIGHUP", self._reload_quietly)
+        try:
+            self._server.start()
+            self._step()
+            self._readiness.send("READY=1")
+            keeper = self._keeper
+            log.info(keeper.state, root=str(self._config.root), themes=keeper.report["themes"], pid=os.getpid())
+            if keeper.lookout.problem:
+                log.warning("waiting", detail=keeper.lookout.problem)
+            self._surveys.every(keeper.bench.settings.watch.rescan_seconds)
+            while not self._is_stopping:
+                self._take_posts(self._step())
+        finally:
+            self._shut_down()
+
+    def _on_signal(self, name: str, action: Callable[[], None]) -> None:
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: self._posts.put(action))
+
+    def _step(self) -> float:
+        keeper = self._keeper
+        if self._reload_at is not None and time.monotonic() >= self._reload_at:
+            self._reload_quietly()
+        try:
+            wait = keeper.step()
+        except Exception as error:
+            _log_trouble(error)
+            keeper.lookout.want_survey(_TROUBLE_SECONDS)
+            wait = _TROUBLE_SECONDS
+        self._readiness.send(f"WATCHDOG=1\nSTATUS={keeper.state}; notes waiting: {len(keeper.report['notes'])}")
+        until_reload = wait if self._reload_at is None else max(0, self._reload_at - time.monotonic())
+        return min(wait, until_reload, self._readiness.heartbeat_seconds or wait, _LONGEST_WAIT_SECONDS)
+
+    def _take_posts(self, wait: float) -> None:
+        with suppress(Empty):
+            post = self._posts.get(timeout=wait)
+            for _ in range(1000):
+                try:
+                    post()
+                except Exception as error:
+                    _log_trouble(error)
+                post = self._posts.get_nowait()
+            self._posts.put(post)
+
+    def _take_hints(self) -> None:
+        time.sleep(_GATHER_SECONDS)
+        hints, keeper = self._watcher.take(), self._keeper
+        keeper.lookout.hint(hints.folders)
+        if hints.survey:
+            keeper.lookout.want_survey()
+        if hints.writer:
+            keeper.check_writer()
+        if hints.config:
+            self._reload_at = time.monotonic() + _CONFIG_SETTLE_SECONDS
+
+    def _survey(self) -> None:
+        self._keeper.lookout.want_survey()
+        if self._stamp_of_config() != self._config_stamp:
+            self._reload_quietly()
+
+    def _mend_watch(self) -> str | None:
+        return self._watcher.mend()
+
+    def _start(self, work: Callable[[], Outcome], done: Callable[[Outcome], None]) -> None:
+        def run() -> None:
+            self._posts.put(partial(done, work()))
+
+        worker = threading.Thread(target=run, name="pass", daemon=True)
+        self._workers = {worker, *(other for other in self._workers if other.is_alive())}
+        worker.start()
+
+    def _notify(self, title: str, message: str) -> None:
+        hook = self._keeper.bench.settings.hooks.notify
+        threading.Thread(target=notify, args=(title, message, hook), name="notify", daemon=True).start()
+
+    def _stamp_of_config(self) -> tuple[int, ...]:
+        try:
+            status = self._config.file.stat()
+        except OSError:
+            return ()
+        return status.st_size, status.st_mtime_ns, status.st_ino
+
+    def _reload(self) -> None:
+        """Raises ConfigError, and then the settings stay as they were."""
+        self._reload_at, self._config_stamp = None, self._stamp_of_config()
+        try:
+            config = load_config(self._config.flags)
+            if self._config.document and not config.document:
+                # Half a save must not drop the privacy settings for a moment.
+                raise ConfigError(f"{config.file} is empty or gone.", "Restart the daemon to use the defaults.")
+            if config.found_root != self._config.root:
+                raise ConfigError(f"{config.file} names another root.", "Restart the daemon to move to it.")
+        except ConfigError as error:
+            if str(error) != self._keeper.config_problem:
+                log.warning("not reloaded", detail=str(error))
+            self._keeper.config_problem = str(error)
+            raise
+        self._config = config
+        self._keeper.reconfigure(config)
+        self._surveys.every(config.settings.watch.rescan_seconds)
+
+    def _reload_quietly(self) -> None:
+        with suppress(ConfigError):
+            self._reload()
+
+    def _stop(self) -> None:
+        self._is_stopping = True
+
+    def _shut_down(self) -> None:
+        self._readiness.send("STOPPING=1")
+        self._keeper.bench.cancel.set()
+        self._surveys.stop()
+        self._watcher.stop()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for worker in self._workers:
+            worker.join(max(0, deadline - time.monotonic()))
+        log.info("stopped")
+        self._server.close()
+
+    def _dispatch(self, method: str, params: dict[str, Any]) -> object:
+        """On a client's thread. Only `status` is answered without waiting for the loop."""
+        call = read_call(method, params)
+        if method == "status":
+            return self._keeper.report
+        replies: SimpleQueue[object] = SimpleQueue()
+
+        def answer() -> None:
+            try:
+                replies.put(self._perform(method, call))
+            except HarnessError as error:
+                replies.put(RpcError(INVALID_PARAMS if isinstance(error, UsageError) else FAILED, str(error)))
+            except Exception as error:
+                replies.put(RpcError(FAILED, log.defect(error)))
+
+        self._posts.put(answer)
+        reply = replies.get()
+        if isinstance(reply, RpcError):
+            raise reply
+        return reply
+
+    def _perform(self, method: str, call: Call) -> object:
+        keeper, result = self._keeper, {}
+        if method == "stop":
+            self._stop()
+            return {"state": "stopping"}
+        if isinstance(call, Distill):
+            result = {"queued": keeper.request(call.names, retry=call.retry)}
+        elif isinstance(call, Pause):
+            keeper.duty.pause(call.seconds)
+        elif method == "resume":
+            keeper.duty.pause(0)
+        elif method == "reload":
+            self._reload()
+        else:
+            keeper.lookout.want_survey(is_urgent=True)
+        # So that a `status` sent next already shows the change.
+        keeper.step()
+        return {"state": keeper.state, **result}
+
+
+def _log_trouble(error: Exception) -> None:
+    if isinstance(error, HarnessError):
+        log.warning("trouble", detail=str(error))
+    else:
+        log.defect(error)

@@ -1,0 +1,42 @@
+"""The socket's methods and their parameters."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from harnessd.control.protocol import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
+
+
+class Call(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Distill(Call, frozen=True):
+    names: tuple[str, ...] = ()
+    retry: bool = False
+
+
+class Pause(Call, frozen=True):
+    # None is until `resume`.
+    seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+
+
+_METHODS: dict[str, type[Call]] = {
+    "status": Call,
+    "distill": Distill,
+    "pause": Pause,
+    "resume": Call,
+    "reload": Call,
+    "survey": Call,
+    "stop": Call,
+}
+
+
+def read_call(method: str, params: dict[str, Any]) -> Call:
+    if method not in _METHODS:
+        raise RpcError(METHOD_NOT_FOUND, f"There is no such method. The methods are: {', '.join(_METHODS)}.")
+    try:
+        return msgspec.convert(params, _METHODS[method])
+    except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
+        raise RpcError(INVALID_PARAMS, f"Wrong parameters: {str(error)[:200]}.") from None

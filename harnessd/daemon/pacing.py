@@ -1,0 +1,58 @@
+"""How soon to try again: after a failure, during an engine's outage, and after many passes on one note."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from random import Random
+
+from harnessd.engines.contract import EngineError
+
+_FIRST_RETRY_SECONDS = 10
+_LONGEST_RETRY_SECONDS = 3600
+_LONGEST_POLL_SECONDS = 15
+_HOUR = 3600
+
+
+def poll_delay(polls: int) -> float:
+    """Some holds lift with no file event in the root: a process ends, or a marker elsewhere goes."""
+    return float(min(_LONGEST_POLL_SECONDS, 1.3 ** min(polls, 20)))
+
+
+@dataclass
+class Outage:
+    error: EngineError
+    failures: int
+    until: float
+
+
+class Pacing:
+    def __init__(self) -> None:
+        # By the engine that notes are routed to.
+        self.outages: dict[str, Outage] = {}
+        self._passes: dict[str, deque[float]] = {}
+        self._random = Random()
+
+    def retry_delay(self, failures: int) -> float:
+        delay: float = min(_LONGEST_RETRY_SECONDS, _FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 20))
+        return delay * self._random.uniform(0.8, 1.2)
+
+    def note_outage(self, engine: str, error: EngineError, now: float) -> bool:
+        """Returns whether that is news."""
+        last = self.outages.get(engine)
+        failures = last.failures + 1 if last else 1
+        self.outages[engine] = Outage(error, failures, now + self.retry_delay(failures))
+        return last is None or last.error.kind != error.kind
+
+    def note_call(self, folder: str, engine: str, now: float) -> None:
+        self._passes.setdefault(folder, deque()).append(now)
+        if outage := self.outages.get(engine):
+            # This call is the probe; the other notes wait for its result.
+            outage.until = now + self.retry_delay(outage.failures + 1)
+
+    def next_pass_at(self, folder: str, per_hour: int) -> float:
+        passes = self._passes.get(folder, ())
+        return passes[-per_hour] + _HOUR if len(passes) >= per_hour else -math.inf
+
+    def forget_old_passes(self, now: float) -> None:
+        recent = ((folder, deque(at for at in passes if at > now - _HOUR)) for folder, passes in self._passes.items())
+        self._passes = {folder: passes for folder, passes in recent if passes}

@@ -1,0 +1,158 @@
+"""The control socket: one thread a client, and nothing a client does can stop the daemon."""
+
+import hmac
+import json
+import os
+import secrets
+import socket
+import stat
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from harnessd.config.places import Places, private_folder
+from harnessd.control import protocol
+from harnessd.control.protocol import MAX_LINE_BYTES, Endpoint, RpcError, encode_line
+from harnessd.disk.durable import write_whole
+from harnessd.errors import HarnessError, cause_of
+
+# Under macOS's default of 256 open files. Past it, the client that has been silent longest is dropped.
+MAX_CLIENTS = 160
+_MAX_SOCKET_PATH_BYTES = 100
+Dispatch = Callable[[str, dict[str, Any]], object]
+
+
+class Server:
+    """Needs the daemon's lock: whatever is at the socket's path is then stale."""
+
+    def __init__(self, places: Places, dispatch: Dispatch) -> None:
+        self._file = places.endpoint_file
+        self._dispatch = dispatch
+        self._lock = threading.Lock()
+        # Least recently heard from first.
+        self._clients: dict[socket.socket, None] = {}
+        self._is_closed = False
+        try:
+            private_folder(places.data).chmod(0o700)
+            self._listener, self.endpoint = _listen(places)
+        except OSError as error:
+            raise HarnessError(f"The control socket cannot be opened: {cause_of(error)}.") from None
+
+    def start(self) -> None:
+        write_whole(self._file, self.endpoint.encode(), 0o600)
+        threading.Thread(target=self._accept, name="socket", daemon=True).start()
+
+    def close(self) -> None:
+        self._is_closed = True
+        for file in (self._file, *([] if self.endpoint.token else [Path(self.endpoint.socket)])):
+            with suppress(OSError):
+                file.unlink()
+        _hang_up(self._listener)
+        self._listener.close()
+
+    def _accept(self) -> None:
+        while not self._is_closed:
+            try:
+                client, _ = self._listener.accept()
+            except OSError:
+                time.sleep(0.05)
+                continue
+            with self._lock:
+                if len(self._clients) >= MAX_CLIENTS:
+                    quietest = next(iter(self._clients))
+                    del self._clients[quietest]
+                    _hang_up(quietest)
+                self._clients[client] = None
+            try:
+                threading.Thread(target=self._serve, args=(client,), name="client", daemon=True).start()
+            except RuntimeError:
+                self._drop(client)
+
+    def _serve(self, client: socket.socket) -> None:
+        try:
+            with suppress(OSError), client.makefile("rb") as lines:
+                while line := lines.readline(MAX_LINE_BYTES + 1):
+                    if len(line) > MAX_LINE_BYTES:
+                        client.sendall(_refusal(None, RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB.")))
+                        return
+                    with self._lock:
+                        if self._clients.pop(client, False) is None:
+                            self._clients[client] = None
+                    if line.strip():
+                        client.sendall(self._answer(line))
+        finally:
+            self._drop(client)
+
+    def _drop(self, client: socket.socket) -> None:
+        with self._lock:
+            self._clients.pop(client, None)
+        client.close()
+
+    def _answer(self, line: bytes) -> bytes:
+        try:
+            request = json.loads(line)
+        except (ValueError, RecursionError):
+            return _refusal(None, RpcError(protocol.PARSE_ERROR, "The line is not JSON."))
+        number = request.get("id") if isinstance(request, dict) else None
+        is_call = isinstance(request, dict) and isinstance(request.get("method"), str)
+        if not is_call or request.get("jsonrpc") != "2.0" or not isinstance(number, str | int | float | None):
+            return _refusal(None, RpcError(protocol.INVALID_REQUEST, "Send one JSON-RPC 2.0 request object a line."))
+        try:
+            token = str(request.get("token", "")).encode("utf-8", "replace")
+            if self.endpoint.token and not hmac.compare_digest(token, self.endpoint.token.encode()):
+                raise RpcError(protocol.UNAUTHORISED, "The token is missing or wrong.")
+            params = request.get("params") or {}
+            if not isinstance(params, dict):
+                raise RpcError(protocol.INVALID_PARAMS, "`params` must be an object.")
+            reply = encode_line({"jsonrpc": "2.0", "id": number, "result": self._dispatch(request["method"], params)})
+        except RpcError as error:
+            reply = _refusal(number, error)
+        return reply if "id" in request else b""
+
+
+def _refusal(number: object, error: RpcError) -> bytes:
+    return encode_line({"jsonrpc": "2.0", "id": number, "error": {"code": error.code, "message": str(error)}})
+
+
+def _hang_up(channel: socket.socket) -> None:
+    with suppress(OSError):
+        channel.shutdown(socket.SHUT_RDWR)
+
+
+if sys.platform == "win32":
+
+    def _listen(places: Places) -> tuple[socket.socket, Endpoint]:
+        listener = socket.socket()
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+        listener.bind(("127.0.0.1", 0))
+        listener.listen(MAX_CLIENTS)
+        return listener, Endpoint(f"127.0.0.1:{listener.getsockname()[1]}", secrets.token_hex(32))
+
+else:
+
+    def _listen(places: Places) -> tuple[socket.socket, Endpoint]:
+        path = places.data / "control.sock"
+        if len(os.fsencode(path)) > _MAX_SOCKET_PATH_BYTES:
+            path = _short_private_folder() / f"{places.root_id}.sock"
+        path.unlink(missing_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(str(path))
+        path.chmod(0o600)
+        listener.listen(MAX_CLIENTS)
+        return listener, Endpoint(str(path))
+
+    def _short_private_folder() -> Path:
+        bases = (os.environ.get("XDG_RUNTIME_DIR", ""), tempfile.gettempdir(), "/tmp")
+        for folder in (Path(base, f"harnessd-{os.getuid()}") for base in bases if base and len(base.encode()) < 60):
+            with suppress(OSError):
+                folder.mkdir(mode=0o700, exist_ok=True)
+                # In a shared folder, somebody else may have made it first.
+                status = folder.lstat()
+                if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
+                    return folder
+        raise HarnessError("No private folder has a path short enough for the socket.", "Set XDG_RUNTIME_DIR.")

@@ -1,0 +1,171 @@
+"""File events, boiled down to hints. The watcher may miss things or die; each survey mends it."""
+
+import errno
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from harnessd.config.load import ROOT_MARKER
+from harnessd.daemon.lookout import Lookout
+from harnessd.errors import cause_of
+from harnessd.note.titles import name_key
+
+# Opened and closed events are left out: harnessd's own reads would raise them.
+_WANTED: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+_RETRY_SECONDS = 300
+_MARKER = ROOT_MARKER.as_posix()
+_WATCH_LIMIT = (
+    "The system's limit on watched folders is reached, so changes are found by looking every few seconds. "
+    "Raise fs.inotify.max_user_watches and max_user_instances with sysctl."
+)
+
+
+@dataclass
+class Hints:
+    folders: set[str] = field(default_factory=set)
+    survey: bool = False
+    writer: bool = False
+    config: bool = False
+
+
+class _Handler(events.FileSystemEventHandler):
+    def __init__(self, handle: Callable[[events.FileSystemEvent, str], None]) -> None:
+        self._handle = handle
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        # An exception would end the observer's thread for good.
+        with suppress(Exception):
+            for path in {event.src_path, event.dest_path or event.src_path}:
+                self._handle(event, os.fsdecode(path))
+
+
+class _LimitListener(logging.Handler):
+    """Past the start, watchdog reports the watch limit only in its log."""
+
+    def __init__(self, on_limit: Callable[[], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._on_limit = on_limit
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if "Unable to watch" in str(record.msg):
+            self._on_limit()
+
+
+class Watcher:
+    def __init__(self, lookout: Lookout, config_file: Path, wake: Callable[[], None]) -> None:
+        self._lookout = lookout
+        self._root = lookout.bench.path
+        self._prefix = os.path.join(self._root, "")
+        self._config_files = {config_file, config_file.resolve()}
+        self._wake = wake
+        self._lock = threading.Lock()
+        self._hints: Hints | None = None
+        self._observer: BaseObserver | None = None
+        self._identity: tuple[int, int] | None = None
+        self._problem: str | None = None
+        self._tried_at = 0.0
+        logging.getLogger("watchdog").addHandler(_LimitListener(self._on_limit))
+
+    def take(self) -> Hints:
+        with self._lock:
+            hints, self._hints = self._hints, None
+        return hints or Hints()
+
+    def mend(self) -> str | None:
+        """Returns why not everything is watched, if so."""
+        try:
+            status = self._root.stat()
+        except OSError:
+            self.stop()
+            return None
+        identity, observer = (status.st_dev, status.st_ino), self._observer
+        is_alive = observer is not None and all(thread.is_alive() for thread in (observer, *observer.emitters))
+        is_resting = time.monotonic() - self._tried_at < _RETRY_SECONDS
+        if identity != self._identity or not (is_resting if self._problem else is_alive):
+            self.stop()
+            self._identity, self._problem, self._tried_at = identity, None, time.monotonic()
+            self._start()
+        return self._problem
+
+    def stop(self) -> None:
+        observer, self._observer, self._identity = self._observer, None, None
+        if observer is not None:
+            with suppress(OSError, RuntimeError):
+                observer.stop()
+
+    def _start(self) -> None:
+        self._observer = observer = Observer()
+        try:
+            observer.start()
+            observer.schedule(_Handler(self._in_root), str(self._root), recursive=True, event_filter=_WANTED)
+        except OSError as error:
+            is_limit = error.errno in (errno.ENOSPC, errno.EMFILE)
+            other = f"The root cannot be watched ({cause_of(error)}), so it is looked at every few seconds."
+            self._problem = _WATCH_LIMIT if is_limit else other
+        for folder in {file.parent for file in self._config_files if file.parent.is_dir()}:
+            with suppress(OSError):
+                observer.schedule(_Handler(self._near_config), str(folder), event_filter=_WANTED)
+
+    def _on_limit(self) -> None:
+        self._problem = _WATCH_LIMIT
+        self._post(lambda hints: setattr(hints, "survey", True))
+
+    def _near_config(self, _event: events.FileSystemEvent, path: str) -> None:
+        if Path(path) in self._config_files:
+            self._post(lambda hints: setattr(hints, "config", True))
+
+    def _in_root(self, event: events.FileSystemEvent, path: str) -> None:
+        if isinstance(event, events.EventsLostEvent) or path == str(self._root):
+            self._post(lambda hints: setattr(hints, "survey", True))
+            return
+        if not path.startswith(self._prefix):
+            return
+        relative = path[len(self._prefix) :].replace(os.sep, "/")
+        folder, _, name = relative.rpartition("/")
+        tree = self._lookout.tree
+        if folder == _MARKER:
+            self._post(lambda hints: setattr(hints, "writer", True))
+        elif event.is_directory or (tree is not None and relative in tree.themes):
+            if self._may_hold_notes(relative):
+                self._post(lambda hints: setattr(hints, "survey", True))
+        # A note's markers and copies all bear its folder's name, or the end of it.
+        elif folder and name_key(folder.rpartition("/")[2])[2:] in name_key(name) and self._may_hold_notes(folder):
+            self._post(lambda hints: hints.folders.add(folder))
+
+    def _may_hold_notes(self, folder: str) -> bool:
+        tree, layout = self._lookout.tree, self._lookout.bench.layout
+        themes = tree.themes if tree else {}
+        parent, in_theme, in_production = "", False, False
+        for name in folder.split("/"):
+            if in_production or layout.is_off_limits(parent, name, in_theme=in_theme):
+                return False
+            parent = f"{parent}/{name}" if parent else name
+            in_production, in_theme = in_theme and parent not in themes, parent in themes
+        return True
+
+    def _post(self, edit: Callable[[Hints], None]) -> None:
+        with self._lock:
+            is_first = self._hints is None
+            self._hints = self._hints or Hints()
+            edit(self._hints)
+        if is_first:
+            self._wake()
