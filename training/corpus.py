@@ -11,6 +11,8 @@ from harnessd.engines.guess.features import language_features, section_features
 from harnessd.engines.guess.words import tokens_of
 
 EXAMPLES = Path(__file__).parent / "examples"
+# For measuring only.
+HELD_OUT = Path(__file__).parent / "held-out.txt"
 LANGUAGES = ("en", "fr")
 
 
@@ -23,12 +25,15 @@ class Example(NamedTuple):
 
 
 def read_examples() -> list[Example]:
+    return [example for path in sorted(EXAMPLES.glob("*.txt")) for example in read_file(path)]
+
+
+def read_file(path: Path) -> list[Example]:
     examples = []
-    for path in sorted(EXAMPLES.glob("*.txt")):
-        for group in f"\n{path.read_text('utf-8')}".split("\n== ")[1:]:
-            title, *lines = group.splitlines()
-            theme, language, label = title.split()
-            examples += [Example(theme, language, label, line.replace("\\n", "\n")) for line in lines if line]
+    for group in f"\n{path.read_text('utf-8')}".split("\n== ")[1:]:
+        title, *lines = group.splitlines()
+        theme, language, label = title.split()
+        examples += [Example(theme, language, label, line.replace("\\n", "\n")) for line in lines if line]
     return examples
 
 

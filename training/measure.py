@@ -1,6 +1,7 @@
-"""Scores the `builtin` engine on labelled blocks: `python -m training.measure FILE.jsonl`.
+"""Scores the `builtin` engine on labelled blocks: `python -m training.measure [FILE]`.
 
-Each line holds `text`, `lang`, and `section`: actions, context, ideas or noise.
+The file is laid out like the examples, or is a `.jsonl` whose lines hold
+`text`, `lang`, and `section`: actions, context, ideas or noise.
 """
 
 import argparse
@@ -17,16 +18,20 @@ from harnessd.engines.contract import Setup
 from harnessd.engines.guess.guesser import Guesser
 from harnessd.plan.prompt import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
+from training.corpus import HELD_OUT, Example, read_file
 from training.scores import Outcome, report
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser.add_argument("file", type=Path, nargs="?", default=HELD_OUT)
     parser.add_argument("--marks-only", action="store_true", help="measure with guess = false")
     arguments = parser.parse_args()
     setup = Setup("builtin", EngineSettings(kind="builtin", guess=not arguments.marks_only))
-    rows = [json.loads(line) for line in arguments.file.read_text("utf-8").split("\n") if line.strip()]
+    try:
+        rows = _read_json_lines(arguments.file) if arguments.file.suffix == ".jsonl" else read_file(arguments.file)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"cannot read {arguments.file}: {error!r}")
     if not rows:
         parser.error("the file holds no blocks")
 
@@ -36,12 +41,17 @@ def main() -> None:
     outcomes, seconds = [], []
     for row in rows:
         started = time.perf_counter()
-        filed_in = _filed_in(setup, row["text"])
+        filed_in = _filed_in(setup, row.text)
         seconds.append(time.perf_counter() - started)
-        outcomes.append(Outcome(row["lang"], row["section"], filed_in))
+        outcomes.append(Outcome(row.language, row.label, filed_in))
     print(report(outcomes))
     print(f"per block: median {statistics.median(seconds) * 1000:.2f} ms, most {max(seconds) * 1000:.2f} ms")
     print(f"loading: {loading * 1000:.0f} ms")
+
+
+def _read_json_lines(path: Path) -> list[Example]:
+    rows = (json.loads(line) for line in path.read_text("utf-8").split("\n") if line.strip())
+    return [Example("", row["lang"], row["section"], row["text"]) for row in rows]
 
 
 def _filed_in(setup: Setup, text: str) -> str | None:

@@ -24,7 +24,7 @@ from training.scores import Outcome, interval, report
 SEED = 1
 FOLDS = 10
 # Above the 90% we aim for, since real notes are less like the examples than the examples are like each other.
-LEAST_SHARE_RIGHT = 0.95
+LEAST_SHARE_RIGHT = 0.955
 _INVERSE_PENALTY = 5.0
 # A screen's rare class counts this much more. To leave a jotting costs less than to file rubbish.
 _LEAVE_WEIGHT = 8.0

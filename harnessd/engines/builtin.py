@@ -4,10 +4,11 @@ import msgspec
 
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.guess.guesser import Guesser
-from harnessd.engines.guess.jottings import guess_jottings
+from harnessd.engines.guess.jottings import guess_jottings, quotes_assistant
 from harnessd.engines.headings import Headings
 from harnessd.engines.jotting import BULLET, Jotting, as_task, marked_jottings
 from harnessd.note.marks import read_address, read_mark
+from harnessd.note.model import Section
 from harnessd.note.titles import is_rules_title, name_key
 from harnessd.plan.prompt import Question
 from harnessd.plan.render import own_words, render_entry, structure_problem, without_own_address
@@ -37,6 +38,7 @@ class _Filing:
         self._transfers: list[Transfer] = []
         self._covered: list[Covered] = []
         self._stays: list[Stay] = []
+        self._advice = _advice(request.blocks)
 
     def plan(self) -> Plan:
         entries = (
@@ -57,6 +59,8 @@ class _Filing:
             self._covered.append(Covered(block.id, item))
         elif address:
             self._leave(block, f"no theme named '{address.theme}' takes transfers")
+        elif block.id in self._advice and marked_jottings(text)[0]:
+            self._leave(block, f"it reads as an assistant's advice; adopt it with {_MARKS}")
         elif jottings := self._jottings(text):
             self._file(block, jottings)
         elif self._setup.settings.guess:
@@ -80,15 +84,16 @@ class _Filing:
         unmarked, marked = marked_jottings(text)
         if not unmarked:
             return marked
-        guessed = guess_jottings(unmarked, self._guesser()) if self._setup.settings.guess else []
+        guessed = guess_jottings(unmarked, self._guess) if self._setup.settings.guess else []
         return [*guessed, *marked] if guessed else []
 
-    def _guesser(self) -> Guesser:
+    def _guess(self, text: str) -> Section | None:
         try:
-            return Guesser.load()
+            guesser = Guesser.load()
         except (OSError, ValueError) as error:
             fact = "its weights cannot be read: reinstall harnessd, or set guess = false"
             raise EngineError(self._setup.name, "crashed", fact) from error
+        return guesser.section(text)
 
     def _file(self, block: RequestBlock, jottings: list[Jotting]) -> None:
         entries = [
@@ -103,6 +108,19 @@ class _Filing:
             key = (entry.section, _sameness(entry.text))
             self._entries.setdefault(key, entry)
             self._sources.setdefault(key, {})[block.id] = None
+
+
+def _advice(blocks: tuple[RequestBlock, ...]) -> set[str]:
+    """The blocks that carry on an assistant's turn, in a chat too short to be a paste."""
+    advice = set()
+    in_turn, above = False, ""
+    for block in blocks:
+        in_turn = in_turn and (above.rstrip(" *_\n").endswith(":") or bool(BULLET.match(block.text)))
+        if in_turn:
+            advice.add(block.id)
+        in_turn = not block.paste and (in_turn or quotes_assistant(block.text))
+        above = block.text
+    return advice
 
 
 def _sameness(text: str) -> str:

@@ -13,10 +13,11 @@ _LINK = re.compile(r"https?://\S++")
 _ALTERNATIVES = re.compile(r"[,/&+]|\b(?:and|et)\b", re.IGNORECASE)
 _PLAIN = re.compile(r"(?:(?!%%|<!--|```)[^\x00-\x1f]){1,120}")
 # These name a state or a catch-all, not a subject: "get it done" does not belong under "Done".
-_NO_SUBJECT = frozenset(
+_CATCH_ALLS = (
     "done next later soon today week month waiting open old new other misc general note idea action task list archive"
-    " maybe someday urgent prochain tard semaine moi attente cour autre diver idee tache liste termine".split()
+    " maybe someday urgent prochain tard semaine moi attente cour autre diver idee tache liste termine"
 )
+_NO_SUBJECT = frozenset(_CATCH_ALLS.split())
 
 
 class Headings:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, pairwise
 
-from harnessd.engines.guess.words import Token, cues_in, is_listed
+from harnessd.engines.guess.grammar import is_finite, is_order, with_nouns
+from harnessd.engines.guess.words import Token, cues_in, is_foreign_word, is_listed
 
 Features = dict[str, float]
 
@@ -19,6 +20,7 @@ _LONGEST_WORD = 24
 
 
 def section_features(tokens: Sequence[Token]) -> Features:
+    tokens = with_nouns(tokens)
     words = ["^", *(token.text for token in tokens), "$"]
     kinds = ["^", *(token.kind for token in tokens), "$"]
     return {
@@ -34,7 +36,8 @@ def language_features(tokens: Sequence[Token]) -> Features:
     return {
         **_family("w", 0.7, words),
         **_family("c", 1.0, _letter_runs(tokens, (1, 2, 3, 4))),
-        "listed": sum(is_listed(word) for word in words) / max(len(words), 1),
+        "listed": sum(map(is_listed, words)) / max(len(words), 1),
+        "foreign": 4 * sum(map(is_foreign_word, words)) / max(len(words), 1),
     }
 
 
@@ -66,6 +69,7 @@ def _shape(tokens: Sequence[Token]) -> Iterator[str]:
         place = "later" if number else "first"
         signs.add(f"{place} {clause[0].kind}")
         yield f"{place} {' '.join(token.kind for token in clause[:2])} …"
+        signs.add(f"{place} {_mood(clause)}")
         yield f"opens {clause[0].text}"
         yield f"opens {clause[0].kind}"
     for position, group in cues_in(tokens):
@@ -78,8 +82,15 @@ def _shape(tokens: Sequence[Token]) -> Iterator[str]:
     yield from signs
     yield from (f"{one} & {other}" for one, other in combinations(sorted(signs), 2))
     yield f"fillers {3 * sum(token.kind == '<filler>' for token in tokens) // len(tokens)}"
+    yield f"moods {' '.join(map(_mood, clauses[:3]))}"
     yield f"ends {tokens[-1].kind}"
     yield f"length {len(tokens).bit_length()}"
+
+
+def _mood(clause: Sequence[Token]) -> str:
+    if is_order(clause):
+        return "order"
+    return "statement" if any(map(is_finite, clause)) else "fragment"
 
 
 def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:

@@ -1,13 +1,17 @@
 """Cutting an unmarked block into the jottings it holds."""
 
 import re
+from collections.abc import Callable
 
-from harnessd.engines.guess.guesser import MAX_CHARS, Guesser
+from harnessd.engines.guess.guesser import MAX_CHARS
 from harnessd.engines.guess.words import is_grammar_word, tokens_of
 from harnessd.engines.jotting import Jotting, as_task
 from harnessd.note.markdown import LIST_MARKER
 from harnessd.note.model import Section
-from harnessd.note.pastes import is_assistant
+from harnessd.note.pastes import PASTE_CHARS, is_assistant
+
+# The section of one jotting, or None when in doubt.
+SectionOf = Callable[[str], Section | None]
 
 # Code, tables, quotes, headings and HTML are seldom the writer's own jottings; other checkboxes have their own meaning.
 _NOT_PROSE = re.compile(
@@ -30,16 +34,20 @@ _POINTS_BACK = re.compile(
 _WRAPPED_CHARS = 60
 
 
-def guess_jottings(text: str, guesser: Guesser) -> list[Jotting]:
+def guess_jottings(text: str, section_of: SectionOf) -> list[Jotting]:
     """Every word of the text, in order, or nothing when any part is in doubt."""
-    if _NOT_PROSE.search(text) or any(is_assistant(label) for label in _LABEL.findall(text)):
+    if len(text) > PASTE_CHARS or _NOT_PROSE.search(text) or quotes_assistant(text):
         return []
     jottings: list[Jotting] = []
     for passage in _passages(text):
-        if not (found := _read_passage(passage, guesser)):
+        if not (found := _read_passage(passage, section_of)):
             return []
         jottings += found
     return jottings
+
+
+def quotes_assistant(text: str) -> bool:
+    return any(map(is_assistant, _LABEL.findall(text)))
 
 
 def _passages(text: str) -> list[str]:
@@ -72,14 +80,14 @@ def _dangles(word: str) -> bool:
     return is_grammar_word(word) and not ends_a_phrase
 
 
-def _read_passage(text: str, guesser: Guesser) -> list[Jotting]:
+def _read_passage(text: str, section_of: SectionOf) -> list[Jotting]:
     if len(text) > MAX_CHARS:
         return []
     sentences = _SENTENCE_GAP.split(text)
-    sections = [guesser.section(sentence) for sentence in sentences]
+    sections = [section_of(sentence) for sentence in sentences]
     if len(set(sections)) > 1 and all(sections) and _stand_alone(text, sentences):
         return [_jotting(section, sentence) for section, sentence in zip(sections, sentences, strict=True) if section]
-    whole = guesser.section(text) if len(sentences) > 1 else sections[0]
+    whole = section_of(text) if len(sentences) > 1 else sections[0]
     # A fact may explain a task or an idea, but a task must not be buried in either, nor an idea become one.
     return [_jotting(whole, text)] if whole and set(sections) <= {whole, "context", None} else []
 

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 _LIST_MARKER = re.compile(r"^[ \t]*+(?:[-*+•]|\d{1,9}[.)])[ \t]++", re.MULTILINE)
 _NEGATION = re.compile(r"\b(is|are|was|were|has|have|had|do|does|did|would|could|should|must|wo|ca)n'?t\b", re.I)
 _STEMS = {"wo": "will", "ca": "can"}
+_VERBS = ("verb", "errand")
 # The longest come first. Accents are kept here, as they mark a French participle.
 _ENDINGS = (
     ("conditional", ("rait", "raient", "rais", "rions")),
@@ -61,7 +62,11 @@ def tokens_of(text: str) -> list[Token]:
 
 
 def is_listed(word: str) -> bool:
-    return word in _kinds()
+    return _kinds().get(word, "foreign") != "foreign"
+
+
+def is_foreign_word(word: str) -> bool:
+    return _kinds().get(word) == "foreign"
 
 
 def is_grammar_word(word: str) -> bool:
@@ -90,8 +95,10 @@ def _word(spelling: str, *, inside: bool) -> Token:
         return Token(word, lower if lower in _kinds() else word, True)
     if kind == "not-inflected":
         kind = "plain"
-    elif kind in (None, "verb", "errand") and inside and spelling.istitle():
+    elif kind in (None, *_VERBS) and inside and spelling.istitle():
         kind = "name"
+    elif kind is None and word.endswith("s") and _kinds().get(word[:-1]) in _VERBS:
+        kind = "verb-s"
     elif kind is None or (kind != "said" and lower.endswith(("é", "ée"))):
         kind = next((name for name, endings in _ENDINGS if len(word) > 3 and lower.endswith(endings)), "plain")
     return Token(word, f"<{kind}>", True)
