@@ -12,6 +12,8 @@ from harnessd.note.model import Section
 WEIGHTS_FILE = "weights.bin"
 # Longer text is unlike any example. The limit also bounds the time that a block can take.
 MAX_CHARS = 600
+# Well under a half: to leave a jotting costs less than to file what is none.
+_LEAVE_CHANCE = 0.25
 
 
 class Guess(NamedTuple):
@@ -41,7 +43,7 @@ class Guesser:
         if not has_substance(tokens) or self._is_foreign(tokens):
             return None
         features = section_features(tokens)
-        if self.weights.chatter.chances(features)["leave"] >= 0.5:
+        if self.weights.chatter.chances(features)["leave"] >= _LEAVE_CHANCE:
             return None
         section, chance = max(self.weights.section.chances(features).items(), key=lambda pair: pair[1])
         return Guess(cast(Section, section), chance)
@@ -51,4 +53,4 @@ class Guesser:
         letters = "".join(token.text for token in tokens if token.is_word)
         if 3 * sum(letter > "\u024f" for letter in letters) > len(letters):
             return True
-        return self.weights.language.chances(language_features(tokens))["leave"] >= 0.5
+        return self.weights.language.chances(language_features(tokens))["leave"] >= _LEAVE_CHANCE
