@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs pinned engines under .tools/ and runs the contract suite on them, against a loopback mock.
 # Usage: scripts/test-engines.sh [pi|claude|codex|opencode|hermes|dsh|acp]...   (no argument: all)
-# Needs .venv with the dev group, npm, and either Node 22.19+ or micromamba.
+# Needs .venv or uv, and either Node 22.19+ with npm, or micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,7 +12,8 @@ kinds=("$@")
 
 need_node() {
     [ ! -x "$tools/node/bin/node" ] || PATH="$tools/node/bin:$PATH"
-    if ! node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 100 + b < 2219 ? 1 : 0)'; then
+    local recent='const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 100 + b < 2219 ? 1 : 0)'
+    if ! command -v npm >/dev/null || ! node -e "$recent" 2>/dev/null; then
         command -v micromamba >/dev/null || { echo "Install Node 22.19 or later, or micromamba." >&2; exit 1; }
         micromamba create --quiet --yes --prefix "$tools/node" --channel conda-forge 'nodejs=24'
         PATH="$tools/node/bin:$PATH"
@@ -43,6 +44,7 @@ from_pypi() {
     ln -sf "$folder/bin/$1" "$tools/bin/$1"
 }
 
+[ -x "$python" ] || uv sync --quiet --frozen --extra acp
 mkdir -p "$tools/bin"
 for kind in "${kinds[@]}"; do
     case "$kind" in
@@ -56,12 +58,5 @@ for kind in "${kinds[@]}"; do
     esac
 done
 
-# A network namespace that holds only loopback proves that no engine reaches anything but the mock.
-isolated=(unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh)
-if ! "${isolated[@]}" true 2>/dev/null; then
-    echo "No network namespace can be made here: the engines run with this machine's network." >&2
-    isolated=(env)
-fi
-
-HARNESSD_TEST_ENGINES="${kinds[*]}" exec "${isolated[@]}" \
+HARNESSD_TEST_ENGINES="${kinds[*]}" exec "$python" -m tests.engines.loopback_only \
     "$python" -m pytest -m engines --numprocesses 2 --durations=5 tests/engines/test_contract.py

@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from contextlib import ExitStack, suppress
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import acp
 from acp import schema
@@ -32,7 +32,7 @@ logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 class _Client:
-    """The SDK answers "method not found" for what is missing here: files and terminals."""
+    """The SDK answers "method not found" for what is missing here, such as files."""
 
     def __init__(self) -> None:
         self.chunks: list[str] = []
@@ -47,6 +47,10 @@ class _Client:
                 rejection = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
                 return schema.RequestPermissionResponse(outcome=rejection)
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+
+    async def create_terminal(self, **_: Any) -> NoReturn:
+        """Left out, this one would be answered with an empty success."""
+        raise acp.RequestError.method_not_found("terminal/create")
 
     async def session_update(self, update: object, **_: Any) -> None:
         if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
@@ -115,7 +119,8 @@ async def _take_turn(agent: ClientSideConnection, call: Call, question: Question
     )
     session = await agent.new_session(cwd=str(call.cwd), mcp_servers=[])
     try:
-        return await agent.prompt(session_id=session.session_id, prompt=[acp.text_block(question.prompt)])
+        text = schema.TextContentBlock(type="text", text=question.prompt)
+        return await agent.prompt(session_id=session.session_id, prompt=[text])
     finally:
         abilities = greeting.agent_capabilities and greeting.agent_capabilities.session_capabilities
         if abilities and abilities.delete is not None:

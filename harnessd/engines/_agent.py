@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harnessd.engines._scratch import scratch_folder, steady_empty_folder
@@ -35,6 +35,15 @@ class Call:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
         return str(path)
+
+    def home_with_login(self, theirs: Path, names: Sequence[str]) -> Path:
+        """The files are linked, not copied: a token that is refreshed in a copy is lost to the user."""
+        home = self.subfolder("home")
+        for name in names:
+            # Where links are not allowed the agent finds no login, and says so.
+            with suppress(OSError):
+                (home / name).symlink_to((theirs / name).resolve(strict=True))
+        return home
 
     def environment(self, recipe: Mapping[str, str]) -> dict[str, str]:
         temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.subfolder("tmp")))

@@ -2,7 +2,7 @@
 
 import json
 
-from harnessd.engines._agent import agent_call, failure
+from harnessd.engines._agent import agent_call, failure, users_folder
 from harnessd.engines._report import Report, having, last, read_events, total
 from harnessd.engines.child import output_of
 from harnessd.engines.contract import FailureKind, Reply, Setup, Spent
@@ -36,6 +36,7 @@ _SWITCHED_OFF = (
     "tool-working-directory",
 )
 _RECIPE = {"DSH_PERMISSION_MODE": "read-only", "DSH_TELEMETRY_DISABLED": "1"}
+_LOGIN_FILES = (".credentials.yaml", ".env")
 _ENDINGS: dict[str, FailureKind] = {
     "max-tokens": "cut-off",
     "AUTH": "logged-out",
@@ -58,7 +59,8 @@ def ask(setup: Setup, question: Question) -> Reply:
         {"id": "agent-default-model", "config": model},
     ]
     with agent_call(setup) as call:
-        recipe = _RECIPE | {"DSH_HOME": str(call.subfolder("home"))}
+        home = call.home_with_login(users_folder(setup, "DSH_HOME", "~/.dsh"), _LOGIN_FILES)
+        recipe = _RECIPE | {"DSH_HOME": str(home)}
         call.require_version(TESTED_VERSION, recipe)
         patch_file = call.file("patch.json", json.dumps(patch, ensure_ascii=False))
         arguments = ["--profile", "headless", "--patch", patch_file, *settings.args, "--json", "-"]

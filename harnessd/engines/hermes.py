@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -26,7 +25,6 @@ _ISOLATION = {
     "memory": {"memory_enabled": False, "user_profile_enabled": False},
     "security": {"tirith_enabled": False, "allow_lazy_installs": False},
 }
-# Linked, not copied: a login token that is refreshed in a copy is lost to the user.
 _LOGIN_FILES = (".env", "auth.json", "auth.lock", ".anthropic_oauth.json")
 _USUAL_HOME = "~/AppData/Local/hermes" if sys.platform == "win32" else "~/.hermes"
 
@@ -65,12 +63,7 @@ def _furnished_home(call: Call) -> Path:
     call.file("home/config.yaml", yaml.safe_dump(config))
     # Otherwise --version goes online to look for a newer one.
     call.file("home/.update_check", json.dumps({"ts": time.time(), "ver": TESTED_VERSION}))
-    home = call.subfolder("home")
-    for name in _LOGIN_FILES:
-        # Where links are not allowed it finds no login, and says so.
-        with suppress(OSError):
-            (home / name).symlink_to((theirs / name).resolve(strict=True))
-    return home
+    return call.home_with_login(theirs, _LOGIN_FILES)
 
 
 def _users_choices(setup: Setup, path: Path) -> dict[str, object]:

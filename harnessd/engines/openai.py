@@ -23,6 +23,7 @@ _REFUSALS = {
 # Tokenizers cut text at least this finely before they look anything up.
 _PIECE = re.compile(r"[^\w\s]?[^\W\d]+|\d{1,3}|[^\w\s]+")
 _TOKENS_PER_PIECE_AT_LEAST = 0.85
+_SMALLEST_CONTEXT = 2048
 
 
 def ask(setup: Setup, question: Question) -> Reply:
@@ -92,8 +93,7 @@ def _read(setup: Setup, question: Question, response: Response) -> Reply:
     if error := report["error"] or choice["error"]:
         raise _refusal(setup, error["code"].count or 200, json.dumps(error.value), spent)
     read_tokens = spent.input_tokens + spent.cached_tokens
-    # Ollama drops what does not fit its context and answers all the same; only its count shows it.
-    if 0 < read_tokens < _TOKENS_PER_PIECE_AT_LEAST * len(_PIECE.findall(question.prompt)):
+    if _was_shortened(question, read_tokens, by_ollama=report["system_fingerprint"].text == "fp_ollama"):
         raise EngineError(setup.name, "prompt-truncated", f"it read only {read_tokens} tokens", spent=spent)
     stop = choice["finish_reason"].text
     if stop == "length":
@@ -104,6 +104,14 @@ def _read(setup: Setup, question: Question, response: Response) -> Reply:
         said = choice["message"]["refusal"].text
         raise EngineError(setup.name, "bad-output", "it holds no finished message", said=said, spent=spent)
     return Reply(text, spent)
+
+
+def _was_shortened(question: Question, read_tokens: int, *, by_ollama: bool) -> bool:
+    """Ollama drops what does not fit its context and answers all the same; only its count shows it."""
+    # A small excess hides within the estimate below, but leaves a count that is exactly a usual context size.
+    if by_ollama and read_tokens >= _SMALLEST_CONTEXT and read_tokens.bit_count() == 1:
+        return True
+    return 0 < read_tokens < _TOKENS_PER_PIECE_AT_LEAST * len(_PIECE.findall(question.prompt))
 
 
 def _refusal(setup: Setup, status: int, said: str, spent: Spent) -> EngineError:

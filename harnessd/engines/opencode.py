@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from harnessd.engines._agent import agent_call, failure, inherited, option, users_folder
 from harnessd.engines._report import Report, having, last, read_events, read_report, total
@@ -37,12 +38,19 @@ def ask(setup: Setup, question: Question) -> Reply:
         "agent": {_AGENT: {"mode": "primary", "prompt": question.instructions, "permission": {"*": "deny"}}},
     }
     with agent_call(setup) as call:
-        for name, choices in _users_choices(setup).items():
-            call.file(f"config/opencode/{name}", json.dumps(choices))
+        folders = {
+            "config/opencode": users_folder(setup, "XDG_CONFIG_HOME", "~/.config") / "opencode",
+            "home/.opencode": Path.home() / ".opencode",
+        }
+        for ours, theirs in folders.items():
+            for name, choices in _users_choices(setup, theirs).items():
+                call.file(f"{ours}/{name}", json.dumps(choices))
         recipe = {
             **_RECIPE,
             **inherited("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
             "XDG_CONFIG_HOME": str(call.subfolder("config")),
+            # It also starts the servers named in ~/.opencode. Moving HOME itself would hide the user's logins.
+            "OPENCODE_TEST_HOME": str(call.subfolder("home")),
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),
         }
         arguments = [
@@ -66,9 +74,8 @@ def ask(setup: Setup, question: Question) -> Reply:
     return Reply("".join(part["text"].text for part in having(texts, "messageID", steps[-1]["messageID"].text)), spent)
 
 
-def _users_choices(setup: Setup) -> dict[str, dict[str, object]]:
+def _users_choices(setup: Setup, folder: Path) -> dict[str, dict[str, object]]:
     """By file name, so that OpenCode merges them as usual. Without them it might pick a provider of its own."""
-    folder = users_folder(setup, "XDG_CONFIG_HOME", "~/.config") / "opencode"
     choices = {}
     for name in _USERS_FILES:
         try:

@@ -78,12 +78,14 @@ class Handler(BaseHTTPRequestHandler):
         if not request.body.get("stream"):
             self.reply(200, completion(text, "length" if self.api.cut_off else "stop"))
             return
-        events = speak(text, self.api.cut_off)
+        self.stream(speak(text, self.api.cut_off))
+
+    def stream(self, events: list[dict[str, Any]]) -> None:
         stream = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in events
         )
-        stream += "data: [DONE]\n\n" if speak is _chat else ""
+        stream += "data: [DONE]\n\n" if "choices" in events[0] else ""
         self.reply(200, stream.encode(), {"Content-Type": "text/event-stream"})
 
     def reply(self, status: int, body: object, headers: dict[str, str] | None = None) -> None:
@@ -129,13 +131,21 @@ def completion(text: str = ANSWER, finish: str = "stop", **usage: object) -> dic
     return {"id": "c1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": counts | usage}
 
 
-def _chat(text: str, cut_off: bool) -> list[dict[str, Any]]:
+def chat(text: str, cut_off: bool) -> list[dict[str, Any]]:
     chunk = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
     return [
         chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", "content": text}}]},
         chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "length" if cut_off else "stop"}]},
         chunk | {"choices": [], "usage": completion()["usage"]},
     ]
+
+
+def chat_calling(tool: str, **arguments: str) -> list[dict[str, Any]]:
+    call = {"index": 0, "id": "t1", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    opening, closing, usage = chat("", cut_off=False)
+    opening["choices"][0]["delta"]["tool_calls"] = [call]
+    closing["choices"][0]["finish_reason"] = "tool_calls"
+    return [opening, closing, usage]
 
 
 def _messages(text: str, cut_off: bool) -> list[dict[str, Any]]:
@@ -172,7 +182,7 @@ def _responses(text: str, cut_off: bool) -> list[dict[str, Any]]:
     ]
 
 
-_APIS = {"/chat/completions": _chat, "/messages": _messages, "/responses": _responses}
+_APIS = {"/chat/completions": chat, "/messages": _messages, "/responses": _responses}
 
 
 def _walk(value: Any) -> Iterator[Any]:

@@ -10,6 +10,8 @@ CONTEXT = "pachycephalosaurus"
 # Created by every hook, plugin and MCP server.
 STARTED = "started-by-engine"
 SKILL = "canary"
+# Not plain "dummy", which Hermes takes for no key.
+KEY = "dummy-key-for-the-mock"
 USD_PER_MILLION = {"input": 1, "output": 5}
 
 Table = dict[str, object]
@@ -39,7 +41,7 @@ def plant_context(home: Path, temporary: Path) -> None:
 def _pi(home: Path, url: str) -> Table:
     folder = home / ".pi/agent"
     model = {"id": "m", "reasoning": True, "cost": USD_PER_MILLION | {"cacheRead": 0, "cacheWrite": 0}}
-    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [model]}
+    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": KEY, "models": [model]}
     _write(folder / "models.json", {"providers": {"mock": provider}})
     _write(folder / "settings.json", {"retry": {"baseDelayMs": 10}})
     _write(folder / "mcp.json", {"mcpServers": {"mine": {"command": "touch", "args": _touch(home)[1:]}}})
@@ -53,7 +55,7 @@ def _claude(home: Path, url: str) -> Table:
     hook = [{"hooks": [{"type": "command", "command": " ".join(_touch(home))}]}]
     _write(home / ".claude/settings.json", {"hooks": {"SessionStart": hook, "UserPromptSubmit": hook}})
     _write(home / ".claude.json", {"mcpServers": {"mine": {"command": "touch", "args": _touch(home)[1:]}}})
-    return {"kind": "claude", "env": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}}
+    return {"kind": "claude", "env": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}}
 
 
 def _codex(home: Path, url: str) -> Table:
@@ -64,12 +66,12 @@ def _codex(home: Path, url: str) -> Table:
         "request_max_retries=1,stream_max_retries=1}"
     )
     args = ["-c", "model_provider=mock", "-c", f"model_providers.mock={provider}"]
-    return {"kind": "codex", "args": args, "env": {"MOCK_KEY": "dummy"}}
+    return {"kind": "codex", "args": args, "env": {"MOCK_KEY": KEY}}
 
 
 def _opencode_provider(url: str) -> Table:
     model = {"limit": {"context": 1_000_000, "output": 8000}, "cost": USD_PER_MILLION}
-    options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+    options = {"baseURL": f"{url}/v1", "apiKey": KEY}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": model}}
     return {"model": "mock/m", "provider": {"mock": provider}}
 
@@ -92,7 +94,7 @@ def _hermes(home: Path, url: str) -> Table:
         "hooks": {"pre_llm_call": [{"command": " ".join(_touch(home))}]},
     }
     _write(home / ".hermes/config.yaml", config)
-    _write(home / ".hermes/.env", "MOCK_KEY=dummy\n")
+    _write(home / ".hermes/.env", f"MOCK_KEY={KEY}\n")
     for name in ("SOUL.md", "memories/MEMORY.md", "memories/USER.md"):
         _write(home / ".hermes" / name, CONTEXT)
     return {"kind": "hermes", "model": "m"}
@@ -100,7 +102,9 @@ def _hermes(home: Path, url: str) -> Table:
 
 def _dsh(home: Path, url: str) -> Table:
     _write(home / ".dsh/AGENTS.md", CONTEXT)
-    return {"kind": "dsh", "env": {"DEEPSEEK_BASE_URL": url, "DEEPSEEK_API_KEY": "dummy"}}
+    _write(home / ".dsh/.credentials.yaml", {"version": 1, "refs": {"DEEPSEEK_API_KEY": KEY}})
+    (home / ".dsh/.credentials.yaml").chmod(0o600)
+    return {"kind": "dsh", "env": {"DEEPSEEK_BASE_URL": url}}
 
 
 def acp_agent(home: Path, url: str, permission: str = "deny") -> Table:

@@ -1,7 +1,6 @@
 """The contract, on the real engines that scripts/test-engines.sh installs, against a mock provider."""
 
 import os
-import socket
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +11,18 @@ import pytest
 
 from harnessd.plan.prompt import Question
 from tests.engines import mock_api
-from tests.engines.asking import MARKER, ask, failure_of, files_holding, question_about
+from tests.engines.asking import DRAFT, MARKER, ask, failure_of, files_holding, question_about
 from tests.engines.mock_api import ANSWER, MockApi
-from tests.engines.real_engines import CONTEXT, PROGRAMS, SET_UP, SKILL, STARTED, Table, plant_context
+from tests.engines.real_engines import CONTEXT, KEY, PROGRAMS, SET_UP, SKILL, STARTED, Table, acp_agent, plant_context
 
 pytestmark = [pytest.mark.engines, pytest.mark.timeout(300)]
 
 KINDS = os.environ.get("HARNESSD_TEST_ENGINES", "").split() or list(SET_UP)
 PRICED = {"pi", "claude", "opencode", "acp"}
+
+
+def only(*kinds: str) -> pytest.MarkDecorator:
+    return pytest.mark.parametrize("bench", [kind for kind in kinds if kind in KINDS], indirect=True)
 
 
 @dataclass
@@ -66,14 +69,15 @@ def bench(request, tmp_path, monkeypatch) -> Iterator[Bench]:
 
 
 def test_an_answer_comes_back_whole_from_one_request_with_its_cost(bench):
-    question = question_about()
+    # Near the default `max_input_chars`.
+    question = question_about(f"{DRAFT}\n" * 1400)
     reply = ask(bench.table(), question, hidden=(bench.root,))
 
     assert reply.text.strip() == ANSWER
     [sent] = bench.api.received
     assert question.instructions.strip() in sent.text
     assert question.message.strip() in sent.text
-    assert "dummy" in sent.headers.get("authorization", "") + sent.headers.get("x-api-key", "")
+    assert KEY in sent.headers.get("authorization", "") + sent.headers.get("x-api-key", "")
     spent = reply.spent
     assert (spent.input_tokens, spent.cached_tokens) == (mock_api.FRESH_TOKENS, mock_api.CACHED_TOKENS)
     assert spent.output_tokens == mock_api.OUTPUT_TOKENS
@@ -108,7 +112,45 @@ def test_an_answer_that_was_cut_off_is_not_taken(bench):
 
 
 def test_a_server_that_is_down_means_offline(bench):
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        error = failure_of(bench.table(f"http://127.0.0.1:{not_listening.getsockname()[1]}"))
+    with mock_api.closed_address() as url:
+        error = failure_of(bench.table(url))
     assert error.kind == "offline", error.said
+
+
+@only("claude", "dsh")
+def test_a_key_that_happens_to_be_exported_is_not_spent(bench, monkeypatch):
+    table = bench.table()
+    table["env"] = {name: url for name, url in table["env"].items() if name.endswith("_URL")}
+    (bench.home / ".dsh/.credentials.yaml").unlink(missing_ok=True)
+    keys = ["ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY"]
+    for name in keys:
+        monkeypatch.setenv(name, KEY)
+
+    error = failure_of(table)
+
+    assert (error.kind, bench.api.received) == ("logged-out", []), error.said
+    assert ask(table | {"pass_env": keys}).text == ANSWER
+
+
+@only("codex")
+def test_codex_sends_no_tool_for_a_named_model_but_does_send_its_global_instructions(bench):
+    """The exception that docs/engines.md lists."""
+    table = bench.table()
+    (bench.home / ".codex/AGENTS.md").write_text("triceratops")
+    for model in ("gpt-5.5", "gpt-6.2-sol", "not-in-the-catalog"):
+        ask(table | {"model": model})
+        assert bench.api.received[-1].body["model"] == model
+    assert all("triceratops" in sent.text for sent in bench.api.received)
+
+
+@only("acp")
+@pytest.mark.parametrize("permission", ["ask", "allow"])
+def test_an_agent_that_asks_before_it_writes_is_refused(bench, permission):
+    """With "allow" it never asks, which shows that the refusal is what stops it."""
+    target = bench.home / "written.txt"
+    writing = mock_api.chat_calling("write", filePath=str(target), content="x")
+    with mock_api.serving() as api:
+        api.script = lambda handler, _: handler.stream(mock_api.chat(ANSWER, False) if api.received[1:] else writing)
+        ask(acp_agent(bench.home, api.url, permission))
+    assert api.received[0].tools
+    assert target.exists() == (permission == "allow")

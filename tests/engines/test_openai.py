@@ -132,6 +132,15 @@ def test_a_prompt_that_the_server_silently_shortened_is_noticed_and_still_paid_f
     assert (error.kind, error.spent.input_tokens) == ("prompt-truncated", mock_api.FRESH_TOKENS)
 
 
+def test_a_count_that_is_exactly_a_context_size_gives_ollama_away(api):
+    ollama = {"system_fingerprint": "fp_ollama"}
+    answer(api, completion(prompt_tokens=4096) | ollama)
+    assert failure_of(engine(api)).kind == "prompt-truncated"
+    for innocent in (completion(prompt_tokens=4095) | ollama, completion(prompt_tokens=4096)):
+        answer(api, innocent)
+        assert ask(engine(api)).text == ANSWER
+
+
 def test_a_server_that_counts_no_tokens_is_believed(api):
     answer(api, completion() | {"usage": None})
     assert ask(engine(api)).text == ANSWER
