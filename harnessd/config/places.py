@@ -36,6 +36,7 @@ class Places:
         self.data = user_data_folder() / "data" / self.label
         self.state_file = self.state / "state.sqlite"
         self.log_file = platformdirs.user_log_path(_APP, appauthor=False) / self.label / "harnessd.log"
+        self.spool = self.data / "spool"
         self.recovery = self.data / "recovery"
         # Not with the state, which may be deleted under a running daemon.
         self.locks = self.data / "locks"

@@ -71,8 +71,9 @@ class Keeper:
             self.queue.notice(tree.themes[folder] for folder in sight.folders)
             if sight.is_survey:
                 self._after_survey(tree)
-            if (sight.is_survey or sight.has_new_content) and not self.duty.is_paused:
+            if sight.is_survey or sight.has_news:
                 self._recover(tree)
+                self._tree_warnings = tree_warnings(self.bench, tree)
             if clock.monotonic() >= self._tick_at:
                 self._tick(tree)
         if self._update_state() or sight.is_survey:
@@ -138,7 +139,6 @@ class Keeper:
 
     def _after_survey(self, tree: Tree) -> None:
         self.check_writer()
-        self._tree_warnings = list(tree_warnings(self.bench, tree))
         self.queue.pacing.forget_old_passes(self.bench.clock.monotonic())
         assign_deliveries(self.bench, tree, self.queue)
         if self._watch_problem:
@@ -146,8 +146,8 @@ class Keeper:
 
     def _recover(self, tree: Tree) -> None:
         try:
-            if recover(self.bench, tree, waits=False):
-                self._tree_warnings = list(tree_warnings(self.bench, tree))
+            if not self.duty.is_paused:
+                recover(self.bench, tree, waits=False)
         except OSError as error:
             log.warning("recovery failed", cause=cause_of(error))
 

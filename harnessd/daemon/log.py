@@ -84,7 +84,7 @@ def _renderer(colours: bool) -> Any:
 @cache
 def _logger() -> Any:
     structlog = _structlog()
-    processors = [
+    processors: list[Any] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="%Y-%m-%dT%H:%M:%S%z", utc=False),
         lambda _logger, _level, record: ((record,), {}),

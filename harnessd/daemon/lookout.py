@@ -21,7 +21,8 @@ class Sight(NamedTuple):
     # The folders of the themes that were looked at; after a survey, all of them.
     folders: Iterable[str] = ()
     is_survey: bool = False
-    has_new_content: bool = False
+    # Whether any of them differs from before.
+    has_news: bool = False
 
 
 class _Seen(NamedTuple):
@@ -88,7 +89,8 @@ class Lookout:
                     self.want_survey(is_urgent=before is not None or now.is_private)
         if found:
             self.tree = tree = tree.with_themes(found)
-        return Sight([folder for folder in self._hints if folder in tree.themes], False, self._note(tree, found))
+            self._note(tree, found)
+        return Sight([folder for folder in self._hints if folder in tree.themes], has_news=bool(found))
 
     def _survey(self) -> Sight:
         clock, before = self.bench.clock, self.tree
@@ -111,11 +113,11 @@ class Lookout:
             self.bench.own_writes.pop(folder, None)
             self.bench.summaries.pop(folder, None)
         self.tree, self.problem, self.survey_at = tree, None, math.inf
-        has_new_content = self._note(tree, tree.themes.values())
+        self._note(tree, tree.themes.values())
         self._rested_at = started + (clock.monotonic() - started) / _SURVEY_SHARE
-        return Sight(tree.themes, True, has_new_content)
+        return Sight(tree.themes, is_survey=True)
 
-    def _note(self, tree: Tree, themes: Iterable[Theme]) -> bool:
+    def _note(self, tree: Tree, themes: Iterable[Theme]) -> None:
         now, own_writes, fresh = self.bench.clock.monotonic(), self.bench.own_writes, []
         for theme in themes:
             folder, digest = theme.folder_path, theme.facts.digest
@@ -127,4 +129,3 @@ class Lookout:
         plain = [tree.key_of(theme) for theme in fresh if theme.facts.has_incoming and not theme.facts.late_title_line]
         if plain:
             self.bench.state.trust(plain)
-        return bool(fresh)

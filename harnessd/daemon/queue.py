@@ -221,7 +221,8 @@ class Queue:
                 entry.request = entry.request or request
             elif entry.setbacks >= _CHORE_ATTEMPTS and job.chore.calls_engine and job.chore is not DISTILL:
                 self._conclude(entry, job)
-        if (standing is None or standing.state != "held") and self.pacing.outages.pop(job.engine, None):
+        if (standing is None or standing.state != "held") and job.engine in self.pacing.outages:
+            del self.pacing.outages[job.engine]
             log.info("engine back", engine=job.engine)
             self.review()
 

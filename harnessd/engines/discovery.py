@@ -4,10 +4,10 @@ import ipaddress
 import shutil
 from urllib.parse import urlsplit
 
-from harnessd.config.schema import EngineSettings
+from harnessd.config.schema import EngineSettings, Kind
 
 # Each agent's program bears the name of its kind. The experimental ones come last.
-_AGENT_DESTINATIONS = {
+_AGENT_DESTINATIONS: dict[Kind, str] = {
     "claude": "Anthropic, through Claude Code",
     "codex": "OpenAI, through Codex",
     "pi": "the provider that Pi is set to use",
@@ -17,7 +17,7 @@ _AGENT_DESTINATIONS = {
 }
 
 
-def installed_kinds(path: str | None = None) -> list[str]:
+def installed_kinds(path: str | None = None) -> list[Kind]:
     """The agent kinds whose program is on this PATH, by default the process's own."""
     return [kind for kind in _AGENT_DESTINATIONS if shutil.which(kind, path=path)]
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from harnessd.note.model import MalformedError, Note
-from harnessd.note.parse import parse_note
+from harnessd.note.foreign import with_endings, wrappings
+from harnessd.note.model import MalformedError, Note, TooLargeError
+from harnessd.note.parse import conflict_line, parse_note
 from harnessd.note.splice import append_blocks, apply_splices
 from harnessd.note.titles import Titles
 
@@ -24,6 +25,24 @@ def appended(note: Note, sources: Sequence[str], titles: Titles) -> Note:
             return _with(note, fenced_off, titles)
         position += len(source)
     return plain
+
+
+def with_capture(note: Note, text: str, titles: Titles) -> tuple[Note, str]:
+    """The note with any text added, and that text as it stands there. Raises MalformedError past a limit."""
+    if note.incoming_start is None:
+        note = parse_note(apply_splices(note.text, [append_blocks(note, ["## Incoming"])]).encode(), titles)
+    was_open = bool(note.blocks) and note.blocks[-1].unclosed
+    for source in wrappings(with_endings(text, note.newline), note.newline):
+        try:
+            grown = appended(note, [source], titles)
+        except TooLargeError:
+            raise
+        except MalformedError:
+            continue
+        is_open = bool(grown.blocks) and grown.blocks[-1].unclosed
+        if (was_open or not is_open) and conflict_line(grown.data) is None:
+            return grown, source
+    raise MalformedError(None, "The note ends in a fence or a comment that is never closed. Close it.")
 
 
 def _with(note: Note, sources: Sequence[str], titles: Titles) -> Note:

@@ -13,6 +13,11 @@ MAX_HEADER_DEPTH = 32
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n){0,8}---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _STATUS_LINE = re.compile(r"""^[ \t]*["']?status["']?[ \t\u00a0]*:""", re.MULTILINE | re.IGNORECASE)
+_STATUS_VALUE = re.compile(
+    r"""^["']?status["']?[ \t]*:(?:\s*\n[ \t]*-(?= ))?[ \t]*\[?["']?"""
+    r"""(?P<value>[^\r\n"'\]#]*?)(?=[ \t]*[\r\n"'\]#])[^\n]*\n""",
+    re.MULTILINE | re.IGNORECASE,
+)
 _FIELDS = {
     "status": "status",
     "privacy": "privacy",
@@ -82,6 +87,11 @@ def read_header(text: str) -> tuple[Header | None, int]:
         line = first_line + source.count("\n", 0, status.start())
         raise MalformedError(line, "the front matter is not `key: value` lines. Put a plain space after the colon.")
     return header, closing.end()
+
+
+def status_line(text: str) -> re.Match[str] | None:
+    """The header's `status`, with its value as the group `value`."""
+    return _STATUS_VALUE.search(text, 0, read_header(text)[1])
 
 
 def _read_fields(source: str, first_line: int) -> Header | None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 Section = Literal["actions", "context", "ideas"]
 SECTIONS: tuple[Section, ...] = ("actions", "context", "ideas")
+STATUSES = ("active", "area", "backlog", "paused", "archived")
 MAX_NOTE_BYTES = 16 << 20
 SHORT_BLOCK_CHARS = 600
 

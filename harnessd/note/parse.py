@@ -12,6 +12,7 @@ _ANY_HEADING = re.compile(r"^ {0,3}#{2,6}[ \t]([^\n]*)", re.MULTILINE)
 _HIDES_TITLES = re.compile(r"```|~~~|^ {0,3}<", re.MULTILINE)
 # Phones and French keyboards put a no-break space there; CommonMark then sees no title.
 _NEAR_TITLE = re.compile(r"^##(?![ \t#])[\u00a0\u202f]?([^\r\n]{1,300})", re.MULTILINE)
+_CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", rb"={7}\r?\n", rb">{7} "))
 
 
 class NotANoteError(MalformedError):
@@ -56,6 +57,17 @@ def is_plainly_clean(text: str, start: int, titles: Titles) -> bool:
     if title is None or title[0].startswith(" ") or text[title.end() :].strip() or _HIDES_TITLES.search(text, start):
         return False
     return not any("agent" in words.lower() and is_rules_title(words) for words in _ANY_HEADING.findall(text, start))
+
+
+def conflict_line(data: bytes) -> int | None:
+    """Where git's conflict markers begin. A lone `=======` is an underline, so all three must be there, in order."""
+    position = first = 0
+    for marker in _CONFLICT_MARKERS:
+        if (found := marker.search(data, position)) is None:
+            return None
+        position = found.start() + 1
+        first = first or position
+    return data.count(b"\n", 0, first) + 1
 
 
 def _first_incoming_line(text: str, start: int, titles: Titles) -> re.Match[str] | None:

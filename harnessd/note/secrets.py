@@ -33,7 +33,8 @@ _IN_URL = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@")
 _LABEL = re.compile(
     r"""(?<![^\W_])(?:
         (?P<password> pass[ -]?(?:word|phrase|code)s? | passwd | pwd? | mots?[ -]de[ -]passe | mdp | phrase\ de\ passe
-          | phrase\ secr[eè]te | code\ (?:secret|confidentiel|wi-?fi) | wi-?fi\ (?:key|code|pass) | cl[eé]f?\ (?:wi-?fi|wpa2?))
+          | phrase\ secr[eè]te | code\ (?:secret|confidentiel|wi-?fi)
+          | wi-?fi\ (?:key|code|pass) | cl[eé]f?\ (?:wi-?fi|wpa2?))
       | (?P<pin> (?:code\ )?(?:pin|puk)(?:\ code|\ number)? | cvv | cvc | cryptogramme | digicode
           | (?:door|alarm|safe|gate|lockbox)\ code | code\ d(?:e\ l'|e\ la\ |u\ )(?:alarme|porte|coffre|portail|carte))
       | (?P<key> (?:api|access|secret|private|licen[cs]e|encryption)[ _-]?key | (?:client[ _-])?secret | token | jeton
@@ -46,7 +47,8 @@ _LABEL = re.compile(
 # What may come between a label and its value: "for the router", then ":" or "is".
 _ASSIGNMENT = re.compile(
     r"""(?P<about>[^\n:=.!?]{0,50}?)
-        (?: (?P<sign>[:=：]|->|=>|→|\s[-–—]\s) | (?<!\w)(?:is|are|was|est|sont|c['’]est|to|en)(?:\ now|\ maintenant)?(?=[\s:]) :?)
+        (?: (?P<sign>[:=：]|->|=>|→|\s[-–—]\s)
+          | (?<!\w)(?:is|are|was|est|sont|c['’]est|to|en)(?:\ now|\ maintenant)?(?=[\s:]) :?)
         (?!//)[*_>]{0,2}(?P<gap>\s{0,20})(?:[-*]\ |```\w{0,20}\s{1,4})?(?P<value>\S{1,300})(?P<rest>[^\n]{0,300})""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -64,8 +66,8 @@ _CARD = re.compile(
 _NOT_VALUES = frozenset(
     """see voir cf in dans on sur at chez ask demander same même meme the a an le la les un une my mon ma our notre
     none aucun unknown inconnu n/a tbd todo to à not pas no non yes oui ok still toujours too trop now it
-    is est with avec for pour from de du des under sous inside behind somewhere there here missing wrong weak strong long
-    short bad good old new gone lost set reset change changer update check find get use fine safe invalid incorrect
+    is est with avec for pour from de du des under sous inside behind somewhere there here missing wrong weak strong
+    long short bad good old new gone lost set reset change changer update check find get use fine safe invalid incorrect
     correct required optional mandatory faux faible fort perdu mauvais bon obligatoire introuvable unchanged written
     kept bitwarden 1password keepass keepassxc lastpass dashlane keychain proton""".split()  # noqa: SIM905
 )

@@ -9,7 +9,7 @@ from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 
 FORMAT = 1
-_PREAMBLE = f"<!-- harnessd trash, format {FORMAT} -->\n# Trash\n".encode()
+PREAMBLE = f"<!-- harnessd trash, format {FORMAT} -->\n# Trash\n".encode()
 _VERSION = re.compile(rb"(?:\xef\xbb\xbf)?<!-- harnessd trash, format (\d{1,9}) -->")
 # A whole fence, closed or not, in one step: a trash grows to megabytes and is never parsed as Markdown.
 _FENCE = (
@@ -35,7 +35,7 @@ class Record(NamedTuple):
 def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
     """The trash with records at the end of the theme's section. No byte already there changes."""
     _check_format(trash)
-    trash = trash or _PREAMBLE
+    trash = trash or PREAMBLE
     rendered = b"".join(record.render() for record in records)
     inside, open_fence = False, b""
     for mark in _landmarks(trash):
@@ -66,6 +66,14 @@ def read_records(trash: bytes) -> Iterator[tuple[str, Record]]:
 
 def records_of(trash: bytes, theme: str) -> list[Record]:
     return [record for name, record in read_records(trash) if name_key(name) == name_key(theme)]
+
+
+def without_theme(trash: bytes, theme: str) -> bytes:
+    _check_format(trash)
+    starts = [mark for mark in _landmarks(trash) if mark["marks"] == b"##"]
+    ends = [*(mark.start() for mark in starts), len(trash)]
+    kept = (trash[ends[n] : ends[n + 1]] for n, mark in enumerate(starts) if not _is_theme(mark["title"], theme))
+    return b"".join((trash[: ends[0]], *kept))
 
 
 def _landmarks(trash: bytes) -> Iterator[re.Match[bytes]]:

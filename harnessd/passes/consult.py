@@ -1,16 +1,19 @@
-"""Calls to an engine about one theme, each under the tier that the theme has at that moment."""
+"""Calls to an engine, each under the tier that its subject has at that moment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 
+from harnessd.config.schema import Tier
 from harnessd.engines.contract import EngineError
 from harnessd.engines.routing import request_chars, route, takes_task
+from harnessd.errors import HarnessError
 from harnessd.passes.bench import Bench, Opened
 from harnessd.plan.gates import Problem
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.request import with_problems
 from harnessd.plan.verification import Check, Verdict, Verdicts, problems_from, verify_requests
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.privacy import is_at_least
@@ -26,11 +29,13 @@ class UnusableEngineError(EngineError):
 
 
 class Consultation:
-    def __init__(self, bench: Bench, opened: Opened) -> None:
+    """About one theme; or, given a tier, about text that belongs to none."""
+
+    def __init__(self, bench: Bench, subject: Opened | Tier) -> None:
         self._bench = bench
-        self._tree = opened.tree
-        self.theme = opened.theme
-        engine = route(bench.settings, self.theme.tier, self.theme.header.engine)
+        self._opened = subject if isinstance(subject, Opened) else None
+        self.tier = subject.theme.tier if isinstance(subject, Opened) else subject
+        engine = route(bench.settings, self.tier, self._opened.theme.header.engine if self._opened else "")
         if isinstance(engine, Hold):
             raise HeldError(engine)
         self.engine = engine
@@ -42,24 +47,34 @@ class Consultation:
     def takes(self, task: str, engine: str | None) -> bool:
         """Whether that engine is named, may see this theme, and knows the task."""
         settings = self._bench.settings.engines.get(engine or "")
-        return settings is not None and is_at_least(settings.privacy, self.theme.tier) and takes_task(settings, task)
+        return settings is not None and is_at_least(settings.privacy, self.tier) and takes_task(settings, task)
+
+    def require(self, task: str) -> None:
+        if self.settings.kind == "builtin":
+            raise HarnessError(f"The builtin engine cannot do `{task}`.", "Choose another: see `harnessd doctor`.")
+        if not self.takes(task, self.engine):
+            raise HarnessError(
+                f"The engine '{self.engine}' does not take the task `{task}`.", f'Add "{task}" to its `tasks`.'
+            )
 
     def is_verbatim(self, engine: str) -> bool:
         return self._bench.settings.engines[engine].wording == "verbatim"
 
     def ask(self, task: str, request: Struct, answer_type: type[T], engine: str = "") -> T:
         """Raises HeldError, EngineError or UnusableReplyError."""
-        self._tree, self.theme = self._bench.locate(self._tree, self.theme)
-        reply = self._bench.gateway.ask(engine or self.engine, self.theme.tier, Question(task, request, answer_type))
+        if self._opened:
+            tree, theme = self._bench.locate(self._opened.tree, self._opened.theme)
+            self._opened, self.tier = self._opened._replace(tree=tree, theme=theme), theme.tier
+        reply = self._bench.gateway.ask(engine or self.engine, self.tier, Question(task, request, answer_type))
         return read_answer(reply, answer_type)
 
-    def insist(self, task: str, request_with: Callable[[tuple[str, ...]], Struct], answer_type: type[T]) -> T:
+    def insist(self, task: str, request: Struct, answer_type: type[T]) -> T:
         """One more try, with the problem named, when the first answer cannot be read."""
         try:
-            return self.ask(task, request_with(()), answer_type)
+            return self.ask(task, request, answer_type)
         except UnusableReplyError as first:
             try:
-                return self.ask(task, request_with((str(first),)), answer_type)
+                return self.ask(task, with_problems(request, [str(first)], self.room(task)), answer_type)
             except UnusableReplyError as second:
                 raise UnusableEngineError(self.engine, second) from None
 
@@ -70,7 +85,8 @@ class Consultation:
         """The checks that did not pass, and whether the verifier refused any, rather than failing to answer."""
         engine = self.verifier() or self.engine
         verdicts: list[Verdict] = []
-        for request in verify_requests(self.theme.name, checks, self.room("verify", engine)):
+        theme = self._opened.theme.name if self._opened else ""
+        for request in verify_requests(theme, checks, self.room("verify", engine)):
             try:
                 verdicts += self.ask("verify", request, Verdicts, engine).verdicts
             except UnusableReplyError:

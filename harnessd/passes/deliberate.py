@@ -96,6 +96,5 @@ class Deliberation:
         is_required = settings.verify == "always" and settings.kind != "builtin"
         if settings.verify == "never" or not (is_required or self._consultation.verifier()):
             return []
-        return checks_for(
-            plan, self._sheet, everything=settings.verify == "always" or self._consultation.theme.is_private
-        )
+        is_private = self._consultation.tier != "cloud"
+        return checks_for(plan, self._sheet, everything=settings.verify == "always" or is_private)

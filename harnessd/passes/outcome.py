@@ -36,6 +36,7 @@ class Outcome:
     covered: int = 0
     noise: int = 0
     retired: int = 0
+    moved: int = 0
     captured: int = 0
     # New ⚠ entries.
     decisions: int = 0
@@ -54,6 +55,7 @@ class Outcome:
         parts = [
             filed,
             self.replaced and f"{counted(self.replaced, 'item')} replaced",
+            self.moved and f"{counted(self.moved, 'item')} regrouped",
             self.retired and f"{counted(self.retired, 'item')} retired",
             *(f"{count} sent to {name}" for name, count in self.transfers.items()),
             self.covered and f"{self.covered} already there",
@@ -73,7 +75,6 @@ class Outcome:
             "filed": {section: self.entries[section] for section in SECTIONS},
             "transfers": dict(self.transfers),
             "replaced": self.replaced,
-            "retired": self.retired,
             "covered": self.covered,
             "noise": self.noise,
             "decisions": self.decisions,

@@ -15,15 +15,14 @@ from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Tree
 
 
-def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> bool:
-    """Returns whether there was anything to look at. Costs a few listings when there is not."""
+def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> None:
+    """Costs a few listings when there is nothing to recover."""
     folders = _shelters(bench, tree)
     if not any(has_copies(folder) or has_leftovers(folder) for folder in folders):
-        return False
+        return
     with locked(bench.places.locks, "commit", wait_seconds=-1 if waits else 0) as obtained:
         if obtained:
             recover_under_lock(bench, tree)
-    return True
 
 
 def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:

@@ -1,7 +1,8 @@
 """From a checked plan to splices."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from harnessd.note.markdown import HEADING, LIST_MARKER
 from harnessd.note.model import SECTIONS, Item, Note, Part
@@ -15,19 +16,34 @@ from harnessd.plan.sheet import Sheet
 _ByHeading = dict[str | None, list[str]]
 
 
+class Placement(NamedTuple):
+    rendered: str
+    section: str
+    heading: str | None
+    # The item whose place it takes, if any.
+    instead_of: Item | None
+
+
 def splices_for(plan: Plan, sheet: Sheet) -> list[Splice]:
     """The edits above Incoming."""
-    note = sheet.note
-    successors: dict[Item, list[str]] = {sheet.items[item]: [] for item in plan.replaced()}
+    placements = []
+    for entry in plan.entries:
+        first = sheet.items[entry.replaces[0]] if entry.replaces else None
+        place = first if first and first.section == entry.section else None
+        placements.append(Placement(render_entry(entry.section, entry.text), entry.section, entry.heading, place))
+    return rearranged(sheet.note, [sheet.items[item] for item in plan.replaced()], placements)
+
+
+def rearranged(note: Note, leaving: Iterable[Item], placements: Iterable[Placement]) -> list[Splice]:
+    successors: dict[Item, list[str]] = {item: [] for item in leaving}
     added: defaultdict[str, _ByHeading] = defaultdict(dict)
     spellings: dict[str, str] = {}
-    for entry in plan.entries:
-        rendered = render_entry(entry.section, entry.text)
-        if entry.replaces and (first := sheet.items[entry.replaces[0]]).section == entry.section:
-            successors[first].append(rendered)
+    for rendered, section, heading, instead_of in placements:
+        if instead_of:
+            successors[instead_of].append(rendered)
         else:
-            heading = entry.heading and spellings.setdefault(heading_key(entry.heading), entry.heading)
-            added[entry.section].setdefault(heading, []).append(rendered)
+            heading = heading and spellings.setdefault(heading_key(heading), heading)
+            added[section].setdefault(heading, []).append(rendered)
 
     layout = _Layout(note, successors)
     for section in SECTIONS:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from harnessd.note.markdown import OPEN_TASK
 from harnessd.note.marks import read_mark
-from harnessd.note.model import SECTIONS, Block
+from harnessd.note.model import SECTIONS, Block, Item
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.language import is_translation
 from harnessd.plan.render import render_entry, structure_problem, without_own_address
@@ -23,9 +23,9 @@ TargetCheck = Callable[[str, Block], bool]
 
 MAX_REPLACED_PER_BLOCK = 3
 _MAX_HEADING_CHARS = 120
-_INVENTED: tuple[Kind, ...] = ("number", "date", "currency", "URL", "link", "wikilink", "embed", "code", "reference")
+INVENTED: tuple[Kind, ...] = ("number", "date", "currency", "URL", "link", "wikilink", "embed", "code", "reference")
 _KEPT_FROM_ANY: tuple[Kind, ...] = ("embed", "wikilink")
-_KEPT_FROM_SHORT: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "number", "date", "URL", "link", "tag", "code")
+KEPT_FROM_SHORT: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "number", "date", "URL", "link", "tag", "code")
 _KEPT_FROM_ITEM: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "URL", "link", "tag")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^[A-Za-z0-9-]+[ \t]*$", re.MULTILINE)
 
@@ -46,7 +46,33 @@ def check_plan(plan: Plan, sheet: Sheet, target_takes: TargetCheck) -> list[Prob
     return [problem for check in checks for problem in check()]
 
 
-def _listed(values: Iterable[Value]) -> str:
+def text_fault(section: str, text: str) -> str | None:
+    if re.fullmatch(r"\s*(?:[-*+]\s*)?(?:\[.?\])?\s*", text[:100]):
+        return "has no text"
+    return structure_problem(render_entry(section, text))
+
+
+def heading_fault(heading: str | None) -> str | None:
+    if heading is None:
+        return None
+    if is_rules_title(heading):
+        return "lands under Rules for agents, which only the person writes"
+    is_plain = len(heading) <= _MAX_HEADING_CHARS and not re.search(r"[\x00-\x1f]|%%|<!--|```", heading)
+    return None if is_plain else "has a heading that is not one short, plain line"
+
+
+def why_fixed(item: Item, *, holds_secret: bool, with_children: bool = False) -> str | None:
+    """Why an item may not leave the note, if it may not."""
+    faults = {
+        "is under Rules for agents": item.is_rule,
+        "has sub-items": item.has_children and not with_children,
+        "has a ^block-id that links may point to": _BLOCK_ID.search(item.text),
+        "holds a secret": holds_secret,
+    }
+    return next((fault for fault, found in faults.items() if found), None)
+
+
+def listed(values: Iterable[Value]) -> str:
     return ", ".join(f"the {value.kind} '{value.spelling[:80]}'" for value in list(values)[:5])
 
 
@@ -95,44 +121,23 @@ class _Gates:
 
     def structure(self) -> Iterator[Problem]:
         for label, entry in self._entries:
-            faults = [self._text_fault(entry), self._heading_fault(entry.heading)]
-            faults += [self._replacement_fault(item) for item in self._items(entry.replaces)]
+            faults = [text_fault(entry.section, entry.text), heading_fault(entry.heading)]
+            for name in self._items(entry.replaces):
+                fault = why_fixed(self._sheet.items[name], holds_secret=name in self._sheet.secret_items)
+                faults.append(fault and f"replaces {name}, which {fault}")
             yield from (Problem("Structure", entry.blocks, f"{label} {fault}") for fault in faults if fault)
-
-    def _text_fault(self, entry: Entry) -> str | None:
-        if re.fullmatch(r"\s*(?:[-*+]\s*)?(?:\[.?\])?\s*", entry.text[:100]):
-            return "has no text"
-        return structure_problem(render_entry(entry.section, entry.text))
-
-    def _heading_fault(self, heading: str | None) -> str | None:
-        if heading is None:
-            return None
-        if is_rules_title(heading):
-            return "lands under Rules for agents, which only the person writes"
-        is_plain = len(heading) <= _MAX_HEADING_CHARS and not re.search(r"[\x00-\x1f]|%%|<!--|```", heading)
-        return None if is_plain else "has a heading that is not one short, plain line"
-
-    def _replacement_fault(self, name: str) -> str | None:
-        item = self._sheet.items[name]
-        faults = {
-            "is under Rules for agents": item.is_rule,
-            "has sub-items": item.has_children,
-            "has a ^block-id that links may point to": _BLOCK_ID.search(item.text),
-            "holds a secret": name in self._sheet.secret_items,
-        }
-        return next((f"replaces {name}, which {fault}" for fault, found in faults.items() if found), None)
 
     def invention(self) -> Iterator[Problem]:
         for label, entry in self._entries:
             blocks = self._blocks(entry)
             sources = [self._values(self._sheet.blocks[block].text) for block in blocks]
             sources += [self._values(self._item_text[item]) for item in self._items((*entry.replaces, *entry.cites))]
-            values = self._values(entry.text).of(_INVENTED)
+            values = self._values(entry.text).of(INVENTED)
             if entry.heading and heading_key(entry.heading) not in self._headings:
-                values += self._values(entry.heading).of(_INVENTED)
+                values += self._values(entry.heading).of(INVENTED)
             if invented := missing(values, sources, (self._seen[block] for block in blocks)):
                 yield Problem(
-                    "Invention", entry.blocks, f"{label} has {_listed(invented)}, found in none of its sources"
+                    "Invention", entry.blocks, f"{label} has {listed(invented)}, found in none of its sources"
                 )
 
     def loss(self) -> Iterator[Problem]:
@@ -154,13 +159,13 @@ class _Gates:
             kept = self._values(self._item_text[item]).of(_KEPT_FROM_ITEM)
             if lost := missing(kept, [self._values(entry.text) for entry in entries]):
                 blocks = tuple(block for entry in entries for block in entry.blocks)
-                yield Problem("Loss", blocks, f"replacing {item} drops {_listed(lost)}")
+                yield Problem("Loss", blocks, f"replacing {item} drops {listed(lost)}")
 
     def _block_loss(self, name: str, results: list[Values]) -> Iterator[Problem]:
         block = self._sheet.blocks[name]
         source = self._values(without_own_address(block.text, self._sheet.request.theme))
-        if lost := missing(source.of(_KEPT_FROM_SHORT if block.is_short else _KEPT_FROM_ANY), results):
-            yield Problem("Loss", (name,), f"block {name} loses {_listed(lost)}")
+        if lost := missing(source.of(KEPT_FROM_SHORT if block.is_short else _KEPT_FROM_ANY), results):
+            yield Problem("Loss", (name,), f"block {name} loses {listed(lost)}")
         if block.is_short and is_translation(source.prose, "\n".join(result.prose for result in results)):
             yield Problem("Loss", (name,), f"block {name} changes language; keep the writer's")
 

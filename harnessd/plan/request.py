@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from harnessd.plan.sheet import Sheet
 SUMMARY_CHARS = 200
 _PROBLEMS_CHARS = 2000
 _WORD = re.compile(r"\w{4,}")
+R = TypeVar("R", bound=Struct)
 
 
 class Draft(Struct, frozen=True):
@@ -45,26 +47,22 @@ def build_sheet(
     theme: str, note: Note, secrets: Secrets, drafts: Sequence[Draft], neighbours: Neighbours, max_chars: int
 ) -> Sheet | None:
     """A request for the first drafts that fit in `max_chars`; None when even the first does not."""
-    rules = "\n".join(plain_lines(secrets.masked(start, end)).strip() for start, end in note.rules_ranges)
+    rules = masked_rules(note, secrets)
     request = Request(protocol=PROTOCOL, task="distill", theme=theme, rules=rules, themes=(), items=(), blocks=())
-    room = max_chars - _size(request) - min(_PROBLEMS_CHARS, max_chars // 10)
-    items = {f"i{number}": item for number, item in enumerate(note.items, 1)}
-    shown = [_shown_item(name, item, secrets) for name, item in items.items()]
-    items_size = sum(map(_size, shown))
+    room = max_chars - size_of(request) - room_for_problems(max_chars)
+    items = numbered_items(note)
+    shown = [shown_item(name, item, secrets) for name, item in items.items()]
+    items_size = sum(map(size_of, shown))
     themes_size = min(room // 6, sum(len(name) + SUMMARY_CHARS + 30 for name in neighbours.names))
 
     blocks = _batch(drafts, room, room - min(items_size + themes_size, room // 2))
     if not blocks:
         return None
-    room -= sum(map(_size, blocks))
-    words = set(_WORD.findall(fold(" ".join(block.text for block in blocks))))
+    room -= sum(map(size_of, blocks))
+    words = words_of(" ".join(block.text for block in blocks))
     themes = _themes(neighbours, words, max(min(room, themes_size), room - items_size))
-    room -= sum(map(_size, themes))
-    outline = None
-    if items_size > room:
-        headings = (f"{part.section}: {mask(part.heading)}" for part in note.parts if part.heading)
-        outline = tuple(_fitting(headings, room // 4))
-        shown = _slice(shown, items, words, room - _size(outline) - len('"outline": , '))
+    room -= sum(map(size_of, themes))
+    shown, outline = within_room(note, shown, words, room)
 
     named = dict(zip((block.id for block in blocks), drafts, strict=False))
     return Sheet(
@@ -78,27 +76,54 @@ def build_sheet(
     )
 
 
-def with_problems(request: Request, problems: Sequence[str], max_chars: int) -> Request:
-    room = max_chars - _size(request) - len('"problems": []')
+def room_for_problems(max_chars: int) -> int:
+    return min(_PROBLEMS_CHARS, max_chars // 10)
+
+
+def masked_rules(note: Note, secrets: Secrets) -> str:
+    return "\n".join(plain_lines(secrets.masked(start, end)).strip() for start, end in note.rules_ranges)
+
+
+def numbered_items(note: Note) -> dict[str, Item]:
+    return {f"i{number}": item for number, item in enumerate(note.items, 1)}
+
+
+def words_of(text: str) -> set[str]:
+    return set(_WORD.findall(fold(text)))
+
+
+def within_room(
+    note: Note, shown: list[RequestItem], words: set[str], room: int
+) -> tuple[list[RequestItem], tuple[str, ...] | None]:
+    """All the items; or, when they do not fit, those that bear on the words, with the note's outline."""
+    if sum(map(size_of, shown)) <= room:
+        return shown, None
+    headings = (f"{part.section}: {mask(part.heading)}" for part in note.parts if part.heading)
+    outline = tuple(_fitting(headings, room // 4))
+    return _slice(shown, numbered_items(note), words, room - size_of(outline) - len('"outline": , ')), outline
+
+
+def with_problems(request: R, problems: Sequence[str], max_chars: int) -> R:
+    room = max_chars - size_of(request) - len('"problems": []')
     kept = _fitting(map(mask, problems), room) or [mask(problems[0])[: max(20, room // 2)]]
     return replace(request, problems=tuple(kept))
 
 
-def _size(value: object) -> int:
+def size_of(value: object) -> int:
     return len(as_json(value)) + len(", ")
 
 
 def _fitting(texts: Iterable[str], room: int) -> list[str]:
     kept = []
     for text in texts:
-        room -= _size(text)
+        room -= size_of(text)
         if room < 0:
             break
         kept.append(text)
     return kept
 
 
-def _shown_item(name: str, item: Item, secrets: Secrets) -> RequestItem:
+def shown_item(name: str, item: Item, secrets: Secrets) -> RequestItem:
     text = plain_lines(secrets.masked(item.start, item.end))
     return RequestItem(name, item.section, item.heading and mask(item.heading), text)
 
@@ -108,7 +133,7 @@ def _batch(drafts: Sequence[Draft], room_for_first: int, room_for_all: int) -> l
     used = 0
     for number, draft in enumerate(drafts, 1):
         block = RequestBlock(f"b{number}", draft.seen, draft.block.text, draft.block.in_paste, draft.block.speaker)
-        used += _size(block)
+        used += size_of(block)
         if used > (room_for_all if blocks else room_for_first):
             break
         blocks.append(block)
@@ -120,12 +145,12 @@ def _themes(neighbours: Neighbours, words: set[str], room: int) -> tuple[ThemeSu
     ranked = sorted(neighbours.names, key=lambda name: words.isdisjoint(_WORD.findall(fold(name))))
     themes = []
     for name in ranked:
-        if (size := _size(ThemeSummary(name, ""))) <= room:
+        if (size := size_of(ThemeSummary(name, ""))) <= room:
             room -= size
             themes.append(ThemeSummary(name, ""))
     for index, theme in enumerate(themes):
         summary = neighbours.summary_of(theme.name)
-        room -= _size(summary)
+        room -= size_of(summary)
         if room < 0:
             break
         themes[index] = ThemeSummary(theme.name, summary)
@@ -146,7 +171,7 @@ def _slice(shown: list[RequestItem], items: Mapping[str, Item], words: set[str],
     kept = set()
     for item in sorted(shown, key=rank):
         # The rules are in the request already.
-        if not items[item.id].is_rule and (size := _size(item)) <= room:
+        if not items[item.id].is_rule and (size := size_of(item)) <= room:
             room -= size
             kept.add(item.id)
     return [item for item in shown if item.id in kept]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.note.titles import fold
 from harnessd.plan.gates import Problem
@@ -27,6 +28,8 @@ class Check(Struct, frozen=True, omit_defaults=True):
     context: tuple[str, ...] = ()
     paste: bool = False
     speaker: str | None = None
+    # The source is an action to retire, and the result is the proof that it is done.
+    finished: bool = False
 
 
 class VerifyRequest(Struct, frozen=True):
@@ -84,7 +87,7 @@ def verify_requests(theme: str, checks: Iterable[Check], max_chars: int) -> list
     used = room
     for check in checks:
         if len(as_json(check)) > room // 2:
-            check = Check(check.id, check.source, check.replaced, check.result, (), check.paste, check.speaker)
+            check = replace(check, context=())
         size = len(as_json(check)) + 2
         if size > room:
             continue

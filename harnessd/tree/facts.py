@@ -1,18 +1,14 @@
 """What a survey keeps of a note's content: hashes, counts and verdicts, and none of its text."""
 
-import re
-
 from msgspec import Struct
 
 from harnessd.note.header import decode, may_be_note, read_header
 from harnessd.note.model import Header, MalformedError, digest_of
-from harnessd.note.parse import is_plainly_clean, parse_note
+from harnessd.note.parse import conflict_line, is_plainly_clean, parse_note
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import Titles
-from harnessd.tree.hold import Hold
+from harnessd.tree.hold import Hold, malformed_hold
 from harnessd.tree.privacy import reads_as_confidential
-
-_CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", rb"={7}\r?\n", rb">{7} "))
 
 
 class BlockFacts(Struct, frozen=True, array_like=True):
@@ -61,7 +57,7 @@ def facts_of(data: bytes, titles: Titles) -> Facts:
     except MalformedError as error:
         if header is None and not may_be_note(data):
             return Facts(digest)
-        hold = conflict or Hold("too-large" if error.reason == "too-large" else "malformed", str(error))
+        hold = conflict or malformed_hold(error)
         return Facts(digest, header, hold, seems_private=True)
     except RecursionError:
         return Facts(digest, header, Hold("malformed", "The note nests too deeply. Flatten it."), seems_private=True)
@@ -78,12 +74,6 @@ def facts_of(data: bytes, titles: Titles) -> Facts:
 
 
 def _conflict_hold(data: bytes) -> Hold | None:
-    """A lone `=======` is an underline, so all three markers must be there, in order."""
-    position = first = 0
-    for marker in _CONFLICT_MARKERS:
-        if (found := marker.search(data, position)) is None:
-            return None
-        position = found.start() + 1
-        first = first or position
-    line = data.count(b"\n", 0, first) + 1
+    if (line := conflict_line(data)) is None:
+        return None
     return Hold("sync-conflict", f"Line {line}: git conflict markers. Resolve the conflict and the pass will run.")

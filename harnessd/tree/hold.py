@@ -5,6 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from harnessd.errors import Exit, HarnessError
+from harnessd.note.model import MalformedError
+
 Reason = Literal[
     "open-in-editor",
     "syncing",
@@ -28,12 +31,18 @@ class Hold(Struct, frozen=True):
     since: float | None = None
 
 
-class HeldError(Exception):
-    """Carries a hold up from deep inside a pass, which returns it as a value."""
+class HeldError(HarnessError):
+    """Carries a hold up from deep inside a pass."""
+
+    exit_code = Exit.HELD
 
     def __init__(self, hold: Hold) -> None:
         super().__init__(hold.detail)
         self.hold = hold
+
+
+def malformed_hold(error: MalformedError) -> Hold:
+    return Hold("too-large" if error.reason == "too-large" else "malformed", str(error))
 
 
 def changed(file: Path) -> HeldError:

@@ -13,6 +13,12 @@ from harnessd.note.titles import name_key
 Fixed = Literal["dashboard", "inbox", "trash"]
 TRASH_FILE = "trash.md"
 FILES_FOLDER = "files"
+_PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst")
+
+
+def is_prose_name(name: str) -> bool:
+    """Whether a file is, by its name, text that a person wrote rather than a resource or an editor's marker."""
+    return name.lower().endswith(_PROSE_SUFFIXES) and not name.startswith((".", "~$"))
 
 
 class Layout:
@@ -27,6 +33,11 @@ class Layout:
 
     def fixed_role(self, name: str) -> Fixed | None:
         return self._fixed.get(_bare(name))
+
+    def is_the_persons(self, path: Path) -> bool:
+        """Whether a path is in the dashboard or the inbox, which harnessd never opens or names."""
+        parts = path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
+        return bool(parts) and self.fixed_role(parts[0]) in ("dashboard", "inbox")
 
     def is_off_limits(self, parent: str, name: str, *, in_theme: bool) -> bool:
         """Whether the folder `name`, in `parent` (relative to the root), is never entered."""

@@ -6,19 +6,26 @@ from harnessd.config.schema import Tier
 from harnessd.note.titles import fold
 
 _TIERS: tuple[Tier, ...] = ("cloud", "zdr", "local")
-_OUTSIDE = r"(?:cloud|nuage|online|en ligne|internet|remote|distant|extern|hosted|heberge|third.part|tiers\b|provider|fournisseur|server|serveur|api\b|openai|anthropic|chatgpt|claude|anyone|anywhere|personne|nulle part|outside|exterieur)"
+_OUTSIDE = (
+    r"(?:cloud|nuage|online|en ligne|internet|remote|distant|extern|hosted|heberge|third.part|tiers\b|provider"
+    r"|fournisseur|server|serveur|api\b|openai|anthropic|chatgpt|claude|anyone|anywhere|personne|nulle part|outside"
+    r"|exterieur)"
+)
 _MACHINE = r"(?:machine|computer|device|laptop|disk|folder|vault|ordinateur|ordi|appareil|poste|disque|dossier|coffre)"
 _NEVER = r"\b(?:never|not|no|nothing|don't|dont|mustn't|cannot|jamais|pas|rien|aucune?|interdit\w*|ni)\b"
 _CONFIDENTIAL = re.compile(
     "|".join(
         (
-            r"\b(?:confiden(?:tial|tiel)\w*|private|privacy|privee?s?|sensitive|sensibles?|secrecy|secret (?:medical|professionnel))\b",
+            r"\b(?:confiden(?:tial|tiel)\w*|private|privacy|privee?s?|sensitive|sensibles?|secrecy)\b",
+            r"\bsecret (?:medical|professionnel)\b",
             r"\b(?:zdr|nda|offline|hors.ligne|on.device|zero.(?:data.)?(?:retention|conservation))\b",
             r"\blocal(?:ly|e|ement)?[ -](?:only|uniquement|seulement|models?|llm|engines?|ai)\b",
-            r"\b(?:only|keep|stays?|remains?|uniquement|seulement|reste\w*|garde\w*|modeles?|moteurs?|ia|trait\w+)\b[^.\n]{0,40}\blocal",
+            r"\b(?:only|keep|stays?|remains?|uniquement|seulement|reste\w*|garde\w*|modeles?|moteurs?|ia|trait\w+)\b"
+            r"[^.\n]{0,40}\blocal",
             rf"{_NEVER}[^.\n]{{0,60}}\b{_OUTSIDE}",
             rf"{_NEVER}[^.\n]{{0,40}}\b(?:share|disclose|upload|transmit|sen[dt]|partag|divulg|transm[ei]|envoy)",
-            rf"\b(?:leaves?|off|outside|stays? (?:on|in)|remains? (?:on|in)|keep[^.\n]{{0,20}} on|quitte\w*|sort\w*|hors|rest\w+ (?:sur|dans))\b[^.\n]{{0,25}}\b{_MACHINE}",
+            rf"\b(?:leaves?|off|outside|stays? (?:on|in)|remains? (?:on|in)|keep[^.\n]{{0,20}} on"
+            rf"|quitte\w*|sort\w*|hors|rest\w+ (?:sur|dans))\b[^.\n]{{0,25}}\b{_MACHINE}",
         )
     )
 )

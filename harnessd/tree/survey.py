@@ -20,12 +20,13 @@ from harnessd.state.store import Store, Topic
 from harnessd.tree import sync
 from harnessd.tree.facts import Facts, facts_of, unread
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import TRASH_FILE, Layout
+from harnessd.tree.layout import TRASH_FILE, Layout, is_prose_name
 from harnessd.tree.privacy import tier_of
 from harnessd.tree.reading import list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
 
 _VAULT_MARKER = "vault.cryptomator"
+_FILES_BESIDE_A_STRAY = 5
 _WINDOWS_JUNCTION = 0xA0000003
 
 
@@ -62,6 +63,7 @@ class Surveyor:
         self._known = self._topic.all()
         self._learnt: dict[str, _Known] = {}
         self._met: set[str] = set()
+        self._strays: list[str] = []
         self._root_device = 0
 
     def survey(self) -> Tree:
@@ -69,6 +71,7 @@ class Surveyor:
         with self._lock:
             identity, top = self._root_listing()
             self._met.clear()
+            self._strays = []
             themes, unreadable = [], []
             places = list(self._below(_Place("", "cloud", False), top))
             while places:
@@ -84,6 +87,7 @@ class Surveyor:
                 places += below
             gone = self._known.keys() - self._met
             self._save(gone)
+            strays = tuple(sorted(self._strays))
         themes.sort(key=lambda theme: theme.path)
         return Tree(
             self._layout.root,
@@ -91,6 +95,7 @@ class Surveyor:
             {theme.folder_path: theme for theme in themes},
             tuple(self._trash_conflicts(top, themes)),
             tuple(sorted(unreadable)),
+            strays,
         )
 
     def theme_at(self, folder_path: str) -> Theme | None:
@@ -158,7 +163,16 @@ class Surveyor:
         listing = self._list(place.path)
         theme = self._theme(place, listing)
         inside = self._inside(place, listing, theme)
+        if inside and theme is None:
+            self._strays += self._strays_in(place, listing)
         return theme, list(self._below(inside, listing)) if inside else []
+
+    def _strays_in(self, place: _Place, listing: _Listing) -> Iterator[str]:
+        """A folder renamed without its note. One with many Markdown files is no theme's, and is not read."""
+        paths = [f"{place.path}/{name}" for name in listing.files if name.endswith(".md") and is_prose_name(name)]
+        for path in paths if len(paths) <= _FILES_BESIDE_A_STRAY else ():
+            if not self._layout.is_ignored(path) and (facts := self._facts(path)) and facts.has_incoming:
+                yield path
 
     def _inside(self, place: _Place, listing: _Listing, theme: Theme | None) -> _Place | None:
         """What the folder imposes on its subfolders; None when no note is sought in them."""
@@ -203,6 +217,7 @@ class Surveyor:
             sync.conflict_copies(usual, siblings),
             sync.lookalikes(usual, siblings),
             self._layout.trash_among(listing.folders),
+            tuple(sorted(name for name in listing.files if name != note_name and is_prose_name(name))),
         )
 
     def _facts_of_absent(self, path: str, name: str, siblings: list[str]) -> Facts | None:

@@ -14,6 +14,7 @@ from harnessd.errors import UsageError, suggest
 from harnessd.note.model import Header
 from harnessd.note.titles import name_key
 from harnessd.tree.facts import Facts
+from harnessd.tree.privacy import is_at_least
 
 
 class Theme(Struct, frozen=True):
@@ -30,6 +31,8 @@ class Theme(Struct, frozen=True):
     lookalikes: tuple[str, ...] = ()
     # The name of its own trash folder, if it has one.
     own_trash: str | None = None
+    # The other text files beside the note.
+    loose: tuple[str, ...] = ()
 
     @property
     def file(self) -> Path:
@@ -71,6 +74,8 @@ class Tree(Struct, frozen=True, dict=True):
     themes: Mapping[str, Theme]
     trash_conflicts: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
+    # Files that read as a theme's note, in a folder of another name.
+    strays: tuple[str, ...] = ()
 
     @cached_property
     def shared_names(self) -> frozenset[str]:
@@ -94,6 +99,16 @@ class Tree(Struct, frozen=True, dict=True):
 
     def with_themes(self, themes: Iterable[Theme]) -> "Tree":
         return replace(self, themes={**self.themes, **{theme.folder_path: theme for theme in themes}})
+
+    def seen_from(self, tier: Tier) -> "Tree":
+        """Without the themes that a reader of that tier may not know of."""
+        visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
+        return Tree(self.root, self.identity, visible)
+
+    def holding(self, path: Path) -> Theme | None:
+        """The innermost theme whose folder holds a path."""
+        inside = path.relative_to(self.root) if path.is_relative_to(self.root) else Path()
+        return next(filter(None, (self.themes.get(folder.as_posix()) for folder in (inside, *inside.parents))), None)
 
     def named(self, word: str) -> list[Theme]:
         """The themes a person means by a name, or by the path of a folder or a note."""

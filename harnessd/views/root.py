@@ -13,10 +13,11 @@ from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
 from harnessd.state.records import State
 from harnessd.system.clock import Clock
-from harnessd.tree.hold import HeldError, Hold, changed
+from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import TRASH_FILE, Layout
 from harnessd.tree.reading import read_file
+from harnessd.tree.spool import Spooled, spooled_in
 from harnessd.tree.survey import Surveyor
 from harnessd.tree.theme import Theme, Tree
 
@@ -43,7 +44,7 @@ class Root:
         except FileNotFoundError:
             raise changed(theme.file) from None
         except MalformedError as error:
-            raise HeldError(Hold("too-large" if error.reason == "too-large" else "malformed", str(error))) from None
+            raise HeldError(malformed_hold(error)) from None
 
     def trash_file(self, theme: Theme) -> Path:
         return self.layout.trash_folder(theme.folder if theme.is_private else self.path) / TRASH_FILE
@@ -54,6 +55,9 @@ class Root:
         with suppress(OSError):
             folders.append(self.layout.trash_folder(self.path))
         return folders
+
+    def spooled(self, tree: Tree) -> list[Spooled]:
+        return spooled_in([self.places.spool, *self.trash_folders(tree)], tree)
 
     def note_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
         return theme.facts.hold or note_hold(

@@ -1,18 +1,16 @@
 """The status report: the notes that are not clean, and what else the person should know."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from harnessd.note.titles import name_key
 from harnessd.plan.schema import PROTOCOL
-from harnessd.tree.kept import kept_files
 from harnessd.tree.theme import Theme, Tree
+from harnessd.views.findings import surveyed_findings
 from harnessd.views.root import Root
 from harnessd.views.standing import Ask, Standing, assess
 
 Report = dict[str, Any]
+_MAX_WARNINGS = 10
 _NO_DAEMON = Standing("queued", None, "No daemon is running. Run `harnessd distill`, or `harnessd run`.")
 
 
@@ -25,14 +23,12 @@ def survey_status(root: Root) -> Report:
         for theme, standing in standings
         if standing
     ]
-    return status_report(root, len(tree.themes), notes, list(tree_warnings(root, tree)), None)
+    return status_report(root, len(tree.themes), notes, tree_warnings(root, tree), None)
 
 
 def status_report(
     root: Root, themes: int, notes: list[Report], warnings: list[Report], daemon: Report | None
 ) -> Report:
-    usages = (root.state.usage.get(root.clock.today()) or {}).values()
-    limits = root.settings.limits
     return {
         "protocol": PROTOCOL,
         "root": str(root.path),
@@ -40,12 +36,17 @@ def status_report(
         "daemon": daemon,
         "notes": notes,
         "warnings": warnings,
-        "today": {
-            "calls": sum(usage.calls for usage in usages),
-            "calls_limit": limits.calls_per_day,
-            "usd": round(sum(usage.usd for usage in usages), 6),
-            "usd_limit": limits.usd_per_day,
-        },
+        "today": spent_today(root),
+    }
+
+
+def spent_today(root: Root) -> Report:
+    usages = (root.state.usage.get(root.clock.today()) or {}).values()
+    return {
+        "calls": sum(usage.calls for usage in usages),
+        "calls_limit": root.settings.limits.calls_per_day,
+        "usd": round(sum(usage.usd for usage in usages), 6),
+        "usd_limit": root.settings.limits.usd_per_day,
     }
 
 
@@ -72,24 +73,11 @@ def warning(code: str, path: str | None, detail: str) -> Report:
     return {"code": code, "path": path, "detail": detail}
 
 
-def tree_warnings(root: Root, tree: Tree) -> Iterator[Report]:
-    twins = defaultdict(list)
-    for theme in tree.themes.values():
-        if tree.shared_names and name_key(theme.name) in tree.shared_names:
-            twins[name_key(theme.name)].append(theme)
-        for name in theme.lookalikes:
-            path = f"{theme.folder_path}/{name}"
-            yield warning("possible-conflict", path, f"{path} may be a sync conflict copy. Compare it with the note.")
-    for first, *others in twins.values():
-        paths = " and ".join(theme.folder_path for theme in (first, *others))
-        yield warning("duplicate-name", first.path, f"{paths} share a name, so neither takes transfers. Rename one.")
-    for path in tree.trash_conflicts:
-        yield warning("trash-conflict", path, f"{path} is a conflict copy of the trash, and may hold text it lacks.")
-    for path in tree.unreadable:
-        yield warning("unreadable-folder", path, f"{path} cannot be read, so any theme in it is not seen.")
-    for file in kept_files([root.places.recovery, *root.trash_folders(tree)]):
-        yield warning(
-            "kept-version",
-            str(file),
-            f"A write was interrupted or overlapped. Compare {file} with its note, then delete it.",
-        )
+def tree_warnings(root: Root, tree: Tree) -> list[Report]:
+    findings = sorted(surveyed_findings(root, tree), key=lambda finding: finding.code == "loose-file")
+    warnings = [
+        warning(found.code, found.path, f"{found.problem} {found.remedy}") for found in findings[:_MAX_WARNINGS]
+    ]
+    if len(findings) > _MAX_WARNINGS:
+        warnings.append(warning("more", None, f"{len(findings) - _MAX_WARNINGS} more: run `harnessd check`."))
+    return warnings

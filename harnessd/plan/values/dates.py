@@ -127,7 +127,8 @@ READERS: tuple[tuple[re.Pattern[str], Reader], ...] = (
     (re.compile(rf"(?<![\w.,]){_DAY_LIST} ?(?:of )?{_MONTH}{_YEAR}"), _worded),
     (
         re.compile(
-            rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){_MONTH} (?:the )?{_DAY_LIST}(?![.,]\d| \d{{3}}\b| ?[%€$£]){_YEAR}"
+            rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){_MONTH} (?:the )?{_DAY_LIST}"
+            rf"(?![.,]\d| \d{{3}}\b| ?[%€$£]){_YEAR}"
         ),
         _worded,
     ),
@@ -147,8 +148,8 @@ def named_days(text: str) -> Iterator[Value]:
             yield value("date", word, also={("time", 0 if word in ("midnight", "minuit") else 12, 0)})
         elif atoms:
             introduced = word in ("may", "march", "mars", "august") and re.search(
-                rf"\b(?:in|by|until|before|since|from|of|early|late|mid|next|last|en|de|fin|debut|avant|depuis)[ -]{word}\b"
-                rf"|\b{word} 20\d\d",
+                rf"\b(?:in|by|until|before|since|from|of|early|late|mid|next|last|en|de|fin|debut|avant|depuis)"
+                rf"[ -]{word}\b|\b{word} 20\d\d",
                 text,
             )
             sure = introduced or (len(word) > 3 and word not in _DOUBTFUL) or word == "mai"

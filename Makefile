@@ -1,0 +1,39 @@
+# Needs Python 3.11+ and make. Every target sets up what else it needs, under .venv/ and .tools/.
+UV = scripts/with-uv.sh
+BIN = .venv/bin
+
+.PHONY: demo test lint test-long test-heavy test-engines test-local-model test-service test-install test-wine \
+	test-pythons bench fuzz reference
+
+demo: .venv/.ready
+	$(BIN)/harnessd demo
+
+test: .venv/.ready
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin
+	$(BIN)/mypy --platform win32
+	$(BIN)/lint-imports
+
+# The property tests and the state machine, at random and for longer.
+test-long: .venv/.ready
+	HYPOTHESIS_PROFILE=long $(BIN)/pytest -q -n auto -m hypothesis --timeout 0
+
+# Each of these is a script of that name, which says what it needs. ONLY narrows some of them.
+test-heavy test-engines test-local-model test-service test-install test-wine test-pythons fuzz: .venv/.ready
+	scripts/$@.sh $(ONLY)
+
+bench: .venv/.ready
+	$(BIN)/python -m bench $(ONLY)
+
+# Rewrites the pages and the service files that are made from the code.
+reference: .venv/.ready
+	$(BIN)/python -m scripts.reference
+
+.venv/.ready: pyproject.toml uv.lock
+	$(UV) sync -q --frozen --all-extras --group train
+	touch $@

@@ -1,0 +1,58 @@
+"""The entry point. No traceback gets past it."""
+
+import os
+import sys
+from contextlib import suppress
+
+from harnessd.cli.output import complain, prepare_streams
+from harnessd.errors import Exit, HarnessError, cause_of
+
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    prepare_streams()
+    try:
+        code = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except HarnessError as error:
+        complain(str(error))
+        code = error.exit_code
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain when it flushes on exit.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = Exit.OK
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    except OSError as error:
+        complain(f"{error.filename or 'A file'} cannot be used: {cause_of(error)}.")
+        code = Exit.FAILED
+    except Exception as error:
+        if os.environ.get("HARNESSD_DEBUG"):
+            raise
+        complain(f"Internal error ({cause_of(error)}). No text is lost. HARNESSD_DEBUG=1 shows where, for a report.")
+        code = Exit.FAILED
+    sys.exit(int(code))
+
+
+def _run(words: list[str]) -> int:
+    # Status bars ask every few seconds, and loading click would double the cost of each answer.
+    if words[:1] == ["status"] and (options := _plain_options(words[1:])) is not None:
+        from harnessd.cli.status_text import show_status
+        from harnessd.config.load import Flags
+
+        return show_status(Flags(options.get("--config"), options.get("--root")), as_json="--json" in options)
+    from harnessd.cli.group import run_command
+
+    return run_command(words)
+
+
+def _plain_options(words: list[str]) -> dict[str, str] | None:
+    options, rest = {}, iter(words)
+    for word in rest:
+        value = "" if word == "--json" else next(rest, None) if word in ("--config", "--root") else None
+        if value is None:
+            return None
+        options[word] = value
+    return options

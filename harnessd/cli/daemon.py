@@ -1,0 +1,119 @@
+"""Running the daemon, and telling it what to do."""
+
+import math
+import re
+import time
+
+import click
+
+from harnessd.cli.output import emit, say
+from harnessd.cli.session import Session, with_session
+from harnessd.control.client import NoDaemonError, call
+from harnessd.errors import HarnessError, UsageError
+
+_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_SPAN = r"(\d{1,6}(?:\.\d+)?) ?(min|[smhd]|$) ?"
+_STOP_SECONDS = 30
+
+
+@click.command("run")
+@with_session
+def run_command(session: Session) -> None:
+    """Run the daemon in this terminal, until Ctrl-C."""
+    from harnessd.daemon.loop import run_daemon
+
+    run_daemon(session.config)
+
+
+@click.command("pause")
+@click.option("--for", "duration", metavar="TIME", help="Such as 90s, 30m, 1h or 2d. Without it, until `resume`.")
+@with_session
+def pause_command(session: Session, duration: str | None) -> None:
+    """Stop filing for a while, such as when you rearrange folders."""
+    seconds = _seconds(duration) if duration is not None else None
+    how_long = f"for {duration}" if duration else "until `harnessd resume`"
+    try:
+        _report(session, _call(session, "pause", seconds=seconds), f"Paused {how_long}.")
+    except NoDaemonError:
+        session.root.state.pause(math.inf if seconds is None else time.time() + seconds)
+        _report(session, None, f"No daemon is running. One that starts is paused {how_long}.")
+
+
+@click.command("resume")
+@with_session
+def resume_command(session: Session) -> None:
+    """Start filing again after a pause."""
+    try:
+        _report(session, _call(session, "resume"), "Resumed.")
+    except NoDaemonError:
+        session.root.state.pause(0)
+        _report(session, None, "No daemon is running. One that starts is not paused.")
+
+
+@click.command("reload")
+@with_session
+def reload_command(session: Session) -> None:
+    """Have the daemon read its configuration again."""
+    try:
+        _report(session, _call(session, "reload"), "Reloaded.")
+    except NoDaemonError:
+        _report(session, None, "No daemon is running. The configuration is valid.")
+
+
+@click.command("stop")
+@with_session
+def stop_command(session: Session) -> None:
+    """Stop the daemon, and wait until it has."""
+    from harnessd.system.locks import locked
+
+    try:
+        _call(session, "stop")
+        message = "Stopped."
+    except NoDaemonError:
+        message = "No daemon is running."
+    wait_seconds = _STOP_SECONDS if message == "Stopped." else 1
+    with locked(session.config.places.locks, "daemon", wait_seconds=wait_seconds) as has_stopped:
+        if not has_stopped:
+            raise HarnessError("The daemon has not stopped.", "End its process: that loses no text.")
+    _report(session, None, message)
+
+
+@click.command("claim")
+@with_session
+def claim_command(session: Session) -> None:
+    """Make this machine the one that maintains the root."""
+    from harnessd.disk.create import claim_root
+    from harnessd.tree.writer import read_writer, this_machine
+
+    root = session.tree.root
+    before = read_writer(root)
+    if before and before.is_this_machine:
+        message = "This machine already maintains the root."
+    else:
+        claim_root(root)
+        session.nudge()
+        message = "This machine now maintains the root."
+        message += f" The daemon on {before.name} will stand by once this has synced." if before else ""
+    if session.as_json:
+        emit({"writer": this_machine().name, "before": before.name if before else None})
+    else:
+        say(message)
+
+
+def _call(session: Session, method: str, **params: object) -> str:
+    return str(call(session.config.places.endpoint_file, method, params)["state"])
+
+
+def _report(session: Session, state: str | None, message: str) -> None:
+    if session.as_json:
+        emit({"state": state})
+    else:
+        say(message)
+
+
+def _seconds(duration: str) -> float:
+    text = duration.strip().lower()
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
+    if not re.fullmatch(f"(?:{_SPAN}){{1,4}}", text) or not 0 < seconds < 1e9:
+        raise UsageError(f"'{duration}' is not a length of time.", "Write it like 90s, 30m, 1h30m or 2d.")
+    return seconds

@@ -1,0 +1,58 @@
+"""Reporting passes: what went where, and what waits for the person."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from harnessd.cli.output import Tone, diff_lines, emit, say, show_diff, tell
+from harnessd.cli.session import Session
+from harnessd.errors import Exit
+
+if TYPE_CHECKING:
+    from harnessd.passes.outcome import Outcome
+
+_TONES: dict[str, Tone] = {"held": "warn", "failed": "bad"}
+_REMARKS = 3
+
+
+def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run: bool, are_named: bool) -> int:
+    # A theme that got a transfer after its own pass has two.
+    last = {outcome.theme.path: outcome for outcome in outcomes}
+    if session.as_json:
+        passes = [outcome.report() | ({"diff": _diff(outcome)} if dry_run else {}) for outcome in outcomes]
+        emit({"protocol": 1, "dry_run": dry_run, "notes": passes})
+    else:
+        worth_telling = [outcome for outcome in outcomes if are_named or outcome.standing or outcome.summary()]
+        for outcome in worth_telling:
+            _tell_of(outcome, dry_run, is_last=last[outcome.theme.path] is outcome)
+        if not worth_telling:
+            say("Nothing to file.")
+    states = {outcome.standing.state for outcome in last.values() if outcome.standing}
+    return Exit.FAILED if "failed" in states else Exit.HELD if "held" in states else Exit.OK
+
+
+def _diff(outcome: "Outcome") -> str:
+    return "".join(f"{line}\n" for diff in outcome.diffs for line in diff_lines(*diff))
+
+
+def _tell_of(outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
+    from harnessd.passes.outcome import counted
+
+    name, standing, summary = outcome.theme.name, outcome.standing, outcome.summary()
+    for diff in outcome.diffs:
+        show_diff(diff_lines(*diff))
+    if summary:
+        say(f"{name}: {summary}{' (dry run: nothing was written)' if dry_run else ''}.", "good")
+    if outcome.decisions:
+        say(f"{name}: {counted(outcome.decisions, 'new ⚠ action')} for you to settle.", "info")
+    if standing and is_last and standing.reason:
+        say(f"{name}: {standing.state} ({standing.reason}). {standing.detail}", _TONES.get(standing.state, "info"))
+    elif not summary:
+        say(
+            f"{name}: {'left alone, as it says `harnessd: ignore`' if outcome.theme.is_ignored else 'nothing to file'}."
+        )
+    for remark in outcome.remarks[:_REMARKS]:
+        say(f"    {remark}", "dim")
+    if len(outcome.remarks) > _REMARKS:
+        say(f"    And {len(outcome.remarks) - _REMARKS} more.", "dim")
+    if outcome.error and outcome.error.said:
+        tell(f"    The engine said: {outcome.error.said.splitlines()[-1]}")

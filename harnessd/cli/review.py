@@ -1,0 +1,47 @@
+"""`distill --review`: the person accepts or leaves each change of a plan."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+from msgspec.structs import replace
+
+from harnessd.cli.output import say
+from harnessd.plan.gates import linked_entries
+from harnessd.plan.render import render_entry
+from harnessd.plan.schema import Plan, Stay
+from harnessd.plan.sheet import Sheet
+
+
+def review_plan(sheet: Sheet, plan: Plan) -> Plan:
+    left: list[str] = []
+    for blocks, removed, added in _changes(sheet, plan):
+        say()
+        for text in (*(sheet.blocks[block].text for block in blocks), *removed):
+            say("- " + text.replace("\n", "\n- "), "bad")
+        for text in added:
+            say("+ " + text.replace("\n", "\n+ "), "good")
+        if not click.confirm(f"Make this change in {sheet.request.theme}?", default=True, err=True):
+            left += blocks
+    kept = plan.without(set(left))
+    return replace(kept, stays=(*kept.stays, *(Stay(block, "you left it") for block in left)))
+
+
+def _changes(sheet: Sheet, plan: Plan) -> Iterator[tuple[Sequence[str], list[str], list[str]]]:
+    """Each with its blocks, the items it removes, and what takes their place."""
+    with_their_item = set()
+    for blocks, entries in linked_entries(plan.entries):
+        replaced = Plan(tuple(entries)).replaced()
+        # A block that is covered by an item on its way out is covered only if that change is made.
+        covered = [cover.block for cover in plan.covered if cover.item in replaced]
+        with_their_item.update(covered)
+        places = (" › ".join(filter(None, (entry.section.title(), entry.heading))) for entry in entries)
+        texts = (render_entry(entry.section, entry.text) for entry in entries)
+        added = [f"{place}: {text}" for place, text in zip(places, texts, strict=True)]
+        yield [*blocks, *covered], [sheet.items[item].text for item in replaced], added
+    for transfer in plan.transfers:
+        yield [transfer.block], [], [f"(sent to {transfer.theme})"]
+    for cover in plan.covered:
+        if cover.block not in with_their_item:
+            yield [cover.block], [], [f"(trashed, as the note already says: {sheet.items[cover.item].text})"]
+    for block in plan.noise:
+        yield [block], [], ["(trashed as noise)"]

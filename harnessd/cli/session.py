@@ -1,0 +1,115 @@
+"""What the commands share: their common options, and the root that those name."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from harnessd.cli.output import tell
+from harnessd.config.load import Config, Flags, load_config
+from harnessd.control.client import nudge
+from harnessd.errors import HarnessError
+from harnessd.system.terminal import is_terminal
+
+if TYPE_CHECKING:
+    from harnessd.passes.bench import Bench
+    from harnessd.tree.theme import Theme, Tree
+    from harnessd.views.root import Root
+
+T = TypeVar("T")
+Handler = Callable[..., Any]
+
+
+class Session:
+    def __init__(self, flags: Flags, as_json: bool) -> None:
+        self.flags = flags
+        self.as_json = as_json
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.flags)
+
+    @cached_property
+    def root(self) -> "Root":
+        """For reading."""
+        from harnessd.views.root import Root
+
+        return Root(self.config)
+
+    @cached_property
+    def bench(self) -> "Bench":
+        """For writing, or calling an engine. Ask for it before `tree`, so that the state is read once."""
+        from harnessd.passes.bench import Bench
+
+        self.root = bench = Bench(self.config)
+        return bench
+
+    @cached_property
+    def tree(self) -> "Tree":
+        return self.root.surveyor.survey()
+
+    def to_write(self, name: str) -> tuple["Bench", "Tree", "Theme"]:
+        bench, theme = self.bench, self.tree.one(name)
+        self.warn_of_other_writer()
+        return bench, self.tree, theme
+
+    def warn_of_other_writer(self) -> None:
+        from harnessd.tree.writer import other_writer
+
+        if writer := other_writer(self.config.root):
+            tell(
+                f"Warning: {writer.name} maintains this root. If it files the same note now, sync may make a conflict."
+            )
+
+    def nudge(self) -> None:
+        nudge(self.config.places.endpoint_file)
+
+
+def with_session(handler: Handler) -> Handler:
+    """Adds --config, --root and --json, and passes them as the first argument."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+    @click.option("--root", metavar="DIR", help="The folder that holds your themes.")
+    @click.option("--config", metavar="FILE", help="The configuration file.")
+    @wraps(handler)
+    def run(config: str | None, root: str | None, as_json: bool, **options: Any) -> Any:
+        return handler(Session(_flags(click.get_current_context(), config, root), as_json), **options)
+
+    return run
+
+
+def theme_argument(name: str = "name", **options: Any) -> Callable[[Handler], Handler]:
+    return click.argument(name, shell_complete=_theme_names, **options)
+
+
+def privacy_option(handler: Handler) -> Handler:
+    help_text = "The tier of the agent that reads this. Stricter themes stay hidden."
+    choice = click.Choice(["cloud", "zdr", "local"])
+    return click.option("--privacy", type=choice, default="cloud", show_default=True, help=help_text)(handler)
+
+
+def with_progress(things: Iterable[T], total: int, label: str) -> Iterator[T]:
+    """A bar on stderr, only on a terminal. Print nothing until it ends."""
+    if not is_terminal(sys.stderr):
+        yield from things
+        return
+    from rich.console import Console
+    from rich.progress import track
+
+    yield from track(things, label, total=total or None, console=Console(stderr=True), transient=True)
+
+
+def _flags(context: click.Context, config: str | None, root: str | None) -> Flags:
+    before = context.find_root().params
+    return Flags(config or before.get("config"), root or before.get("root"))
+
+
+def _theme_names(context: click.Context, _parameter: click.Parameter, start: str) -> Sequence[str]:
+    with suppress(HarnessError, OSError):
+        flags = _flags(context, context.params.get("config"), context.params.get("root"))
+        names = {theme.name for theme in Session(flags, as_json=False).tree.themes.values()}
+        return sorted(name for name in names if name.casefold().startswith(start.casefold()) and name.isprintable())
+    return []

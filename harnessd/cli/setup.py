@@ -1,0 +1,108 @@
+"""`init`, `new` and `completion`."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from harnessd.cli.output import emit, say
+from harnessd.cli.session import Session, with_session
+from harnessd.config.load import Flags, config_file, load_config
+from harnessd.config.schema import EngineSettings, Kind, Settings, Tier
+from harnessd.engines.discovery import destination_of, installed_kinds
+from harnessd.errors import UsageError
+from harnessd.note.model import STATUSES
+from harnessd.system.terminal import is_terminal
+
+
+@click.command("init")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path())
+@with_session
+def init_command(session: Session, folder: str | None) -> None:
+    """Make DIR a root, and write a configuration file if there is none.
+
+    DIR is the working directory by default. Nothing that exists is overwritten.
+    """
+    from harnessd.passes.scaffold import lay_out_root
+
+    root = Path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").expanduser().resolve()
+    if os.path.lexists(root) and not root.is_dir():
+        raise UsageError(f"{root} is a file, not a folder.")
+    file, _ = config_file(session.flags)
+    config = load_config(Flags(session.flags.config)) if os.path.lexists(file) else None
+    parts = dict(lay_out_root(root, config.settings if config else Settings()))
+    kinds = installed_kinds()
+    may_ask = is_terminal(sys.stdin) and is_terminal(sys.stdout) and not session.as_json
+    engine = config.settings.engine if config else _offer(kinds) if kinds and may_ask else "builtin"
+    if config is None:
+        _write_config(file, root, engine)
+    made = [path for path, is_new in parts.items() if is_new]
+    if session.as_json:
+        emit({"root": str(root), "made": made, "config": str(file), "engine": engine, "engines_found": kinds})
+        return
+    say(f"{root} is a root. " + (f"Made: {', '.join(made)}." if made else "Nothing was missing."))
+    say(f"{'Kept' if config else 'Wrote'} {file}, with the engine '{engine}'.")
+    if config and config.settings.root and config.found_root != root:
+        say(f"That file names another root. To use this one, change `root` there, or pass --root {root}.", "warn")
+    if engine == "builtin":
+        others = f"Also found here: {', '.join(kinds)}." if kinds else "No other engine was found on the PATH."
+        say(f"builtin works offline and keeps your words. {others} Set `engine` in that file to change.")
+    say("Next: `harnessd new garden`, jot under its Incoming, then `harnessd distill` or `harnessd service install`.")
+
+
+@click.command("new")
+@click.argument("name")
+@click.option(
+    "--in", "folder", metavar="FOLDER", default="", help="A folder of the root to put it in; made if missing."
+)
+@click.option("--status", type=click.Choice(STATUSES), default="active", show_default=True, help="Its status.")
+@click.option("--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="Which engines may see it.")
+@with_session
+def new_command(session: Session, name: str, folder: str, status: str, privacy: Tier | None) -> None:
+    """Make a theme: a folder and its note."""
+    from harnessd.passes.scaffold import new_theme
+
+    bench = session.bench
+    note = new_theme(bench, session.tree, name, (bench.path / os.path.expanduser(folder)).resolve(), status, privacy)
+    if session.as_json:
+        emit({"name": name, "path": note.relative_to(bench.path).as_posix()})
+    else:
+        say(f"Made {note}. Jot your drafts at its end, under Incoming.")
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion_command(shell: str) -> None:
+    """Print the script that completes commands and theme names.
+
+    For bash, add to ~/.bashrc: eval "$(harnessd completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    group = click.get_current_context().find_root().command
+    shell_complete(group, {}, "harnessd", "_HARNESSD_COMPLETE", f"{shell}_source")
+
+
+def _offer(kinds: list[Kind]) -> str:
+    say("Which engine should sort your drafts?")
+    say("  builtin: nothing leaves this machine. It files what is marked or plain to see, in your own words.")
+    for kind in kinds:
+        say(f"  {kind}: text goes to {destination_of(EngineSettings(kind=kind))}.")
+    say(
+        "An engine gets the drafts, the rest of their note, and the name and first line of your other themes. "
+        "Secrets, and themes marked `privacy: local` or `zdr`, are held back."
+    )
+    return str(click.prompt("Engine", type=click.Choice(["builtin", *kinds]), default="builtin"))
+
+
+def _write_config(file: Path, root: Path, engine: str) -> None:
+    import tomlkit
+
+    from harnessd.disk.durable import write_new
+
+    document = tomlkit.document()
+    document.add(tomlkit.comment("`harnessd config show` lists every setting and its default."))
+    document.update({"root": str(root), "engine": engine})
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_new(file, tomlkit.dumps(document).encode(), 0o600)

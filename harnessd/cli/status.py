@@ -1,0 +1,63 @@
+"""`status`, once or live."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from harnessd.cli.output import say
+from harnessd.cli.session import Session, with_session
+from harnessd.cli.status_text import fetch_status, show_status, status_lines
+from harnessd.system.terminal import is_terminal, printable
+
+_LAST_PASSES = 10
+_STYLES = {"plain": "", "bold": "bold", "dim": "dim", "good": "green", "bad": "red", "warn": "yellow", "info": "cyan"}
+
+
+@click.command("status")
+@click.option("--watch", is_flag=True, help="Keep the view up to date, until Ctrl-C.")
+@with_session
+def status_command(session: Session, watch: bool) -> int:
+    """Show the notes that are not clean, and why."""
+    if not watch:
+        return show_status(session.flags, as_json=session.as_json)
+    with suppress(KeyboardInterrupt):
+        if is_terminal(sys.stdout) and not session.as_json:
+            _draw(_changes(session))
+        else:
+            _print_each(_changes(session), session.as_json)
+    return 0
+
+
+def _changes(session: Session) -> Iterator[dict[str, Any]]:
+    last = None
+    while True:
+        report = fetch_status(session.config)
+        if report != last:
+            yield report
+        last = report
+        # With no daemon, each look is a survey.
+        time.sleep(0.5 if report["daemon"] else 3)
+
+
+def _draw(reports: Iterator[dict[str, Any]]) -> None:
+    from rich.live import Live
+    from rich.text import Text
+
+    with Live(auto_refresh=False) as live:
+        for report in reports:
+            lines = status_lines(report, passes=_LAST_PASSES)
+            live.update(Text("\n").join(Text(printable(text), _STYLES[tone]) for text, tone in lines), refresh=True)
+
+
+def _print_each(reports: Iterator[dict[str, Any]], as_json: bool) -> None:
+    for report in reports:
+        if as_json:
+            print(json.dumps(report))
+        else:
+            say("\n".join(text for text, _ in status_lines(report, passes=_LAST_PASSES)) + "\n")
+        sys.stdout.flush()
