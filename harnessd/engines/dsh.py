@@ -12,6 +12,11 @@ TESTED_VERSION = "0.2.1-rc.2"
 
 _SWITCHED_OFF = (
     "agent-instructions",
+    # It would answer a prompt that is too long from a summary of it.
+    "compaction-basic",
+    "command-compact",
+    # harnessd backs off by itself.
+    "llm-retry",
     "mcp-resources",
     "plan-mode",
     "plugin-package-inventory-deepseek",
@@ -36,7 +41,8 @@ _SWITCHED_OFF = (
     "tool-working-directory",
 )
 _RECIPE = {"DSH_PERMISSION_MODE": "read-only", "DSH_TELEMETRY_DISABLED": "1"}
-_LOGIN_FILES = (".credentials.yaml", ".env")
+# Its headless profile does not read the keys saved from its web page.
+_LOGIN_FILES = (".env",)
 _ENDINGS: dict[str, FailureKind] = {
     "max-tokens": "cut-off",
     "AUTH": "logged-out",

@@ -45,6 +45,8 @@ class MockApi:
     url: str = ""
     status: int = 200
     cut_off: bool = False
+    # A refusal's message, in place of one that leaves everything to the status.
+    wording: str = ""
     # When set, it answers in place of the model.
     script: Callable[["Handler", Received], None] | None = None
     received: list[Received] = field(default_factory=list)
@@ -66,8 +68,9 @@ class Handler(BaseHTTPRequestHandler):
                 self.reply(404, {})
             elif self.api.status != 200:
                 kind, code, message = _ERRORS[self.api.status]
-                error = {"type": "error", "error": {"type": kind, "code": code, "message": message}}
-                self.reply(self.api.status, error, {"Retry-After": "1", "Retry-After-Ms": "10"})
+                error = {"type": kind, "code": code, "message": self.api.wording or message}
+                soon = {"Retry-After": "1", "Retry-After-Ms": "10"}
+                self.reply(self.api.status, {"type": "error", "error": error}, soon)
             else:
                 self._answer(request, speak)
 

@@ -102,8 +102,7 @@ def _hermes(home: Path, url: str) -> Table:
 
 def _dsh(home: Path, url: str) -> Table:
     _write(home / ".dsh/AGENTS.md", CONTEXT)
-    _write(home / ".dsh/.credentials.yaml", {"version": 1, "refs": {"DEEPSEEK_API_KEY": KEY}})
-    (home / ".dsh/.credentials.yaml").chmod(0o600)
+    _write(home / ".dsh/.env", f"DEEPSEEK_API_KEY={KEY}\n")
     return {"kind": "dsh", "env": {"DEEPSEEK_BASE_URL": url}}
 
 

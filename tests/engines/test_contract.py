@@ -10,6 +10,8 @@ import psutil
 import pytest
 
 from harnessd.plan.prompt import Question
+from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.schema import Plan
 from tests.engines import mock_api
 from tests.engines.asking import DRAFT, MARKER, ask, failure_of, files_holding, question_about
 from tests.engines.mock_api import ANSWER, MockApi
@@ -19,10 +21,12 @@ pytestmark = [pytest.mark.engines, pytest.mark.timeout(300)]
 
 KINDS = os.environ.get("HARNESSD_TEST_ENGINES", "").split() or list(SET_UP)
 PRICED = {"pi", "claude", "opencode", "acp"}
+# OpenCode's ACP mode passes on a provider's message and not its status, so only the usual words can tell.
+USUAL_WORDS = {401: "Incorrect API key provided", 429: "Rate limit reached for requests"}
 
 
 def only(*kinds: str) -> pytest.MarkDecorator:
-    return pytest.mark.parametrize("bench", [kind for kind in kinds if kind in KINDS], indirect=True)
+    return pytest.mark.parametrize("bench", [kind for kind in KINDS if kind in kinds], indirect=True)
 
 
 @dataclass
@@ -100,15 +104,27 @@ def test_a_file_or_skill_named_in_a_draft_is_not_sent(bench):
 @pytest.mark.parametrize(("status", "kind"), [(400, "prompt-truncated"), (401, "logged-out"), (429, "rate-limited")])
 def test_a_refusal_is_told_apart(bench, status, kind):
     bench.api.status = status
+    bench.api.wording = USUAL_WORDS.get(status, "") if bench.kind == "acp" else ""
     error = failure_of(bench.table())
     assert error.kind == kind, error.said
     assert MARKER in bench.api.received[0].text
 
 
+@only(*SET_UP.keys() - {"acp"})
 def test_an_answer_that_was_cut_off_is_not_taken(bench):
     bench.api.cut_off = True
     error = failure_of(bench.table())
     assert error.kind == "cut-off", error.said
+
+
+@only("acp")
+def test_a_cut_off_that_the_agent_calls_finished_yields_no_plan(bench):
+    """OpenCode's ACP mode says `end_turn` where the protocol has `max_tokens`."""
+    bench.api.cut_off = True
+    reply = ask(bench.table())
+    assert reply.text == ANSWER[:30]
+    with pytest.raises(UnusableReplyError):
+        read_answer(reply.text, Plan)
 
 
 def test_a_server_that_is_down_means_offline(bench):
@@ -121,7 +137,7 @@ def test_a_server_that_is_down_means_offline(bench):
 def test_a_key_that_happens_to_be_exported_is_not_spent(bench, monkeypatch):
     table = bench.table()
     table["env"] = {name: url for name, url in table["env"].items() if name.endswith("_URL")}
-    (bench.home / ".dsh/.credentials.yaml").unlink(missing_ok=True)
+    (bench.home / ".dsh/.env").unlink(missing_ok=True)
     keys = ["ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY"]
     for name in keys:
         monkeypatch.setenv(name, KEY)
