@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs pinned engines under .tools/ and runs the contract suite on them, against a loopback mock.
 # Usage: scripts/test-engines.sh [pi|claude|codex|opencode|hermes|dsh|acp]...   (no argument: all)
-# Needs .venv or uv, and either Node 22.19+ with npm, or micromamba.
+# Needs either Node 22.19+ with npm, or micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -44,7 +44,7 @@ from_pypi() {
     ln -sf "$folder/bin/$1" "$tools/bin/$1"
 }
 
-[ -x "$python" ] || uv sync --quiet --frozen --extra acp
+[ -x "$python" ] || make .venv/.ready
 mkdir -p "$tools/bin"
 for kind in "${kinds[@]}"; do
     case "$kind" in
@@ -58,5 +58,11 @@ for kind in "${kinds[@]}"; do
     esac
 done
 
+files=(tests/engines/test_contract.py)
+# Other rooms test against a real agent too, such as the hooks that `connect` installs.
+for kind in "${kinds[@]}"; do
+    while read -r file; do files+=("$file"); done < <(find tests -name "test_with_$kind*.py")
+done
+
 HARNESSD_TEST_ENGINES="${kinds[*]}" exec "$python" -m tests.engines.loopback_only \
-    "$python" -m pytest -m engines --numprocesses 2 --durations=5 tests/engines/test_contract.py
+    "$python" -m pytest -m engines --numprocesses 2 --durations=5 "${files[@]}"

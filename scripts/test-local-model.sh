@@ -1,18 +1,18 @@
 #!/usr/bin/env bash
 # Installs Ollama and SmolLM2-135M under .tools/, and has that model do a real pass through the `openai` kind.
 # The model is too small to file well: this proves the wiring, and that a poor model loses nothing.
-# Needs uv and micromamba. Arguments go to pytest.
+# Needs micromamba. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools="$PWD/.tools/local-model"
 python="$PWD/.venv/bin/python"
 
-[ -x "$python" ] || uv sync --quiet --frozen --extra acp
+[ -x "$python" ] || make .venv/.ready
 [ -x "$tools/ollama/bin/ollama" ] ||
     micromamba create --quiet --yes --prefix "$tools/ollama" --channel conda-forge 'ollama=0.24.0=cpu*'
 if [ ! -e "$tools/downloaded" ]; then
-    uv tool run --quiet --from huggingface_hub hf download HuggingFaceTB/SmolLM2-135M-Instruct \
+    scripts/with-uv.sh tool run --quiet --from huggingface_hub hf download HuggingFaceTB/SmolLM2-135M-Instruct \
         --include '*.json' --include model.safetensors --local-dir "$tools/weights"
     touch "$tools/downloaded"
 fi

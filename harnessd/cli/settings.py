@@ -1,6 +1,7 @@
 """`config show` and `usage`."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -83,12 +84,24 @@ def _settings(config: Config) -> Iterator[tuple[str, object, str]]:
     engines = values.pop("engines")
     for key, value in values.items():
         if isinstance(value, dict):
-            yield from ((f"{key}.{inner}", value[inner], origin(document.get(key, {}), inner)) for inner in value)
+            for inner in value:
+                yield f"{key}.{inner}", _without_keys(inner, value[inner]), origin(document.get(key, {}), inner)
         elif key != "root":
             yield key, value, origin(document, key)
     for name, engine in engines.items():
         written = document.get("engines", {}).get(name, {})
         for key in keys_of_kind(engine["kind"]):
-            # Keys are often put there.
-            value = dict.fromkeys(engine[key], "…") if key == "env" else engine[key]
-            yield f"engines.{name}.{key}", value, origin(written, key)
+            yield f"engines.{name}.{key}", _without_keys(key, engine[key]), origin(written, key)
+
+
+def _without_keys(key: str, value: Any) -> object:
+    """This report gets pasted into bug reports."""
+    from harnessd.note.secrets import mask
+
+    if key == "env":
+        return dict.fromkeys(value, "…")
+    if key == "base_url" and value:
+        return re.sub(r"(?<=://)[^/]*(?=@)|(?<=\?).+", "…", value)
+    if isinstance(value, tuple):
+        return [_without_keys(key, word) for word in value]
+    return mask(value) if isinstance(value, str) else value

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.config.places import Places, default_config_file
 from harnessd.config.schema import Settings
+from harnessd.config.schema import bare_folder_name as bare_folder_name
 from harnessd.config.validate import BadKeyError, validate
 from harnessd.errors import ConfigError, cause_of
 
@@ -56,16 +58,28 @@ def load_config(flags: Flags) -> Config:
     file, named = config_file(flags)
     document = _read(file) if named or os.path.lexists(file) else {}
     try:
-        settings = validate(document)
+        settings = _anchored(validate(document), file.parent)
     except BadKeyError as error:
         raise ConfigError(f"{file}: {error}") from None
     root, origin = _choose_root(flags, settings, file)
     return Config(settings, file, document, flags, root, origin)
 
 
-def bare_folder_name(name: str) -> str:
-    """A fixed folder's name without its number or case: `09_Trash` is `trash`."""
-    return re.sub(r"^[\d\s._-]+", "", name).casefold() or name
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    """A program's relative path starts at the file's folder, so that it means the same to the daemon and a command."""
+
+    def anchor(program: str) -> str:
+        return os.path.join(folder, os.path.expanduser(program)) if os.path.dirname(program) else program
+
+    engines = {
+        name: replace(
+            engine,
+            command=(*map(anchor, engine.command[:1]), *engine.command[1:]),
+            executable=engine.executable and anchor(engine.executable),
+        )
+        for name, engine in settings.engines.items()
+    }
+    return replace(settings, engines=engines)
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -86,6 +100,8 @@ def _read(file: Path) -> dict[str, Any]:
         raise ConfigError(f"{file}: line {line} is not UTF-8.", "Save the file as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{file} is not valid TOML: {error}.", _toml_advice(text, str(error))) from None
+    except ValueError:
+        raise ConfigError(f"{file} holds a number that is too long.") from None
     except RecursionError:
         raise ConfigError(f"{file} nests its values too deeply.") from None
     return document

@@ -1,17 +1,20 @@
 """Every configuration key, with its type and default."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 Tier = Literal["cloud", "zdr", "local"]
 Kind = Literal["builtin", "command", "pi", "claude", "codex", "opencode", "hermes", "dsh", "acp", "openai"]
+TASKS = ("distill", "verify", "prune", "ask", "fresh-test", "judge", "adopt", "summary")
 
 _YEAR_SECONDS = 366 * 86400
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR_SECONDS)]
 Period = Annotated[float, Meta(gt=0, le=_YEAR_SECONDS)]
-Count = Annotated[int, Meta(ge=0)]
-Dollars = Annotated[float, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Positive = Annotated[int, Meta(ge=1, le=10**12)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 Text = Annotated[str, Meta(min_length=1)]
 FolderName = Annotated[str, Meta(pattern=r"^(?!\.\.?$)[^/\\\x00]+$")]
 
@@ -24,6 +27,11 @@ class Folders(Table, frozen=True):
     dashboard: FolderName = "0-dashboard"
     inbox: FolderName = "1-inbox"
     trash: FolderName = "9-trash"
+
+
+def bare_folder_name(name: str) -> str:
+    """A fixed folder's name without its number or case: `09_Trash` is `trash`."""
+    return re.sub(r"^[\d\s._-]+", "", name).casefold() or name
 
 
 class Sections(Table, frozen=True):
@@ -57,14 +65,14 @@ class Schedule(Table, frozen=True):
 class Limits(Table, frozen=True):
     calls_per_day: Count = 200
     usd_per_day: Dollars = 2.0
-    passes_per_note_per_hour: Annotated[int, Meta(ge=1)] = 12
+    passes_per_note_per_hour: Positive = 12
 
 
 class EngineSettings(Table, frozen=True):
     kind: Kind
     privacy: Tier = "cloud"
     timeout_seconds: Period = 300
-    max_input_chars: Annotated[int, Meta(ge=1)] = 60000
+    max_input_chars: Positive = 60000
     verify: Literal["auto", "always", "never"] = "auto"
     verify_with: Text | None = None
     escalate_to: Text | None = None
@@ -115,6 +123,16 @@ REQUIRED_KEYS = {"command": ("command",), "acp": ("command",), "openai": ("base_
 def keys_of_kind(kind: str) -> list[str]:
     foreign = frozenset().union(*KIND_KEYS.values()) - KIND_KEYS[kind]
     return [key for key in EngineSettings.__struct_fields__ if key not in foreign]
+
+
+def reads_json(engine: EngineSettings) -> bool:
+    return engine.kind == "command" and engine.input == "json"
+
+
+def takes_task(engine: EngineSettings, task: str) -> bool:
+    if engine.kind == "builtin":
+        return task == "distill"
+    return task in engine.tasks if reads_json(engine) else True
 
 
 class Settings(Table, frozen=True):

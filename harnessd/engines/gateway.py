@@ -6,10 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-from harnessd.config.schema import EngineSettings, Settings, Tier
+from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
 from harnessd.engines.child import INSIDE_ENGINE
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
-from harnessd.engines.routing import takes_task
 from harnessd.errors import UsageError
 from harnessd.plan.prompt import Question
 from harnessd.state.records import State, Usage
@@ -18,6 +17,7 @@ from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.privacy import is_at_least
 
 _KEPT_DAYS = 400
+_REPORT_NO_COST = ("builtin", "command", "codex", "dsh")
 
 
 def refuse_inside_engine() -> None:
@@ -25,15 +25,27 @@ def refuse_inside_engine() -> None:
         raise UsageError("An engine that harnessd started cannot start a pass.")
 
 
-def budget_hold(settings: Settings, today: dict[str, Usage] | None) -> Hold | None:
-    limits, usages = settings.limits, (today or {}).values()
+def budget_hold(settings: Settings, today: dict[str, Usage] | None, engine: str = "") -> Hold | None:
+    """Why that engine may not be called today, if so. With no engine, why one that costs money may not."""
+    today = today or {}
+    limits, usages = settings.limits, today.values()
     if sum(usage.calls for usage in usages) >= limits.calls_per_day:
         spent = f"Today's {limits.calls_per_day} engine calls are used up", "calls_per_day"
-    elif (usd := sum(usage.usd for usage in usages)) and usd >= limits.usd_per_day:
+    elif sum(usage.usd for usage in usages) >= limits.usd_per_day and _may_cost(settings, today, engine):
         spent = f"Today's budget of ${limits.usd_per_day:.2f} is spent", "usd_per_day"
     else:
         return None
     return Hold("budget", f"{spent[0]}. Filing resumes tomorrow, or raise `{spent[1]}` under [limits].")
+
+
+def _may_cost(settings: Settings, today: dict[str, Usage], name: str) -> bool:
+    """A free engine goes on when a paid one has spent the day's dollars."""
+    engine = settings.engines.get(name)
+    if engine is None:
+        return any(usage.usd for usage in today.values())
+    prices = (engine.usd_per_million_input, engine.usd_per_million_cached, engine.usd_per_million_output)
+    may_report = engine.kind not in _REPORT_NO_COST and engine.privacy != "local"
+    return may_report or any(prices) or today.get(name, Usage()).usd > 0
 
 
 class Gateway:
@@ -77,7 +89,7 @@ class Gateway:
         day = self._clock.today()
 
         def count(today: dict[str, Usage] | None) -> dict[str, Usage]:
-            if hold := budget_hold(self._settings, today):
+            if hold := budget_hold(self._settings, today, name):
                 raise HeldError(hold)
             today = today or {}
             today.setdefault(name, Usage()).calls += 1

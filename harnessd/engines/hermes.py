@@ -30,9 +30,6 @@ _USUAL_HOME = "~/AppData/Local/hermes" if sys.platform == "win32" else "~/.herme
 
 
 def ask(setup: Setup, question: Question) -> Reply:
-    if setup.settings.privacy != "cloud":
-        fact = "its prompt shows in the process list, so its `privacy` can only be cloud"
-        raise EngineError(setup.name, "crashed", fact)
     with agent_call(setup) as call:
         if Path(call.program).suffix.lower() in (".bat", ".cmd"):
             raise EngineError(setup.name, "not-installed", "a batch file would run the prompt as commands")

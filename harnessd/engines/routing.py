@@ -2,7 +2,7 @@
 
 import msgspec
 
-from harnessd.config.schema import EngineSettings, Settings, Tier
+from harnessd.config.schema import EngineSettings, Settings, Tier, reads_json, takes_task
 from harnessd.errors import suggest
 from harnessd.note.model import digest_of
 from harnessd.plan.prompt import fixed_chars
@@ -16,35 +16,49 @@ def route(settings: Settings, tier: Tier, asked_for: str = "") -> str | Hold:
         advice = suggest(asked_for, settings.engines) or "Add an [engines] table for it, or remove the key."
         return Hold("malformed", f"`harnessd-engine` names an engine that is not configured. {advice}")
     routes = {"cloud": None, "zdr": settings.privacy.zdr, "local": settings.privacy.local}
-    default = None if asked_for else settings.engine
-    for name in (asked_for, routes[tier], default, settings.privacy.local):
+    # An engine named for the tier has no substitute: if it is too lax, the person must hear of it.
+    others = (routes[tier],) if routes[tier] else (None if asked_for else settings.engine, settings.privacy.local)
+    for name in (asked_for, *others):
         if name and is_at_least(settings.engines[name].privacy, tier):
-            return name
+            return _unverifiable(settings, name, tier) or name
     name = routes[tier] or asked_for or settings.engine
-    return Hold(
-        "privacy",
-        f"This theme is `{tier}`, and the engine '{name}' is `{settings.engines[name].privacy}`, so nothing is sent. "
-        f'Name a `{tier}` engine under [privacy], such as {tier} = "builtin".',
-    )
+    remedy = f'Name a `{tier}` engine under [privacy], such as {tier} = "builtin".'
+    if routes[tier]:
+        remedy = f'Name another under [privacy] or, if it is true, set privacy = "{tier}" in [engines.{name}].'
+    return _too_lax(settings, name, tier, remedy)
 
 
-def takes_task(engine: EngineSettings, task: str) -> bool:
-    if engine.kind == "builtin":
-        return task == "distill"
-    return task in engine.tasks if _reads_json(engine) else True
+def may_take(settings: Settings, name: str | None, tier: Tier, task: str) -> bool:
+    """Whether that engine is named, may see text of this tier, and knows the task."""
+    engine = settings.engines.get(name or "")
+    return engine is not None and is_at_least(engine.privacy, tier) and takes_task(engine, task)
+
+
+def verifier_of(settings: Settings, name: str, tier: Tier) -> str | None:
+    candidates = (settings.engines[name].verify_with, name)
+    return next((other for other in candidates if may_take(settings, other, tier, "verify")), None)
+
+
+def _unverifiable(settings: Settings, name: str, tier: Tier) -> Hold | None:
+    """Known before any call, so that no plan is paid for that could never be committed."""
+    engine = settings.engines[name]
+    if engine.verify == "always" and engine.verify_with and verifier_of(settings, name, tier) is None:
+        return _too_lax(settings, engine.verify_with, tier, f"Give '{name}' a `verify_with` of that tier.")
+    return None
+
+
+def _too_lax(settings: Settings, name: str, tier: Tier, remedy: str) -> Hold:
+    fact = f"This theme is `{tier}`, and the engine '{name}' is `{settings.engines[name].privacy}`"
+    return Hold("privacy", f"{fact}, so nothing is sent. {remedy}")
 
 
 def request_chars(engine: EngineSettings, task: str) -> int:
     """How long a request may be, once the instructions have had their share."""
-    return engine.max_input_chars - (1 if _reads_json(engine) or engine.kind == "builtin" else fixed_chars(task))
+    return engine.max_input_chars - (1 if reads_json(engine) or engine.kind == "builtin" else fixed_chars(task))
 
 
 def fingerprint(name: str, engine: EngineSettings) -> str:
     """Changes when the engine might answer otherwise."""
     deciding = (engine.kind, engine.command, engine.executable, engine.args, engine.model, engine.effort)
     extras = (engine.base_url, engine.input, engine.guess, engine.wording, engine.max_input_chars, engine.escalate_to)
-    return digest_of(msgspec.json.encode((name, deciding, extras)))[:12]
-
-
-def _reads_json(engine: EngineSettings) -> bool:
-    return engine.kind == "command" and engine.input == "json"
+    return digest_of(msgspec.json.encode((name, deciding, extras, engine.verify, engine.verify_with)))[:12]

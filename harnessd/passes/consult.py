@@ -1,14 +1,17 @@
 """Calls to an engine, each under the tier that its subject has at that moment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
 from harnessd.config.schema import Tier
 from harnessd.engines.contract import EngineError
-from harnessd.engines.routing import request_chars, route, takes_task
+from harnessd.engines.routing import may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
+from harnessd.note.model import digest_of
 from harnessd.passes.bench import Bench, Opened
 from harnessd.plan.gates import Problem
 from harnessd.plan.prompt import Question
@@ -16,9 +19,12 @@ from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.request import with_problems
 from harnessd.plan.verification import Check, Verdict, Verdicts, problems_from, verify_requests
 from harnessd.tree.hold import HeldError, Hold
-from harnessd.tree.privacy import is_at_least
 
 T = TypeVar("T", bound=Struct)
+# By engine, and the digest of the message.
+_Replies = dict[tuple[str, str], str]
+# By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
+_interrupted: "WeakKeyDictionary[Bench, dict[str, _Replies]]" = WeakKeyDictionary()
 
 
 class UnusableEngineError(EngineError):
@@ -40,14 +46,27 @@ class Consultation:
             raise HeldError(engine)
         self.engine = engine
         self.settings = bench.settings.engines[engine]
+        self._replies: _Replies = {}
+        self._earlier: _Replies = {}
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        """If an outage or the budget interrupts these calls, the next attempt does not pay again for those made."""
+        kept, key = _interrupted.setdefault(self._bench, {}), self._opened.key if self._opened else ""
+        self._earlier = kept.pop(key, {})
+        try:
+            yield
+        except (HeldError, EngineError) as error:
+            if self._replies and not isinstance(error, UnusableEngineError):
+                kept[key] = self._replies
+            raise
 
     def room(self, task: str, engine: str = "") -> int:
         return request_chars(self._bench.settings.engines[engine or self.engine], task)
 
     def takes(self, task: str, engine: str | None) -> bool:
         """Whether that engine is named, may see this theme, and knows the task."""
-        settings = self._bench.settings.engines.get(engine or "")
-        return settings is not None and is_at_least(settings.privacy, self.tier) and takes_task(settings, task)
+        return may_take(self._bench.settings, engine, self.tier, task)
 
     def require(self, task: str) -> None:
         if self.settings.kind == "builtin":
@@ -57,6 +76,10 @@ class Consultation:
                 f"The engine '{self.engine}' does not take the task `{task}`.", f'Add "{task}" to its `tasks`.'
             )
 
+    def can_repair(self, engine: str) -> bool:
+        """`builtin` would only say the same again."""
+        return self._bench.settings.engines[engine].kind != "builtin"
+
     def is_verbatim(self, engine: str) -> bool:
         return self._bench.settings.engines[engine].wording == "verbatim"
 
@@ -65,8 +88,11 @@ class Consultation:
         if self._opened:
             tree, theme = self._bench.locate(self._opened.tree, self._opened.theme)
             self._opened, self.tier = self._opened._replace(tree=tree, theme=theme), theme.tier
-        reply = self._bench.gateway.ask(engine or self.engine, self.tier, Question(task, request, answer_type))
-        return read_answer(reply, answer_type)
+        engine, question = engine or self.engine, Question(task, request, answer_type)
+        asked = (engine, digest_of(question.message.encode()))
+        reply = self._earlier.pop(asked, None)
+        self._replies[asked] = self._bench.gateway.ask(engine, self.tier, question) if reply is None else reply
+        return read_answer(self._replies[asked], answer_type)
 
     def insist(self, task: str, request: Struct, answer_type: type[T]) -> T:
         """One more try, with the problem named, when the first answer cannot be read."""
@@ -79,7 +105,7 @@ class Consultation:
                 raise UnusableEngineError(self.engine, second) from None
 
     def verifier(self) -> str | None:
-        return next((name for name in (self.settings.verify_with, self.engine) if self.takes("verify", name)), None)
+        return verifier_of(self._bench.settings, self.engine, self.tier)
 
     def verify(self, checks: Sequence[Check]) -> tuple[list[Problem], bool]:
         """The checks that did not pass, and whether the verifier refused any, rather than failing to answer."""

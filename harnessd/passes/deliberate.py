@@ -1,5 +1,6 @@
 """From a request to a plan that may be committed: ask, check, repair, escalate, settle, verify."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from harnessd.plan.verification import LARGE_VOLUME, Check, checks_for, sample
 
 
 class _Answer(NamedTuple):
+    engine: str
     # None when the reply held no plan.
     plan: Plan | None
     problems: Sequence[Problem] = ()
@@ -24,6 +26,9 @@ class _Answer(NamedTuple):
 
     def complaints(self) -> list[str]:
         return [str(self.unusable)] if self.unusable else [str(problem) for problem in self.problems]
+
+    def failing_blocks(self) -> float:
+        return math.inf if self.plan is None else len(_blocks_of(self.problems))
 
 
 class Deliberation:
@@ -35,18 +40,18 @@ class Deliberation:
 
     def plan(self) -> Plan:
         """Raises EngineError or HeldError."""
-        engine, settings = self._consultation.engine, self._consultation.settings
-        answer = self._propose(engine, [])
-        self._outcome.refusals += len(answer.problems)
-        # `builtin` would only say the same again.
-        if answer.complaints() and settings.kind != "builtin":
-            repaired = self._propose(engine, answer.complaints())
-            answer = repaired if repaired.plan is not None or answer.plan is None else answer
-        if answer.complaints() and settings.escalate_to:
-            answer = self._escalate(settings.escalate_to, answer)
-        if answer.plan is None:
-            raise UnusableEngineError(engine, answer.unusable or UnusableReplyError())
-        return self._verified(settle(answer.plan, self._sheet, answer.problems))
+        engine, stronger = self._consultation.engine, self._consultation.settings.escalate_to
+        with self._consultation.resumable():
+            answer = self._propose(engine, [])
+            self._outcome.refusals += len(answer.problems)
+            if answer.complaints() and self._consultation.can_repair(engine):
+                repaired = self._propose(engine, answer.complaints())
+                answer = repaired if repaired.plan is not None or answer.plan is None else answer
+            if answer.complaints() and stronger:
+                answer = self._escalate(stronger, answer)
+            if answer.plan is None:
+                raise UnusableEngineError(engine, answer.unusable or UnusableReplyError())
+            return self._verified(settle(answer.plan, self._sheet, answer.problems), answer.engine)
 
     def _propose(self, engine: str, complaints: list[str]) -> _Answer:
         request = self._sheet.request
@@ -55,10 +60,10 @@ class Deliberation:
         try:
             plan = tidied(self._consultation.ask("distill", request, Plan, engine))
         except UnusableReplyError as error:
-            return _Answer(None, unusable=error)
+            return _Answer(engine, None, unusable=error)
         if self._consultation.is_verbatim(engine):
             plan = verbatim(plan, self._sheet)
-        return _Answer(plan, check_plan(plan, self._sheet, self._target_takes))
+        return _Answer(engine, plan, check_plan(plan, self._sheet, self._target_takes))
 
     def _escalate(self, engine: str, answer: _Answer) -> _Answer:
         fits = len(as_json(self._sheet.request)) < self._consultation.room("distill", engine)
@@ -72,29 +77,36 @@ class Deliberation:
             # What the first engine got right can still be filed.
             self._outcome.remarks.append(str(error))
             return answer
-        return answer if stronger.plan is None else stronger
+        return min(stronger, answer, key=_Answer.failing_blocks)
 
-    def _verified(self, plan: Plan) -> Plan:
-        checks = self._checks(plan)
+    def _verified(self, plan: Plan, author: str) -> Plan:
+        checks = self._checks(plan, author)
         if not checks:
             return plan
         problems, refused = self._consultation.verify(sample(checks, 0))
-        if refused:
-            repaired = self._propose(self._consultation.engine, [str(problem) for problem in problems])
+        if refused and self._consultation.can_repair(author):
+            repaired = self._propose(author, [str(problem) for problem in problems])
             if repaired.plan is not None:
                 plan = settle(repaired.plan, self._sheet, repaired.problems)
-                checks = self._checks(plan)
-                problems, _ = self._consultation.verify(sample(checks, 1))
+                checks = self._checks(plan, author)
+                problems, _ = self._consultation.verify(sample(checks, 1, _blocks_of(problems)))
         self._outcome.verified = not problems and self._outcome.verified is not False
         if problems and len(checks) > LARGE_VOLUME:
             # The sample spoke for all of them.
             problems += [Problem("Verification", tuple(check.id for check in checks), "a sample of this batch failed")]
         return settle(plan, self._sheet, problems)
 
-    def _checks(self, plan: Plan) -> list[Check]:
-        settings = self._consultation.settings
-        is_required = settings.verify == "always" and settings.kind != "builtin"
-        if settings.verify == "never" or not (is_required or self._consultation.verifier()):
+    def _checks(self, plan: Plan, author: str) -> list[Check]:
+        consultation = self._consultation
+        mode = consultation.settings.verify
+        if mode == "never" or consultation.verifier() is None:
             return []
-        is_private = self._consultation.tier != "cloud"
-        return checks_for(plan, self._sheet, everything=settings.verify == "always" or is_private)
+        checks = checks_for(plan, self._sheet, everything=mode == "always" or consultation.tier != "cloud")
+        if mode == "auto" and consultation.is_verbatim(author):
+            # The setting is for models too weak to judge, and it leaves no wording to check.
+            return [check for check in checks if not check.is_word_for_word]
+        return checks
+
+
+def _blocks_of(problems: Sequence[Problem]) -> set[str]:
+    return {block for problem in problems for block in problem.blocks}

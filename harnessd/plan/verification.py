@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,6 +30,12 @@ class Check(Struct, frozen=True, omit_defaults=True):
     speaker: str | None = None
     # The source is an action to retire, and the result is the proof that it is done.
     finished: bool = False
+    # The section of each passage of the result, which is its status: an idea filed in Actions has become a task.
+    filed_in: tuple[str, ...] = ()
+
+    @property
+    def is_word_for_word(self) -> bool:
+        return not (self.replaced or self.finished) and self.result == (own_words(self.source),)
 
 
 class VerifyRequest(Struct, frozen=True):
@@ -56,28 +62,35 @@ def checks_for(plan: Plan, sheet: Sheet, *, everything: bool) -> list[Check]:
     for entry in plan.entries:
         for name in entry.blocks:
             entries[name].append(entry)
-    covers = {covered.block: shown[covered.item] for covered in plan.covered}
+    for covered in plan.covered:
+        # An item on its way out covers nothing: what replaces it must.
+        successors = [replace(entry, replaces=()) for entry in plan.entries if covered.item in entry.replaces]
+        entries[covered.block] += successors or [Entry(sheet.items[covered.item].section, shown[covered.item])]
     noise = set(plan.noise)
     checks = []
     for name, block in sheet.blocks.items():
-        result = (covers[name],) if name in covers else tuple(entry.text for entry in entries[name])
+        result = tuple(entry.text for entry in entries[name])
         replaced = tuple(dict.fromkeys(shown[item] for entry in entries[name] for item in entry.replaces))
-        # A transfer, a block that stays and the writer's own words have nothing to check.
-        if not (result or name in noise) or (not replaced and result == (own_words(block.text),)):
+        # A transfer and a block that stays have nothing to check.
+        if not (result or name in noise):
             continue
         if everything or block.in_paste or name in noise or _drops_a_sentence(replaced, result):
             others = [sheet.blocks[other].text for entry in entries[name] for other in entry.blocks if other != name]
             others += [shown[item] for entry in entries[name] for item in entry.cites]
             context = tuple(dict.fromkeys(others))
-            checks.append(Check(name, block.text, replaced, result, context, block.in_paste, block.speaker))
+            filed_in = tuple(entry.section for entry in entries[name])
+            checks.append(
+                Check(name, block.text, replaced, result, context, block.in_paste, block.speaker, filed_in=filed_in)
+            )
     return checks
 
 
-def sample(checks: Sequence[Check], round_number: int) -> list[Check]:
-    """All of a few; of many, one in ten, and other ones the second time."""
+def sample(checks: Sequence[Check], round_number: int, doubted: Collection[str] = ()) -> list[Check]:
+    """All of a few; of many, one in ten, and other ones the second time, along with those that failed the first."""
     if len(checks) <= LARGE_VOLUME:
         return list(checks)
-    return list(checks[round_number * _SAMPLE_STEP // 2 :: _SAMPLE_STEP])
+    offset = round_number * _SAMPLE_STEP // 2
+    return [check for index, check in enumerate(checks) if index % _SAMPLE_STEP == offset or check.id in doubted]
 
 
 def verify_requests(theme: str, checks: Iterable[Check], max_chars: int) -> list[VerifyRequest]:
@@ -100,12 +113,13 @@ def verify_requests(theme: str, checks: Iterable[Check], max_chars: int) -> list
 
 
 def problems_from(checks: Iterable[Check], verdicts: Sequence[Verdict]) -> list[Problem]:
+    """No verdict is a failure, except for the writer's own words, in which nothing can be lost."""
     passed = {verdict.id for verdict in verdicts if verdict.ok}
     refused = {verdict.id: verdict.problem[:300] or "its meaning changed" for verdict in verdicts if not verdict.ok}
     return [
         Problem("Verification", (check.id,), f"block {check.id}: {refused.get(check.id, 'it could not be checked')}")
         for check in checks
-        if check.id in refused or check.id not in passed
+        if check.id in refused or not (check.id in passed or check.is_word_for_word)
     ]
 
 

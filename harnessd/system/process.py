@@ -45,7 +45,11 @@ def started(
     command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """A child with three pipes. It and its descendants end with the block, or with this process."""
-    command = [find_program(command[0], env.get("PATH") if env else None), *command[1:]]
+    program = os.path.expanduser(command[0])
+    if cwd is not None and os.path.dirname(program):
+        # As a shell started there would read `./snapshot.sh`.
+        program = os.path.join(cwd, program)
+    command = [find_program(program, env.get("PATH") if env else None), *command[1:]]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     child, end_tree = _spawn(command, {"cwd": cwd, "env": env, "bufsize": 0, **pipes})
     try:
@@ -74,17 +78,16 @@ def _spawn(command: list[str], options: dict[str, Any]) -> tuple["subprocess.Pop
             job.close()
             raise
         return child, job.close
-    else:
-        theirs, ours = os.pipe()
-        warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")), str(theirs)]
-        try:
-            child = subprocess.Popen([*warden, *command], pass_fds=[theirs], start_new_session=True, **options)
-        except BaseException:
-            os.close(ours)
-            raise
-        finally:
-            os.close(theirs)
-        return child, lambda: os.close(ours)
+    theirs, ours = os.pipe()
+    warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")), str(theirs)]
+    try:
+        child = subprocess.Popen([*warden, *command], pass_fds=[theirs], start_new_session=True, **options)
+    except BaseException:
+        os.close(ours)
+        raise
+    finally:
+        os.close(theirs)
+    return child, lambda: os.close(ours)
 
 
 def write_all(pipe: IO[bytes], data: bytes) -> None:

@@ -230,12 +230,6 @@ def test_hermes_keeps_the_users_provider_and_login_and_nothing_else(tmp_path, ho
     assert (home / ".env").read_text() == "KEY=dummy"
 
 
-def test_hermes_serves_no_private_tier_as_its_prompt_is_an_argument(tmp_path):
-    agent = succeeding(tmp_path, "hermes")
-    assert "process list" in str(failure_of(agent.table | {"privacy": "local"}))
-    assert not agent.was_asked
-
-
 @needs_hermes
 def test_a_prompt_too_long_for_a_command_line_is_told_as_such(tmp_path):
     agent = succeeding(tmp_path, "hermes")

@@ -72,9 +72,9 @@ def test_the_key_comes_from_the_named_variable_and_is_never_quoted(api, monkeypa
 
 
 def test_nothing_is_sent_without_the_key(api):
-    error = failure_of(engine(api, api_key_env="pasted-by-mistake"))
+    error = failure_of(engine(api, api_key_env="pasted_by_mistake"))
     assert (error.kind, api.received) == ("logged-out", [])
-    assert "pasted-by-mistake" not in str(error)
+    assert "pasted_by_mistake" not in str(error)
 
 
 def test_a_zdr_engine_asks_openrouter_for_zero_retention(api):
