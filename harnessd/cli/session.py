@@ -56,6 +56,13 @@ class Session:
         self.warn_of_other_writer()
         return bench, self.tree, theme
 
+    def to_write_any(self, name: str | None) -> tuple["Bench", "Tree", "Theme | None"]:
+        """For a command that takes the whole root when no theme is named."""
+        if name is not None:
+            return self.to_write(name)
+        self.warn_of_other_writer()
+        return self.bench, self.tree, None
+
     def warn_of_other_writer(self) -> None:
         from harnessd.tree.writer import other_writer
 

@@ -1,13 +1,16 @@
 """A change that is ready, for a person to look at before it is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from harnessd.errors import HarnessError
 from harnessd.passes.bench import Bench, Errand, Opened
+from harnessd.passes.commit import Write
 from harnessd.passes.outcome import Diff
 from harnessd.passes.recover import recover
-from harnessd.tree.hold import HeldError
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.holds import note_hold
 from harnessd.tree.theme import Theme, Tree
 
 
@@ -22,6 +25,22 @@ class Change:
     remarks: list[str] = field(default_factory=list)
     # None when there is nothing to do. Raises HeldError if anything it rests on has changed since.
     commit: Callable[[], None] | None = None
+
+
+def diffs_of(writes: Iterable[Write]) -> list[Diff]:
+    return [Diff(write.theme.path, write.old.decode(), write.new.decode()) for write in writes]
+
+
+def hold_on(bench: Bench, file: Path) -> Hold | None:
+    """Any file is held as a note is: while it is open, syncing, in conflict or read-only."""
+    hold = note_hold(file, bench.settings.watch, bench.clock.wall())
+    return hold and Hold(hold.reason, f"{file.name}: {hold.detail}", hold.since)
+
+
+def refuse_in_use(bench: Bench, file: Path) -> None:
+    """For a file that is only moved, which its being read-only does not forbid."""
+    if (hold := hold_on(bench, file)) and hold.reason != "read-only":
+        raise HeldError(hold)
 
 
 def open_to_change(bench: Bench, tree: Tree, theme: Theme, errand: Errand) -> Opened:

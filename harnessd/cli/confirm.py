@@ -1,0 +1,73 @@
+"""Showing a change, asking, and making it."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from harnessd.cli.output import diff_lines, emit, say, show_diff, tell
+from harnessd.cli.session import Handler, Session
+from harnessd.errors import Exit
+from harnessd.system.terminal import is_terminal
+
+if TYPE_CHECKING:
+    from harnessd.passes.bench import Errand
+    from harnessd.passes.change import Change
+
+
+def change_options(handler: Handler) -> Handler:
+    handler = click.option("--dry-run", is_flag=True, help="Only show what would change.")(handler)
+    return click.option("--yes", "-y", is_flag=True, help="Do not ask.")(handler)
+
+
+def errand_of(dry_run: bool) -> "Errand":
+    from harnessd.engines.gateway import refuse_inside_engine
+    from harnessd.passes.bench import Errand
+    from harnessd.views.standing import Ask
+
+    refuse_inside_engine()
+    return Errand(Ask(explicitly=True, by_name=True), dry_run)
+
+
+def carry_out(session: Session, change: "Change", yes: bool, dry_run: bool) -> int:
+    code, report = confirm_and_commit(session, change, yes, dry_run)
+    if session.as_json:
+        emit(report)
+    return code
+
+
+def confirm_and_commit(
+    session: Session, change: "Change", yes: bool, dry_run: bool, question: str = "Go ahead?"
+) -> tuple[int, dict[str, object]]:
+    """The exit code, and the report for --json, which is left to print."""
+    diffs = [diff_lines(*diff) for diff in change.diffs]
+    if not session.as_json:
+        for diff in diffs:
+            show_diff(diff)
+        for step in change.steps:
+            say(step)
+        for remark in change.remarks:
+            say(remark, "info")
+    code, result, is_made = Exit.OK, change.result, False
+    if change.commit and dry_run:
+        result = "This was a dry run: nothing was changed."
+    elif change.commit and not yes and (session.as_json or not is_terminal(sys.stdin)):
+        code, result = Exit.USAGE, "Nothing was changed, as there is nobody to ask. Pass --yes to go ahead."
+    elif change.commit and not (yes or _agrees(question)):
+        result = "Nothing was changed."
+    elif change.commit:
+        change.commit()
+        is_made = True
+        session.nudge()
+    if code and not session.as_json:
+        tell(result)
+    elif not session.as_json:
+        say(result, "good" if is_made else "plain")
+    diff_text = "".join(f"{line}\n" for diff in diffs for line in diff)
+    report = {"protocol": 1, "dry_run": dry_run, "changed": is_made, "result": result, "diff": diff_text}
+    return code, report | {"steps": change.steps, "remarks": change.remarks}
+
+
+def _agrees(question: str) -> bool:
+    sys.stdout.flush()
+    return click.confirm(question, default=False, err=True)

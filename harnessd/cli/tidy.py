@@ -1,0 +1,64 @@
+"""`undo`, `prune`, `fold`, `dedupe` and `set-status`."""
+
+import click
+
+from harnessd.cli.confirm import carry_out, change_options, errand_of
+from harnessd.cli.session import Session, theme_argument, with_session
+from harnessd.note.model import STATUSES
+
+
+@click.command("undo")
+@theme_argument(required=False)
+@change_options
+@with_session
+def undo_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
+    """Reverse the last pass, of one theme or of the root. Later edits are kept."""
+    from harnessd.passes.undo import prepare_undo
+
+    return carry_out(session, prepare_undo(*session.to_write_any(name), errand_of(dry_run)), yes, dry_run)
+
+
+@click.command("prune")
+@theme_argument()
+@change_options
+@with_session
+def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
+    """Merge a note's repetitions, regroup it, and retire its finished actions."""
+    from harnessd.passes.prune import prepare_prune
+
+    return carry_out(session, prepare_prune(*session.to_write(name), errand_of(dry_run)), yes, dry_run)
+
+
+@click.command("fold")
+@theme_argument()
+@click.argument("file", required=False, type=click.Path())
+@change_options
+@with_session
+def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_run: bool) -> int:
+    """Move the text files that are loose beside a note into its Incoming."""
+    from harnessd.passes.fold import prepare_fold
+
+    return carry_out(session, prepare_fold(*session.to_write(name), file, errand_of(dry_run)), yes, dry_run)
+
+
+@click.command("dedupe")
+@theme_argument(required=False)
+@change_options
+@with_session
+def dedupe_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
+    """Delete files that are exact copies of another in the same theme."""
+    from harnessd.passes.dedupe import prepare_dedupe
+
+    return carry_out(session, prepare_dedupe(*session.to_write_any(name), errand_of(dry_run)), yes, dry_run)
+
+
+@click.command("set-status")
+@theme_argument()
+@click.argument("status", type=click.Choice(STATUSES, case_sensitive=False))
+@change_options
+@with_session
+def set_status_command(session: Session, name: str, status: str, yes: bool, dry_run: bool) -> int:
+    """Change a theme's status, and nothing else."""
+    from harnessd.passes.set_status import prepare_status
+
+    return carry_out(session, prepare_status(*session.to_write(name), status, errand_of(dry_run)), yes, dry_run)

@@ -1,0 +1,83 @@
+"""`trash list`, `show`, `put` and `empty`."""
+
+import click
+
+from harnessd.cli.confirm import carry_out, change_options, errand_of
+from harnessd.cli.output import emit, say, table
+from harnessd.cli.session import Session, theme_argument, with_session
+
+
+@click.group("trash")
+def trash_command() -> None:
+    """Look in the trash, put files there, or empty it."""
+
+
+@trash_command.command("list")
+@with_session
+def list_command(session: Session) -> None:
+    """List the themes that have text in the trash, and the files there."""
+    from harnessd.passes.trash import records_by_theme, trashed_files
+
+    bench, tree = session.bench, session.tree
+    themes = [
+        {"name": name, "records": len(records), "last": max(record.stamp for record in records)}
+        for name, records in records_by_theme(bench, tree).items()
+    ]
+    files = [file.relative_to(bench.path).as_posix() for file in trashed_files(bench.trash_folders(tree))]
+    if session.as_json:
+        emit({"protocol": 1, "themes": themes, "files": files})
+        return
+    if themes:
+        table([("Theme", "Records", "Last"), *(tuple(theme.values()) for theme in themes)])
+    if files:
+        table([("Files",), *((file,) for file in files)])
+    if not (themes or files):
+        say("The trash is empty.")
+
+
+@trash_command.command("show")
+@theme_argument()
+@with_session
+def show_command(session: Session, name: str) -> None:
+    """Print a theme's text in the trash, oldest first."""
+    from harnessd.passes.trash import name_in_trash, records_by_theme
+
+    bench, tree = session.bench, session.tree
+    name = name_in_trash(bench, tree, name)
+    records = [
+        {"at": record.stamp, "kind": record.kind, "text": record.data.decode("utf-8", "replace")}
+        for record in sorted(records_by_theme(bench, tree).get(name, []), key=lambda record: record.stamp)
+    ]
+    if session.as_json:
+        emit({"protocol": 1, "name": name, "records": records})
+        return
+    for record in records:
+        say(f"{record['at']} {record['kind']}", "bold")
+        say(record["text"])
+    if not records:
+        say(f"The trash holds no text of {name}.")
+
+
+@trash_command.command("put")
+@click.argument("file", type=click.Path())
+@change_options
+@with_session
+def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
+    """Move a file or a folder of the root to the trash, whole."""
+    from harnessd.passes.trash import prepare_put
+
+    bench, tree, _ = session.to_write_any(None)
+    return carry_out(session, prepare_put(bench, tree, file, errand_of(dry_run)), yes, dry_run)
+
+
+@trash_command.command("empty")
+@theme_argument(required=False)
+@change_options
+@with_session
+def empty_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
+    """Delete for good what the trash holds, of one theme or of all."""
+    from harnessd.passes.trash import name_in_trash, prepare_empty
+
+    bench, tree, _ = session.to_write_any(None)
+    name = None if name is None else name_in_trash(bench, tree, name)
+    return carry_out(session, prepare_empty(bench, tree, name, errand_of(dry_run)), yes, dry_run)

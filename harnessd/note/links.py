@@ -1,0 +1,81 @@
+"""The links of a text to files, and the files that it names in any way."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from harnessd.note.markdown import CODE_SPAN, Enclosures, split_lines
+from harnessd.note.titles import name_key
+
+Form = Literal["wikilink", "path", "mention"]
+
+# Each opens with fixed characters, which makes the search many times faster.
+_PATTERNS: tuple[tuple[Form, re.Pattern[str]], ...] = (
+    ("wikilink", re.compile(r"\[\[([^\[\]|#\n\\]{1,300}+)[^\[\]\n]{0,300}+\]\]")),
+    ("path", re.compile(r"\]\(<([^<>#\n]{1,1000}+)[^<>\n]{0,300}+>")),
+    ("path", re.compile(r"\]\((?!<)((?:[^\s()#]|\([^\s()]{0,100}+\)){1,1000}+)(?=[)#]|\s+[\"'])")),
+    ("path", re.compile(r"\]:[ \t]++([^\s<#]{1,1000}\.\w{1,5})(?=[ \t]*+(?:[\r\n\"]|\Z))")),
+    ("path", re.compile(r'src="([^"\n#]{1,1000}+)"')),
+    ("mention", re.compile(r"(files/(?<![\w/(<\[\"%-]files/)[\w./-]{0,200}\.[A-Za-z]\w{0,4})(?![\w-])")),
+)
+_ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]{0,30}:|[/~\\]|www\.")
+
+
+class Link(NamedTuple):
+    # The range of the target as it is written.
+    start: int
+    end: int
+    form: Form
+    target: str
+
+
+def links_in(text: str) -> list[Link]:
+    """In order, without URLs, absolute paths, or what is in a code block."""
+    prose = _without_code(text)
+    links = (
+        Link(*found.span(1), form, (unquote(found[1]) if form == "path" else found[1]).strip())
+        for form, pattern in _PATTERNS
+        for found in pattern.finditer(prose)
+    )
+    by_start = {link.start: link for link in reversed([*links]) if link.target and not _ELSEWHERE.match(link.target)}
+    return sorted(by_start.values())
+
+
+class Mentions:
+    """Errs towards yes: it decides what must not be deleted."""
+
+    def __init__(self, text: str) -> None:
+        self._text = name_key(f"{text}\n{unquote(text)}" if "%" in text else text)
+
+    def __contains__(self, file_name: str) -> bool:
+        name = name_key(file_name)
+        if any(self._neighbours_allow(name, lambda before, after: not (_joins(before) or after.isalnum()))):
+            return True
+        stem = name.removesuffix(".md")
+        return stem != name and any(
+            self._neighbours_allow(stem, lambda before, after: before in "[/(" and after in "]|#)\\")
+        )
+
+    def _neighbours_allow(self, word: str, allow: Callable[[str, str], bool]) -> Iterator[bool]:
+        text, position = self._text, -1
+        while word and (position := text.find(word, position + 1)) >= 0:
+            yield allow(
+                text[position - 1 : position] or " ", text[position + len(word) : position + len(word) + 1] or " "
+            )
+
+
+def _joins(char: str) -> bool:
+    return char.isalnum() or char == "-"
+
+
+def _without_code(text: str) -> str:
+    """Of the same length."""
+    if "```" in text or "~~~" in text:
+        enclosures, lines = Enclosures(), []
+        for line in split_lines(text):
+            in_fence = enclosures.fence
+            enclosures.feed(line.rstrip("\r\n"))
+            lines.append(" " * (len(line) - 1) + line[-1] if in_fence else line)
+        text = "".join(lines)
+    return CODE_SPAN.sub(lambda span: span[0].replace("[", " ").replace("]", " "), text) if "`" in text else text

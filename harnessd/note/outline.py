@@ -1,0 +1,80 @@
+"""A note's headings and open tasks, for reports on many notes: most need no Markdown parser for that."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harnessd.note.header import decode, read_header
+from harnessd.note.markdown import HEADING, LIST_MARKER, OPEN_TASK, Enclosures, split_lines
+from harnessd.note.model import Title
+from harnessd.note.parse import parse_note
+from harnessd.note.titles import Titles
+
+_HEADING = re.compile(r"\n(#{1,6})[ \t]([^\r\n]*)")
+_NEEDS_PARSING = re.compile(r"\n(?: {0,3}<| {1,3}#)")
+_TICKED = re.compile(r"\[[^ ]\] ")
+
+
+class Task(NamedTuple):
+    # The range of its words, wrapped lines included.
+    start: int
+    end: int
+    line: int
+
+
+class Outline(NamedTuple):
+    text: str
+    # Every heading up to and including Incoming's.
+    titles: tuple[Title, ...]
+
+    def end_of(self, title: Title) -> int:
+        later = (other.start for other in self.titles if other.start > title.start and other.level <= title.level)
+        return next(later, len(self.text))
+
+    def section(self, role: str) -> str:
+        return "".join(self.text[title.start : self.end_of(title)] for title in self.titles if title.role == role)
+
+    def trail(self, position: int) -> list[Title]:
+        """The headings that a position is under, from its `##` inwards."""
+        trail: list[Title] = []
+        for title in self.titles:
+            if title.start <= position:
+                trail = [*(outer for outer in trail if outer.level < title.level), title]
+        return [title for title in trail if title.level > 1]
+
+    def open_tasks(self) -> Iterator[Task]:
+        """In Actions: unticked boxes, and other entries that hold a ⚠."""
+        for title in (title for title in self.titles if title.role == "actions"):
+            enclosures, task, position = Enclosures(), None, title.start
+            for number, line in enumerate(split_lines(self.text[position : self.end_of(title)]), title.line):
+                visible = "" if enclosures.is_open else line.strip()
+                enclosures.feed(line.rstrip("\r\n"))
+                marker, end = LIST_MARKER.match(visible), position + len(line.rstrip())
+                if task and visible and not (marker or enclosures.fence or HEADING.match(line)):
+                    task = task._replace(end=end)
+                else:
+                    yield from [task] if task else []
+                    task = None
+                    if visible and (box := OPEN_TASK.match(line)):
+                        task = Task(position + box.end() - 1, end, number)
+                    elif marker and "⚠" in line and not _TICKED.match(visible, marker.end()):
+                        task = Task(end - len(visible) + marker.end(), end, number)
+                position += len(line)
+            yield from [task] if task else []
+
+
+def outline_of(data: bytes, titles: Titles) -> Outline:
+    """Raises MalformedError."""
+    text = decode(data)
+    if "```" in text or "~~~" in text or "%%" in text or _NEEDS_PARSING.search(text):
+        return Outline(text, parse_note(data, titles).titles)
+    found: list[Title] = []
+    line, counted = 1, 0
+    for heading in _HEADING.finditer(text, max(0, read_header(text)[1] - 1)):
+        start, level, words = heading.start() + 1, len(heading[1]), heading[2].strip()
+        words = words.rstrip("#").rstrip() if words.rstrip("#").endswith(" ") else words
+        line, counted = line + text.count("\n", counted, start), start
+        found.append(Title(level, words, start, line, titles.role_of(words) if level == 2 else None))
+        if found[-1].role == "incoming":
+            break
+    return Outline(text, tuple(found))

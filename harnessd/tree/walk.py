@@ -1,0 +1,106 @@
+"""Listing files, and reading those that are not notes. No link is followed and no cloud placeholder is woken."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harnessd.note.foreign import decode_text
+from harnessd.note.titles import name_key
+from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import FILES_FOLDER, Layout
+from harnessd.tree.reading import NO_FOLLOW, read_file, special_file_hold
+from harnessd.tree.theme import Theme
+
+Entry = os.DirEntry[str]
+MAX_TEXT_BYTES = 64 << 20
+_SNIFFED_BYTES = 4096
+_SYSTEM_FILES = frozenset({".ds_store", "thumbs.db", "desktop.ini", "icon\r"})
+
+
+def entries_of(folder: str | Path) -> list[Entry]:
+    """Raises OSError."""
+    with os.scandir(folder) as entries:
+        return sorted(entries, key=lambda entry: entry.name)
+
+
+def is_folder(entry: Entry) -> bool:
+    # A Windows junction passes for a folder; only its link can be read.
+    return entry.is_dir(follow_symlinks=False) and not (os.name == "nt" and _is_junction(entry))
+
+
+def walk(folder: str | Path, enters: Callable[[Entry], bool]) -> Iterator[Entry]:
+    """All but the folders that are entered. One that is refused or cannot be read is yielded like a file."""
+    pending: list[Entry] = []
+    with suppress(OSError):
+        pending = entries_of(folder)[::-1]
+    while pending:
+        entry = pending.pop()
+        if is_folder(entry) and enters(entry):
+            with suppress(OSError):
+                pending += entries_of(entry.path)[::-1]
+                continue
+        yield entry
+
+
+def is_tool_folder(name: str) -> bool:
+    return name.startswith(".") or name in ("node_modules", "__pycache__")
+
+
+def is_system_file(name: str) -> bool:
+    return name.lower() in _SYSTEM_FILES
+
+
+def is_document(entry: Entry) -> bool:
+    """A file of the person's, rather than an editor's, a sync client's or the system's."""
+    name = entry.name
+    is_passing = name.startswith((".", "~", "#")) or name.endswith(("~", ".lock", ".partial", ".tmp", ".!sync"))
+    return entry.is_file(follow_symlinks=False) and not (is_passing or is_system_file(name))
+
+
+def documents_of(layout: Layout, theme: Theme) -> Iterator[Entry]:
+    """What is beside the note or in files/: nothing of a production folder, the trash or a nested theme."""
+    top = str(theme.folder)
+
+    def is_ignored(entry: Entry) -> bool:
+        return layout.is_ignored(path_from(layout.root, entry))
+
+    def enters(entry: Entry) -> bool:
+        if os.path.dirname(entry.path) == top and name_key(entry.name) != FILES_FOLDER:
+            return False
+        return not (is_tool_folder(entry.name) or is_ignored(entry) or os.path.lexists(f"{entry.path}/.git"))
+
+    note = str(theme.file)
+    return (entry for entry in walk(top, enters) if is_document(entry) and entry.path != note and not is_ignored(entry))
+
+
+def path_from(base: Path, entry: Entry) -> str:
+    """With forward slashes. pathlib would take most of the time of a walk."""
+    return entry.path[len(str(base).rstrip(os.sep)) + 1 :].replace(os.sep, "/")
+
+
+def read_text(file: Path, limit: int = MAX_TEXT_BYTES) -> str | None:
+    """None for what is not text, or is over the limit. Raises FileNotFoundError or HeldError."""
+    data = read_file(file, _SNIFFED_BYTES)
+    if len(data) == _SNIFFED_BYTES:
+        is_binary = b"\0\0\0\0" in data or data.startswith(b"%PDF") or (b"\0" in data and decode_text(data) is None)
+        if is_binary or file.lstat().st_size > limit:
+            return None
+        data = read_file(file, limit + 1)
+    return decode_text(data) if len(data) <= limit else None
+
+
+def file_digest(file: Path) -> bytes:
+    """Raises OSError or HeldError."""
+    if hold := special_file_hold(file, file.lstat()):
+        raise HeldError(hold)
+    with open(os.open(file, os.O_RDONLY | NO_FOLLOW), "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+def _is_junction(entry: Entry) -> bool:
+    try:
+        return bool(os.readlink(entry.path))
+    except (OSError, ValueError):
+        return False
