@@ -7,8 +7,8 @@ from datetime import date
 from functools import cached_property
 
 from harnessd.note.titles import fold
-from harnessd.plan.values import dates, numbers
-from harnessd.plan.values.literals import GAP, squeezed, take_literals
+from harnessd.plan.values import dates, idioms, numbers
+from harnessd.plan.values.literals import GAP, letters, squeezed, take_literals
 from harnessd.plan.values.value import Atom, Kind, Value, value
 
 _LIST_NUMBER = re.compile(r"^[ \t>]*+\d{1,3}[.)] ", re.MULTILINE)
@@ -28,7 +28,7 @@ class Values:
         self.prose = rest
         for found in _REFERENCE.finditer(rest):
             if len(found[0]) >= 4 and not _QUANTITY.fullmatch(found[0]):
-                self.all.append(value("reference", found[0], {("letters", _letters(found[0]))}))
+                self.all.append(value("reference", found[0], {("letters", letters(found[0]))}))
         self.all += _quantities(rest)
 
     @cached_property
@@ -44,7 +44,7 @@ class Values:
 
     @cached_property
     def letters(self) -> str:
-        return _letters(self.text)
+        return letters(self.text)
 
     def of(self, kinds: Collection[Kind]) -> list[Value]:
         return [found for found in self.all if found.kind in kinds and found.readings]
@@ -71,13 +71,10 @@ def missing(values: Iterable[Value], texts: Sequence[Values], days: Iterable[str
     return list({found.spelling: found for found in absent}.values())
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).casefold()
-
-
 def _quantities(text: str) -> list[Value]:
     text = re.sub(r"[^\S\n]+", " ", fold(re.sub("[²³]", "", text).replace("½", " 0.5 ")))
-    text = _NOT_A_NUMBER.sub(GAP, _LIST_NUMBER.sub("", text))
+    text = _NOT_A_NUMBER.sub(GAP, _LIST_NUMBER.sub("", idioms.without_enumerators(text)))
+    text = idioms.in_figures(text)
     found = list(numbers.currencies(text))
 
     def take(match: re.Match[str], read: dates.Reader) -> str:
@@ -87,6 +84,6 @@ def _quantities(text: str) -> list[Value]:
         return GAP
 
     if re.search(r"\d|first|second|third|th of|premier|th\b", text):
-        for pattern, read in dates.READERS:
+        for pattern, read in (*dates.READERS, *idioms.READERS):
             text = pattern.sub(lambda match, read=read: take(match, read), text)  # type: ignore[misc]
     return [*found, *dates.named_days(text), *numbers.numbers(text)]

@@ -45,9 +45,9 @@ _DAYS = {
 }
 # Alone, these are more often another word.
 _DOUBTFUL = {"may", "march", "mars", "august", "sept", "janv", "fevr", "juil", "tues", "weds", "thur"}
-_MONTH = "(?P<month>" + "|".join(sorted(_MONTHS, key=len, reverse=True)) + r")\b\.?"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
-_SPELT_DAYS = {word: day for day, word in enumerate(_ORDINALS, 1)} | {"premier": 1}
+MONTH = "(?P<month>" + "|".join(sorted(_MONTHS, key=len, reverse=True)) + r")\b\.?"
+ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
+_SPELT_DAYS = {word: day for day, word in enumerate(ORDINALS, 1)} | {"premier": 1}
 _DAY = r"(?:(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?|" + "|".join(_SPELT_DAYS) + r")\b"
 _DAY_LIST = rf"(?P<days>{_DAY}(?: ?(?:[-–/&]|to|au|and|et|or|ou)(?: the| le)? ?{_DAY}){{0,3}})"
 _YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b(?![.,]\d| ?[€$£]))?"
@@ -90,6 +90,8 @@ def _in_figures(found: re.Match[str]) -> Value | None:
         readings.append({number(first), number(second)})
         if found[2] == "/":
             readings.append({number(Decimal(first) / second)})
+        # "Open 9-5"
+        return value("date", found[0], *readings, also={bare(first), bare(second)})
     return value("date", found[0], *readings)
 
 
@@ -113,7 +115,7 @@ def _time(found: re.Match[str]) -> Value | None:
     if half and minute:
         readings.append({bare(Decimal(f"{hour}.{minute:02}"))})
     offers = also.union(*(reading for reading in readings if not any(atom[0] == "bare" for atom in reading)))
-    return Value("number", found[0], tuple(map(frozenset, readings)), frozenset(offers))
+    return Value("number", found[0].rstrip("."), tuple(map(frozenset, readings)), frozenset(offers))
 
 
 # In order: each takes its matches out of the text before the next looks.
@@ -124,10 +126,10 @@ READERS: tuple[tuple[re.Pattern[str], Reader], ...] = (
     (re.compile(rf"(?<![\d.,:])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))?{_MERIDIEM}"), _time),
     (re.compile(r"(?<![\d.,:])(?P<hour>\d\d?):(?P<minute>\d\d)(?![\d:])"), _time),
     (re.compile(r"(?<![\d.,:])(?P<hour>\d\d?) ?(?:h|heures?)(?: ?(?P<minute>\d\d)(?!\d)|\b)"), _time),
-    (re.compile(rf"(?<![\w.,]){_DAY_LIST} ?(?:of )?{_MONTH}{_YEAR}"), _worded),
+    (re.compile(rf"(?<![\w.,]){_DAY_LIST} ?(?:of )?{MONTH}{_YEAR}"), _worded),
     (
         re.compile(
-            rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){_MONTH} (?:the )?{_DAY_LIST}"
+            rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){MONTH} (?:the )?{_DAY_LIST}"
             rf"(?![.,]\d| \d{{3}}\b| ?[%€$£]){_YEAR}"
         ),
         _worded,

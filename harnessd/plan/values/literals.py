@@ -6,17 +6,22 @@ from urllib.parse import unquote
 
 from harnessd.note.markdown import CODE_SPAN, Enclosures
 from harnessd.note.titles import name_key
-from harnessd.plan.values.value import Kind, Value, value
+from harnessd.plan.values.value import Atom, Kind, Value, value
 
 # Stands where a value was taken out, so that its neighbours do not join up.
 GAP = "\x00"
 _TLDS = "com|org|net|io|fr|uk|de|be|ch|ca|eu|dev|app|gov|edu|info|co|me|ai|ly"
 _EXTENSIONS = "pdf|png|jpe?g|gif|heic|md|txt|docx?|xlsx?|pptx?|csv|zip|mp[34]|m4a|odt|ods"
-_URL = r"""\b(?:[a-z][a-z0-9+]{1,15}://|www\.|mailto:)(?:[^\s<>()\[\]"«»“”`\x00]|\([^\s()]{0,200}\))++"""
+_SCHEME = r"(?:\b(?:[a-z][a-z0-9+]{1,15}://|www\.|mailto:)|(?<![\w/])//(?=[\w-]{1,63}\.\w))"
+_URL = _SCHEME + r"""(?:[^\s<>()\[\]"«»“”`\x00]|\([^\s()]{0,200}\))++"""
 
 
 def squeezed(text: str) -> str:
     return " ".join(text.split())
+
+
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()
 
 
 def _code(text: str) -> Value:
@@ -40,19 +45,43 @@ def _markdown_link(found: re.Match[str]) -> Value:
     target = _address(re.sub(r"\s+[\"'].*", "", found[3]))
     if found[1]:
         return value("embed", found[3], {("embed", target)}, also={("address", target)})
-    return value("link", found[3], {("address", target)})
+    return value("link", found[3], {("address", target)}, also=_file_name(target))
+
+
+def _file_name(address: str) -> set[Atom]:
+    """A link's label may be the name of its file."""
+    return {("address", name_key(address.rpartition("/")[2]))}
+
+
+def _html_source(found: re.Match[str]) -> Value:
+    """The viewer fetches it unasked, like any embed."""
+    target = _address(found[1])
+    return value("embed", found[1], {("embed", target)}, also={("address", target)})
+
+
+def _domain(found: re.Match[str]) -> Value:
+    """With no path, it may be a product's name, or two sentences that lack a space."""
+    readings: list[set[Atom]] = [{("address", _address(found[0]))}]
+    if "/" not in found[0]:
+        readings.append({("letters", letters(found[0]))})
+    return value("URL", found[0].rstrip(".,;:!?"), *readings)
 
 
 def _plain_address(kind: Kind) -> Callable[[re.Match[str]], Value]:
-    return lambda found: value(kind, found[0].rstrip(".,;:!?"), {("address", _address(found[0]))})
+    def read(found: re.Match[str]) -> Value:
+        address = _address(found[0])
+        return value(kind, found[0].rstrip(".,;:!?"), {("address", address)}, also=_file_name(address))
+
+    return read
 
 
 _READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Value]], ...] = (
     (re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]"), _wikilink),
     (re.compile(r"(!?)\[(?P<label>[^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,200}\)){1,2000}+)\)"), _markdown_link),
+    (re.compile(r"""\b(?:src|srcset|poster)\s?=\s?["']?([^\s"'>]++)""", re.IGNORECASE), _html_source),
     (re.compile(_URL, re.IGNORECASE), _plain_address("URL")),
     (re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)++"), _plain_address("URL")),
-    (re.compile(rf"(?<![\w./-])(?:[\w-]{{1,63}}+\.){{1,4}}(?:{_TLDS})\b(?:/[^\s<>()\]]*+)?"), _plain_address("URL")),
+    (re.compile(rf"(?<![\w./-])(?:[\w-]{{1,63}}+\.){{1,4}}(?:{_TLDS})\b(?:/[^\s<>()\]]*+)?"), _domain),
     (re.compile(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_EXTENSIONS})\b"), _plain_address("link")),
     (
         re.compile(r"(?<![\w&#/])#(?=[\d/-]{0,20}[^\W\d])[\w/-]++"),

@@ -50,13 +50,21 @@ _LOOSE = {
         ("8", "eighth huitieme"),
         ("9", "ninth neuvieme"),
         ("10", "tenth dixieme dizaine"),
-        ("12", "twelfth"),
-        ("15", "quinzaine fifteenth"),
-        ("20", "vingtaine twentieth"),
+        ("11", "eleventh onzieme"),
+        ("12", "twelfth douzieme"),
+        ("13", "thirteenth treizieme"),
+        ("14", "fourteenth quatorzieme"),
+        ("15", "fifteenth quinzieme quinzaine"),
+        ("16", "sixteenth seizieme"),
+        ("17", "seventeenth"),
+        ("18", "eighteenth"),
+        ("19", "nineteenth"),
+        ("20", "twentieth vingtieme vingtaine"),
         ("30", "trentaine"),
         ("100", "centaine"),
         ("0", "no none aucun aucune free gratuit"),
         ("0.5", "half demi demie moitie"),
+        ("0.25", "quarter quart"),
     )
     for word in words.split()
 }
@@ -87,6 +95,8 @@ _RANGE = re.compile(r" ?(?:[-–]|to|a|or|ou|and|et) ?[$€£]?")
 _NUMBER_WORD = "|".join(
     sorted({*_UNITS, *_TENS, *(w for w in _SCALES if len(w) > 3)} - {"grand"}, key=len, reverse=True)
 )
+_BELOW_100 = "|".join(sorted({*_UNITS, *_TENS}, key=len, reverse=True))
+SPELT = rf"(?:{_BELOW_100})(?:[ -](?:et[ -])?(?:{_BELOW_100})){{0,3}}"
 _WORDS = re.compile(rf"\b(?:{_NUMBER_WORD})\b(?:[ -](?:(?:and|et)[ -])?(?:{_NUMBER_WORD}|grand)\b){{0,12}}")
 _MAX_DIGITS = 40
 
@@ -128,9 +138,15 @@ def numbers(text: str) -> Iterator[Value]:
         in_range = following is not None and _RANGE.fullmatch(text, found.end(), following.start())
         yield _from_figures(found, following["scale"] if following and in_range else None)
     for found in _WORDS.finditer(_FIGURES.sub(" ", text)):
-        yield from _from_words(found[0])
+        yield from (_spelt(words, amount) for words, amount in _amounts_in_words(found[0]))
     for word in _LOOSE.keys() & set(re.findall(r"[a-z]+", text)):
-        yield value("number", word, also={number(_LOOSE[word])})
+        amount = _LOOSE[word]
+        # A share may be given as a percentage.
+        yield value("number", word, also={number(amount), number(100 * amount if amount < 1 else amount)})
+
+
+def amount_of(phrase: str) -> int:
+    return next(_amounts_in_words(phrase))[1]
 
 
 def _from_figures(found: re.Match[str], shared_scale: str | None) -> Value:
@@ -143,6 +159,8 @@ def _from_figures(found: re.Match[str], shared_scale: str | None) -> Value:
         readings += [{number(amount)} for amount in amounts]
     if factor := _SCALES.get(scale or shared_scale or ""):
         readings += [{number(amount * factor)} for amount in amounts]
+    if not scale and (clock := re.fullmatch(r"([01]?\d|2[0-3])\.([0-5]\d)", digits)):
+        readings.append({("time", int(clock[1]), int(clock[2]))})
     pieces = re.split(r"[ '.,]", digits)
     # "3,4,5" and "lot 12 300" may be several numbers; "1.2.3" is a version.
     if not amounts or (" " in digits and not any(piece.startswith("0") for piece in pieces)):
@@ -164,7 +182,7 @@ def _amounts(digits: str) -> list[Decimal]:
     return amounts
 
 
-def _from_words(phrase: str) -> Iterator[Value]:
+def _amounts_in_words(phrase: str) -> Iterator[tuple[list[str], int]]:
     """Adds words up while they make one number: "two hundred and five", but not "two and three"."""
     words: list[str] = []
     total = current = 0
@@ -183,7 +201,7 @@ def _from_words(phrase: str) -> Iterator[Value]:
             room = _SCALES[word]
         else:
             if words and (amount is None or amount >= room):
-                yield _spelt(words, total + current)
+                yield words, total + current
                 words, total, current = [], 0, 0
             current += amount or 0
             room = 20 if word == "soixante" else 10 if word in _TENS or word == "dix" else 0
