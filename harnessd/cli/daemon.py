@@ -1,28 +1,51 @@
 """Running the daemon, and telling it what to do."""
 
 import math
+import os
 import re
 import time
+from pathlib import Path
 
 import click
 
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, with_session
-from harnessd.control.client import NoDaemonError, call
-from harnessd.errors import HarnessError, UsageError
+from harnessd.config.places import Places
+from harnessd.control.client import NoDaemonError, call, stop_daemon
+from harnessd.errors import UsageError
+from harnessd.system.readiness import SERVICE_VARIABLE
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d{1,6}(?:\.\d+)?) ?(min|[smhd]|$) ?"
-_STOP_SECONDS = 30
 
 
 @click.command("run")
+@click.option(
+    "--service",
+    type=click.Choice(["systemd", "launchd", "windows"]),
+    help="For a service's definition: the manager that starts it.",
+)
+@click.option("--env", "variables", metavar="NAME=VALUE", multiple=True, help="Set a variable first.")
 @with_session
-def run_command(session: Session) -> None:
+def run_command(session: Session, service: str | None, variables: tuple[str, ...]) -> None:
     """Run the daemon in this terminal, until Ctrl-C."""
     from harnessd.daemon.loop import run_daemon
 
-    run_daemon(session.config)
+    for name, equals, text in (variable.partition("=") for variable in variables):
+        if not (name and equals):
+            raise UsageError("--env takes NAME=VALUE.")
+        os.environ[name] = text
+    os.environ[SERVICE_VARIABLE] = service or ""
+    if service is None:
+        run_daemon(session.config)
+        return
+    from harnessd.autostart.supervised import supervised
+
+    # Known without the configuration, so that a bad one can be reported.
+    named = session.flags.root
+    root = Path(os.path.realpath(os.path.expanduser(named))) if named else session.config.root
+    with supervised(Places(root), service):
+        run_daemon(session.config)
 
 
 @click.command("pause")
@@ -64,18 +87,7 @@ def reload_command(session: Session) -> None:
 @with_session
 def stop_command(session: Session) -> None:
     """Stop the daemon, and wait until it has."""
-    from harnessd.system.locks import locked
-
-    try:
-        _call(session, "stop")
-        message = "Stopped."
-    except NoDaemonError:
-        message = "No daemon is running."
-    wait_seconds = _STOP_SECONDS if message == "Stopped." else 1
-    with locked(session.config.places.locks, "daemon", wait_seconds=wait_seconds) as has_stopped:
-        if not has_stopped:
-            raise HarnessError("The daemon has not stopped.", "End its process: that loses no text.")
-    _report(session, None, message)
+    _report(session, None, "Stopped." if stop_daemon(session.config.places) else "No daemon is running.")
 
 
 @click.command("claim")

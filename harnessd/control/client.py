@@ -6,8 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from harnessd.config.places import Places
 from harnessd.control.protocol import INVALID_PARAMS, Endpoint, encode_line, read_endpoint
 from harnessd.errors import Exit, HarnessError, UsageError
+
+_STOP_SECONDS = 30
 
 
 class NoDaemonError(HarnessError):
@@ -43,6 +46,21 @@ def nudge(endpoint_file: Path) -> None:
         call(endpoint_file, "survey", timeout=5)
     except HarnessError:
         return
+
+
+def stop_daemon(places: Places) -> bool:
+    """Waits until it has let go of its lock. Returns whether there was one."""
+    from harnessd.system.locks import locked
+
+    try:
+        call(places.endpoint_file, "stop")
+        was_running = True
+    except NoDaemonError:
+        was_running = False
+    with locked(places.locks, "daemon", wait_seconds=_STOP_SECONDS if was_running else 1) as has_stopped:
+        if not has_stopped:
+            raise HarnessError("The daemon has not stopped.", "End its process: that loses no text.")
+    return was_running
 
 
 def _connect(endpoint: Endpoint, timeout: float) -> socket.socket:

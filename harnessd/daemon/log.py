@@ -24,10 +24,13 @@ _LOGGER.addHandler(logging.NullHandler())
 _LOGGER.setLevel(logging.INFO)
 
 
-def open_log(file: Path) -> None:
+def open_log(file: Path, *, to_screen: bool = True) -> None:
     # A full disk must not print tracebacks.
     logging.raiseExceptions = False
-    if sys.stderr is not None:
+    for handler in _LOGGER.handlers[1:]:
+        _LOGGER.removeHandler(handler)
+        handler.close()
+    if to_screen and sys.stderr is not None:
         screen = logging.StreamHandler()
         screen.setFormatter(_Readable())
         _LOGGER.addHandler(screen)

@@ -5,6 +5,9 @@ import socket
 import sys
 from contextlib import suppress
 
+# `run` sets it to the manager that started the daemon, or to nothing.
+SERVICE_VARIABLE = "HARNESSD_SERVICE"
+
 
 class Readiness:
     def __init__(self) -> None:

@@ -1,9 +1,12 @@
 """The status report: the notes that are not clean, and what else the person should know."""
 
+import os
 from datetime import datetime
 from typing import Any
 
+from harnessd import __version__
 from harnessd.plan.schema import PROTOCOL
+from harnessd.system.readiness import SERVICE_VARIABLE
 from harnessd.tree.theme import Theme, Tree
 from harnessd.views.findings import surveyed_findings
 from harnessd.views.root import Root
@@ -33,7 +36,7 @@ def status_report(
         "protocol": PROTOCOL,
         "root": str(root.path),
         "themes": themes,
-        "daemon": daemon,
+        "daemon": daemon and daemon | {"version": __version__, "service": os.environ.get(SERVICE_VARIABLE) or None},
         "notes": notes,
         "warnings": warnings,
         "today": spent_today(root),

@@ -1,0 +1,146 @@
+"""One root's service, whichever manager runs it."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from harnessd.autostart.launch import Launch, native_platform
+from harnessd.autostart.managers import MANAGERS
+from harnessd.autostart.record import Record, all_records, read_record, record_file, write_record
+from harnessd.autostart.supervised import failure_file, last_failure
+from harnessd.config.places import Places, private_folder
+from harnessd.control.client import NoDaemonError, call, stop_daemon
+from harnessd.disk.durable import write_whole
+from harnessd.errors import HarnessError
+from harnessd.plan.schema import PROTOCOL
+
+ANSWER_SECONDS = 60.0
+Report = dict[str, Any]
+
+
+class Service:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.places = Places(root)
+        self.manager = MANAGERS[native_platform()](self.places)
+
+    @property
+    def is_installed(self) -> bool:
+        return self.manager.file.exists()
+
+    @property
+    def record(self) -> Record | None:
+        return read_record(self.places)
+
+    def install(self, launch: Launch, kept: dict[str, str]) -> None:
+        """Once more restarts it, with what this shell and this version would record."""
+        manager, definition = self.manager, self.manager.encode(launch)
+        manager.require()
+        if self.is_installed:
+            manager.stop()
+        write_record(self.places, Record(launch, kept))
+        private_folder(manager.file.parent)
+        # Before registering, as Task Scheduler may start a task at once.
+        self._make_way()
+        write_whole(manager.file, definition, 0o644)
+        manager.register()
+        self._start()
+
+    def start(self) -> None:
+        if not self.is_installed:
+            raise HarnessError(f"No service is installed for {self.root}.", "Run `harnessd service install`.")
+        if not _is_a_service(self._status()):
+            self._make_way()
+            self._start()
+
+    def stop(self) -> None:
+        if self.is_installed:
+            self.manager.stop()
+
+    def uninstall(self) -> bool:
+        """Returns whether there was a service. Notes, configuration and logs stay."""
+        was_there = self.is_installed or record_file(self.places).exists()
+        if was_there:
+            self.manager.stop()
+            self.manager.unregister()
+            record_file(self.places).unlink(missing_ok=True)
+            failure_file(self.places).unlink(missing_ok=True)
+        return was_there
+
+    def report(self) -> Report:
+        status, record = self._status(), self.record
+        is_running = _is_a_service(status)
+        return {
+            "protocol": PROTOCOL,
+            "root": str(self.root),
+            "platform": self.manager.platform,
+            "name": self.manager.name,
+            "file": str(self.manager.file),
+            "installed": self.is_installed,
+            "enabled": self.is_installed and self.manager.starts_at_login(),
+            "running": is_running,
+            "daemon": {key: status["daemon"][key] for key in ("pid", "state")} if status else None,
+            "problem": self._trouble(status, record) if status and is_running else self._why_down(record),
+            "other_roots": [other.launch.root for other in all_records() if other.launch.root != str(self.root)],
+        }
+
+    def environment(self) -> dict[str, str] | None:
+        """The variables that the service starts with; None when there is no service."""
+        record = self.record
+        if record is None or not self.is_installed:
+            return None
+        return self.manager.base_environment() | record.launch.environment | record.kept
+
+    def _make_way(self) -> None:
+        stop_daemon(self.places)
+        failure_file(self.places).unlink(missing_ok=True)
+
+    def _start(self) -> None:
+        try:
+            self.manager.start()
+            self._await_answer()
+        except HarnessError as error:
+            cause = self._why_down(self.record) or str(error)
+            raise HarnessError("The service is installed, but has not started.", cause) from None
+
+    def _await_answer(self) -> None:
+        """Every manager but systemd reports success before the daemon has run a line."""
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while not (status := self._status()) or status["daemon"]["state"] == "starting":
+            is_late = time.monotonic() > deadline
+            if status and is_late:
+                return
+            if is_late or last_failure(self.places):
+                raise HarnessError("It does not answer.", "See `harnessd logs`, and `harnessd doctor`.")
+            time.sleep(0.1)
+
+    def _status(self) -> Report | None:
+        with suppress(NoDaemonError):
+            status: Report = call(self.places.endpoint_file, "status", timeout=5)
+            return status
+        return None
+
+    def _why_down(self, record: Record | None) -> str | None:
+        if record and not os.path.exists(record.launch.python):
+            return f"Its Python, {record.launch.python}, is gone. Run `harnessd service install` again."
+        return last_failure(self.places)
+
+    def _trouble(self, status: Report, record: Record | None) -> str | None:
+        state = status["daemon"]["state"]
+        # The terminal's access does not carry over to an agent, which is refused, or waits behind a prompt.
+        if self.manager.platform == "launchd" and record and state in ("starting", "root-missing"):
+            with suppress(OSError):
+                if os.listdir(self.root):
+                    return (
+                        f"This terminal can read {self.root}, and the service has not been able to. Answer the prompt "
+                        "of macOS if there is one; or in System Settings, Privacy & Security, Full Disk Access, add "
+                        f"{os.path.realpath(record.launch.python)}, then run `harnessd service install` again."
+                    )
+        serious = (each["detail"] for each in status["warnings"] if each["code"] in ("root-missing", "bad-config"))
+        return next(serious, None)
+
+
+def _is_a_service(status: Report | None) -> bool:
+    return status is not None and status["daemon"].get("service") is not None

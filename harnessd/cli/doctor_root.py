@@ -1,0 +1,92 @@
+"""The doctor's look at the root: access, the watch limit, and how well a write is guarded there."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harnessd.config.load import ROOT_MARKER
+from harnessd.disk.exclusive import NoExclusiveAccessError, exclusive
+from harnessd.disk.swap import can_exchange
+from harnessd.errors import RootMissingError, cause_of
+from harnessd.system.mounts import remote_kind
+from harnessd.tree.hold import HeldError
+from harnessd.tree.theme import Tree
+from harnessd.tree.writer import other_writer
+from harnessd.views.doctor import Diagnosis, failed
+from harnessd.views.root import Root
+
+WATCH_LIMIT_FILE = Path("/proc/sys/fs/inotify/max_user_watches")
+_LOCAL_DISK = "For the full guard, keep the root on a local disk that you own."
+
+
+def examine_root(root: Root) -> Generator[Diagnosis, None, Tree | None]:
+    try:
+        tree = root.surveyor.survey()
+    except RootMissingError as error:
+        yield failed("root", error, "Correct `root` in the configuration.")
+        return None
+    count = len(tree.themes)
+    yield Diagnosis("root", "ok", f"{root.path} can be read, and holds {count} theme{'' if count == 1 else 's'}.")
+    if tree.unreadable:
+        detail = f"No theme is seen in {', '.join(tree.unreadable[:5])}, which cannot be read."
+        yield Diagnosis("root", "warning", detail, "Check the permissions, or add the folder to `ignore`.")
+    if writer := other_writer(root.path):
+        detail = f"{writer.name} maintains this root, so a daemon here stands by."
+        yield Diagnosis("writer", "warning", detail, "To have this machine do it, run `harnessd claim`.")
+    yield from _watch_limit(root)
+    yield _guard(root.path)
+    return tree
+
+
+def _watch_limit(root: Root) -> Iterator[Diagnosis]:
+    try:
+        limit = int(WATCH_LIMIT_FILE.read_text("ascii"))
+    except (OSError, ValueError):
+        yield Diagnosis("watch", "ok", "This system shows no limit on watched folders.")
+        return
+    needed = 0
+    for folder, inner, _ in os.walk(root.path):
+        needed += 1
+        # The dashboard and the inbox are not entered, even to count.
+        inner[:] = [name for name in inner if not root.layout.is_the_persons(Path(folder, name))]
+    detail = f"About {needed} folders to watch; all your programs together may watch {limit}."
+    if needed * 2 <= limit:
+        yield Diagnosis("watch", "ok", detail)
+    else:
+        remedy = (
+            "Past the limit the daemon looks every few seconds instead. "
+            f"Raise it: sudo sysctl fs.inotify.max_user_watches={max(524288, needed * 4)}"
+        )
+        yield Diagnosis("watch", "warning", detail, remedy)
+
+
+def _guard(root: Path) -> Diagnosis:
+    """Tried on a scratch file, as only the file system knows what it grants."""
+    holder = root / ROOT_MARKER if (root / ROOT_MARKER).is_dir() else root
+    try:
+        with tempfile.TemporaryDirectory(prefix=".harnessd-doctor-", dir=holder) as scratch:
+            is_exclusive, is_atomic = _has_exclusive_access(Path(scratch)), can_exchange(Path(scratch))
+    except OSError as error:
+        detail = f"Nothing can be written in {holder}: {cause_of(error)}."
+        return Diagnosis("write", "failed", detail, "Check its permissions, its free space, and how it is mounted.")
+    if remote := remote_kind(root):
+        detail = f"Weak guard: on {remote}, a write made beneath the mount or from another machine is not locked out."
+        return Diagnosis("write", "warning", detail, _LOCAL_DISK)
+    if is_exclusive:
+        means = "a share mode" if sys.platform == "win32" else "a lease"
+        return Diagnosis("write", "ok", f"Full guard: {means} keeps other programs out while a note is written.")
+    if is_atomic:
+        detail = "Swap guard: a note is exchanged in one step, and the old one is kept until it is seen unchanged."
+        return Diagnosis("write", "ok", detail)
+    detail = "Weak guard: this file system offers neither exclusive access nor an exchange in one step."
+    return Diagnosis("write", "warning", detail, _LOCAL_DISK)
+
+
+def _has_exclusive_access(folder: Path) -> bool:
+    (folder / "trial").write_bytes(b"trial")
+    with suppress(NoExclusiveAccessError, HeldError), exclusive(folder / "trial"):
+        return True
+    return False

@@ -1,0 +1,172 @@
+"""`service`: having the system run the daemon."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harnessd.cli.output import emit, say, tell
+from harnessd.cli.session import Session, with_session
+from harnessd.config.load import config_file
+from harnessd.errors import ConfigError, Exit
+from harnessd.system.terminal import is_terminal, printable
+
+if TYPE_CHECKING:
+    from harnessd.autostart.launch import Platform
+    from harnessd.autostart.service import Service
+
+
+@click.group("service")
+def service_command() -> None:
+    """Have the system run the daemon, from each login on."""
+
+
+@service_command.command("install")
+@click.option("--claim/--no-claim", default=None, help="Whether to take the root over from another machine.")
+@click.option("--keep-env", "names", metavar="NAME", multiple=True, help="Also record this variable, such as a key.")
+@with_session
+def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int:
+    """Record this Python, configuration, root and PATH, and start the daemon.
+
+    Run it again after an upgrade, or when your PATH has changed.
+    """
+    from harnessd.autostart.launch import launch_for
+    from harnessd.autostart.service import Service
+
+    service = Service(session.tree.root)
+    launch = launch_for(session.config, service.manager.name)
+    service.manager.require()
+    kept = _variables(session, service, names)
+    _offer_claim(session, claim)
+    service.install(launch, kept)
+    code = _show(session, service.report(), f"Installed {service.manager.file}.")
+    if remark := service.manager.remark():
+        tell(remark)
+    return code
+
+
+@service_command.command("uninstall")
+@with_session
+def uninstall(session: Session) -> None:
+    """Stop the service and remove it. Notes, configuration and logs stay."""
+    service = _service(session)
+    done = "Removed the service." if service.uninstall() else "There was nothing to remove."
+    _show(session, service.report(), done)
+
+
+@service_command.command("start")
+@with_session
+def start(session: Session) -> int:
+    """Start the service, and wait until the daemon answers."""
+    service = _service(session)
+    service.start()
+    return _show(session, service.report())
+
+
+@service_command.command("stop")
+@with_session
+def stop(session: Session) -> None:
+    """Stop the service until the next login; on Windows, until `service start`."""
+    service = _service(session)
+    service.stop()
+    _show(session, service.report())
+
+
+@service_command.command("status")
+@with_session
+def status(session: Session) -> int:
+    """Say whether the service is installed and running, and if not, why."""
+    return _show(session, _service(session).report())
+
+
+@service_command.command("print")
+@click.option("--platform", type=click.Choice(["systemd", "launchd", "windows"]), help="By default, this system's.")
+@with_session
+def print_definition(session: Session, platform: "Platform | None") -> None:
+    """Print the definition that `install` would write."""
+    from harnessd.autostart.launch import launch_for, native_platform
+    from harnessd.autostart.managers import MANAGERS
+
+    manager = MANAGERS[platform or native_platform()](session.config.places)
+    definition = manager.render(launch_for(session.config, manager.name))
+    if session.as_json:
+        emit({"platform": manager.platform, "name": manager.name, "definition": definition})
+    else:
+        print(printable(definition) if is_terminal(sys.stdout) else definition, end="")
+
+
+def _service(session: Session) -> "Service":
+    """A configuration that no longer loads must not keep a service from being examined, stopped or removed."""
+    from harnessd.autostart.record import all_records
+    from harnessd.autostart.service import Service
+
+    try:
+        return Service(session.config.root)
+    except ConfigError:
+        if named := session.flags.root or os.environ.get("HARNESSD_ROOT"):
+            return Service(Path(os.path.realpath(os.path.expanduser(named))))
+        file, is_named = config_file(session.flags)
+        files = (str(file),) if is_named else (str(file), None)
+        roots = [record.launch.root for record in all_records() if record.launch.config in files]
+        if len(roots) != 1:
+            raise
+        return Service(Path(roots[0]))
+
+
+def _may_ask(session: Session) -> bool:
+    return is_terminal(sys.stdin) and not session.as_json
+
+
+def _variables(session: Session, service: "Service", names: tuple[str, ...]) -> dict[str, str]:
+    from harnessd.autostart.record import variables_left_behind, variables_to_keep
+
+    kept = variables_to_keep(names, service.record)
+    for name in variables_left_behind(session.config.settings, [*kept, *service.manager.base_environment()]):
+        question = f"An engine uses {printable(name)}. Record it for the service, in a file that only you can read?"
+        if _may_ask(session) and click.confirm(question, default=True, err=True):
+            kept |= variables_to_keep([name], None)
+        else:
+            tell(f"Warning: an engine uses {name}, which the service will lack. To record it, add --keep-env {name}.")
+    return kept
+
+
+def _offer_claim(session: Session, claim: bool | None) -> None:
+    from harnessd.disk.create import claim_root
+    from harnessd.tree.writer import other_writer
+
+    writer = other_writer(session.config.root)
+    if writer is None:
+        return
+    if claim is None and _may_ask(session):
+        claim = click.confirm(f"{printable(writer.name)} maintains this root. Have this machine do it?", err=True)
+    if claim:
+        claim_root(session.config.root)
+    else:
+        tell(f"{writer.name} maintains this root, so this service will stand by. To take over, run `harnessd claim`.")
+
+
+def _show(session: Session, report: dict[str, Any], done: str = "") -> int:
+    if session.as_json:
+        emit(report)
+    else:
+        if done:
+            say(done)
+        say(describe(report), "bold")
+        if report["problem"]:
+            say(report["problem"], "bad")
+        for root in report["other_roots"]:
+            say(f"Another service is installed for {root}.", "dim")
+    return Exit.NO_DAEMON if not report["running"] else Exit.FAILED if report["problem"] else Exit.OK
+
+
+def describe(report: dict[str, Any]) -> str:
+    root, daemon = report["root"], report["daemon"]
+    if not report["installed"]:
+        text = f"No service is installed for {root}."
+    else:
+        now = f"is running ({daemon['state']}, pid {daemon['pid']})" if report["running"] else "is stopped"
+        text = f"The service for {root} {now}. It {'starts' if report['enabled'] else 'does not start'} at login."
+    is_by_hand = daemon and not (report["installed"] and report["running"])
+    return f"{text} A daemon started otherwise is running (pid {daemon['pid']})." if is_by_hand else text
