@@ -16,6 +16,9 @@ from harnessd.plan.settle import settle, tidied, verbatim
 from harnessd.plan.sheet import Sheet
 from harnessd.plan.verification import LARGE_VOLUME, Check, checks_for, sample
 
+# Waiting would not mend these.
+_FAULTS_OF_THE_REQUEST = ("cut-off", "prompt-truncated", "bad-output")
+
 
 class _Answer(NamedTuple):
     engine: str
@@ -45,8 +48,7 @@ class Deliberation:
             answer = self._propose(engine, [])
             self._outcome.refusals += len(answer.problems)
             if answer.complaints() and self._consultation.can_repair(engine):
-                repaired = self._propose(engine, answer.complaints())
-                answer = repaired if repaired.plan is not None or answer.plan is None else answer
+                answer = self._repair(answer, answer.complaints())
             if answer.complaints() and stronger:
                 answer = self._escalate(stronger, answer)
             if answer.plan is None:
@@ -64,6 +66,17 @@ class Deliberation:
         if self._consultation.is_verbatim(engine):
             plan = verbatim(plan, self._sheet)
         return _Answer(engine, plan, check_plan(plan, self._sheet, self._target_takes))
+
+    def _repair(self, answer: _Answer, complaints: list[str]) -> _Answer:
+        """The same answer when the repair yields no plan: small models often run on until they are cut off."""
+        try:
+            repaired = self._propose(answer.engine, complaints)
+        except EngineError as error:
+            if answer.plan is None or error.kind not in _FAULTS_OF_THE_REQUEST:
+                raise
+            self._outcome.remarks.append(str(error))
+            return answer
+        return answer if repaired.plan is None and answer.plan is not None else repaired
 
     def _escalate(self, engine: str, answer: _Answer) -> _Answer:
         fits = len(as_json(self._sheet.request)) < self._consultation.room("distill", engine)
@@ -85,8 +98,8 @@ class Deliberation:
             return plan
         problems, refused = self._consultation.verify(sample(checks, 0))
         if refused and self._consultation.can_repair(author):
-            repaired = self._propose(author, [str(problem) for problem in problems])
-            if repaired.plan is not None:
+            repaired = self._repair(_Answer(author, plan), [str(problem) for problem in problems])
+            if repaired.plan is not None and repaired.plan is not plan:
                 plan = settle(repaired.plan, self._sheet, repaired.problems)
                 checks = self._checks(plan, author)
                 problems, _ = self._consultation.verify(sample(checks, 1, _blocks_of(problems)))

@@ -1,0 +1,61 @@
+"""The daemon's keeper on a clock that the test turns, with real files and real engine processes."""
+
+import time
+from collections import deque
+
+from harnessd.daemon.keeper import Keeper, Surroundings
+from harnessd.passes.bench import Bench
+from harnessd.system.clock import Clock
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+class FakeClock(Clock):
+    def __init__(self, start):
+        self.start, self.awake, self.asleep = start, 0.0, 0.0
+
+    def wall(self):
+        return self.start + self.awake + self.asleep
+
+    def monotonic(self):
+        return self.awake
+
+
+class Simulation:
+    def __init__(self, harness, start=None):
+        self._harness = harness
+        self.clock = FakeClock(start or time.time())
+        self.notices = []
+        # When each pass started, in seconds awake.
+        self.passes = []
+        self._started = deque()
+        self.restart()
+
+    def restart(self):
+        surroundings = Surroundings(lambda *job: self._started.append(job), lambda *words: self.notices.append(words))
+        self.keeper = Keeper(Bench(self._harness.config, self.clock), surroundings)
+
+    def run(self, seconds=1.0):
+        """Looks at the whole root, then lets that time go by, waking whenever the keeper wants to."""
+        end = self.clock.awake + seconds
+        self.keeper.lookout.want_survey(is_urgent=True)
+        while (wait := self._settle()) < end - self.clock.awake:
+            self.clock.awake += max(wait, 0.001)
+        self.clock.awake = end
+        return self
+
+    def sleep(self, seconds):
+        """As a closed laptop does."""
+        self.clock.asleep += seconds
+
+    def note(self, name):
+        return next((note for note in self.keeper.report["notes"] if note["name"] == name), {})
+
+    def _settle(self):
+        wait = self.keeper.step()
+        while self._started:
+            work, done = self._started.popleft()
+            self.passes.append(self.clock.awake)
+            done(work())
+            wait = self.keeper.step()
+        return wait
