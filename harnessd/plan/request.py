@@ -81,7 +81,7 @@ def room_for_problems(max_chars: int) -> int:
 
 
 def masked_rules(note: Note, secrets: Secrets) -> str:
-    return "\n".join(plain_lines(secrets.masked(start, end)).strip() for start, end in note.rules_ranges)
+    return mask("\n".join(plain_lines(secrets.masked(start, end)).strip() for start, end in note.rules_ranges))
 
 
 def numbered_items(note: Note) -> dict[str, Item]:
