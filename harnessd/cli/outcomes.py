@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from harnessd.cli.output import Tone, diff_lines, emit, say, show_diff, tell
 from harnessd.cli.session import Session
 from harnessd.errors import Exit
+from harnessd.note.titles import name_key
 
 if TYPE_CHECKING:
     from harnessd.passes.outcome import Outcome
@@ -23,7 +24,9 @@ def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run:
     else:
         worth_telling = [outcome for outcome in outcomes if are_named or outcome.standing or outcome.summary()]
         for outcome in worth_telling:
-            _tell_of(outcome, dry_run, is_last=last[outcome.theme.path] is outcome)
+            theme = outcome.theme
+            name = theme.folder_path if name_key(theme.name) in session.tree.shared_names else theme.name
+            _tell_of(name, outcome, dry_run, is_last=last[outcome.theme.path] is outcome)
         if not worth_telling:
             say("Nothing to file.")
     states = {outcome.standing.state for outcome in last.values() if outcome.standing}
@@ -34,10 +37,10 @@ def _diff(outcome: "Outcome") -> str:
     return "".join(f"{line}\n" for diff in outcome.diffs for line in diff_lines(*diff))
 
 
-def _tell_of(outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
+def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
     from harnessd.passes.outcome import counted
 
-    name, standing, summary = outcome.theme.name, outcome.standing, outcome.summary()
+    standing, summary = outcome.standing, outcome.summary()
     for diff in outcome.diffs:
         show_diff(diff_lines(*diff))
     if summary:

@@ -22,8 +22,8 @@ class Body:
         self.items: list[Item] = []
         self.rules_ranges: list[tuple[int, int]] = []
         self.incoming_start: int | None = None
-        # The first line of a fence or an HTML block that runs to the end.
-        self.unclosed_line: int | None = None
+        # The first line and the text of each fence or HTML block that was not ended as meant.
+        self.overruns: list[tuple[int, str]] = []
 
         self._text = text
         self._lines = split_lines(text[start:end])
@@ -33,7 +33,7 @@ class Body:
         self._part: Part | None = None
         self._rules: tuple[int, int] | None = None
         self._tail = self._last_end = start
-        self._read(block_tokens(text[start:end]), titles)
+        self._read(block_tokens(text[start:end], self._first_line), titles)
 
     def _read(self, tokens: list["Token"], titles: Titles) -> None:
         for index, token in enumerate(tokens):
@@ -41,8 +41,8 @@ class Body:
             if token.map is None or not (is_entry or token.level == 0) or token.type.endswith("list_open"):
                 continue
             first, last = token.map
-            if token.type in ("fence", "html_block") and last == len(self._lines):
-                self.unclosed_line = self._first_line + first
+            if token.type in ("fence", "html_block") and _overruns(token, self._lines[last - 1]):
+                self.overruns.append((self._first_line + first, token.content))
             while last > first + 1 and not self._lines[last - 1].strip():
                 last -= 1
             start, end = self._offsets[first], self._offsets[last]
@@ -112,6 +112,12 @@ class Body:
         if (part := self._part) is not None:
             self.parts.append(Part(part.section, part.heading, part.is_rule, part.start, self._tail, self._last_end))
             self._part = None
+
+
+def _overruns(token: "Token", last_line: str) -> bool:
+    if token.type == "fence":
+        return not last_line.strip().startswith(token.markup)
+    return "-->" not in last_line
 
 
 def _has_children(tokens: list["Token"], index: int) -> bool:

@@ -4,9 +4,15 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from harnessd.note.model import MalformedError
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
+
+MAX_LIST_DEPTH = 32
+# A list costs the parser two levels, and a quote one.
+_MAX_LEVEL = 2 * MAX_LIST_DEPTH
 
 LIST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
 HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
@@ -74,8 +80,9 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def block_tokens(text: str) -> list["Token"]:
-    return _parser().parse(text)
+def block_tokens(text: str, first_line: int = 1) -> list["Token"]:
+    """Raises MalformedError when the text nests too deeply."""
+    return _parser().parse(text, {"first_line": first_line})
 
 
 @cache
@@ -83,9 +90,19 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Inline parsing is most of the cost. Definitions are told apart later, from paragraphs.
-    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "reference"])
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * _MAX_LEVEL})
+    parser.enable("table").disable(["inline", "text_join", "reference"])
+    parser.block.ruler.before("table", "depth", _depth_rule)
     parser.block.ruler.before("fence", "comment", _comment_rule, {"alt": ["paragraph", "list"]})
     return parser
+
+
+def _depth_rule(state: Any, start: int, _end: int, _silent: bool) -> bool:
+    """At its own limit, the parser silently skips the rest of the text, titles included."""
+    if state.level > _MAX_LEVEL:
+        cause = f"lists or quotes nest too deeply. Keep to {MAX_LIST_DEPTH} levels."
+        raise MalformedError(state.env["first_line"] + start, cause)
+    return False
 
 
 def _comment_rule(state: Any, start: int, end: int, silent: bool) -> bool:

@@ -19,10 +19,11 @@ MARKS: dict[str, Section] = {
     "decision": "context",
     "decide": "context",
 }
-_BULLET = r"[ \t]*+(?:[-*+][ \t]++)?"
+_BULLET = r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?"
+_COLON = r"[ \u00a0\u202f]?[:：]"
 _MARK = re.compile(
-    _BULLET + r"([*_]{0,2})((?:[^\W\d_]|[ \u0300-\u036f-]){2,12}?)"
-    r"(?:\1[ \u00a0\u202f]?[:：]|[ \u00a0\u202f]?[:：]\1)(?!//)\s*+"
+    _BULLET + r"(?P<emphasis>[*_]{0,3})(?P<word>(?:[^\W\d_]|[ \u0300-\u036f-]){2,12}?)"
+    rf"(?:(?P=emphasis){_COLON}|{_COLON}(?P=emphasis)|(?P<still_open>{_COLON}))(?!//)\s*+"
 )
 _ADDRESS = re.compile(
     _BULLET + r"(?:@(?P<at>\w[\w\u0300-\u036f-]{0,100}+(?:\.\w{1,100}+)*+)(?:[ \u00a0]?[:,]|(?=\s)|$)"
@@ -42,14 +43,14 @@ class Address(NamedTuple):
 
 def read_mark(text: str) -> Marked | None:
     found = _MARK.match(text)
-    if found is None:
+    if found is None or found.end() == len(text):
         return None
-    word = fold(found[2])
+    word = fold(found["word"])
     # Without its accent `décidé` is the English "decide", which asks for a decision.
-    if word == "decide" and unicodedata.normalize("NFC", found[2]).isascii():
-        return Marked("actions", text.lstrip(" \t-*+")) if text[found.end() :] else None
-    section = MARKS.get(word)
-    return Marked(section, text[found.end() :]) if section and text[found.end() :] else None
+    if word == "decide" and unicodedata.normalize("NFC", found["word"]).isascii():
+        return Marked("actions", text[found.start("emphasis") :])
+    reopened = found["emphasis"] if found["still_open"] else ""
+    return Marked(MARKS[word], reopened + text[found.end() :]) if word in MARKS else None
 
 
 def read_address(text: str) -> Address | None:

@@ -85,13 +85,10 @@ def _check_order(body: Body, incoming: Incoming, titles: Titles) -> None:
 
 
 def _check_nothing_hides_incoming(text: str, start: int, body: Body, titles: Titles) -> None:
-    if body.unclosed_line is not None:
-        hidden_from = sum(len(line) + 1 for line in text.split("\n", body.unclosed_line)[: body.unclosed_line])
-        rest = text[hidden_from:].rstrip()
-        if _first_incoming_line(rest, 0, titles) and not rest.endswith(("```", "~~~", "-->")):
-            raise MalformedError(
-                body.unclosed_line, "a fence or a comment is never closed, and hides Incoming. Close it."
-            )
+    for number, hidden in body.overruns:
+        if _first_incoming_line(hidden, 0, titles):
+            cause = "a fence, a comment or HTML runs on, and hides Incoming. Close it, and leave a blank line after it."
+            raise MalformedError(number, cause)
     for line in _NEAR_TITLE.finditer(text, start):
         if titles.role_of(line[1]) == "incoming":
             number = text.count("\n", 0, line.start()) + 1

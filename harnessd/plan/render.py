@@ -5,6 +5,7 @@ from textwrap import dedent
 
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.marks import read_address
+from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 
 WARNING = "⚠"
@@ -56,7 +57,10 @@ def structure_problem(rendered: str) -> str | None:
     if "\n" not in rendered and rendered[:2] == "- " and "#" not in rendered:
         return None
     # A title put after the entry must be the only one, and still be seen.
-    titles = [token for token in block_tokens(f"{rendered}\n\n## next\n") if token.type == "heading_open"]
+    try:
+        titles = [token for token in block_tokens(f"{rendered}\n\n## next\n") if token.type == "heading_open"]
+    except MalformedError:
+        return "nests too deeply"
     if not titles or titles[-1].map != [rendered.count("\n") + 2, rendered.count("\n") + 3]:
         return "leaves a fence or an HTML block open"
     return "holds a heading" if len(titles) > 1 else None

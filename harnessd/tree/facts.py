@@ -59,8 +59,6 @@ def facts_of(data: bytes, titles: Titles) -> Facts:
             return Facts(digest)
         hold = conflict or malformed_hold(error)
         return Facts(digest, header, hold, seems_private=True)
-    except RecursionError:
-        return Facts(digest, header, Hold("malformed", "The note nests too deeply. Flatten it."), seems_private=True)
     secrets = Secrets(note.text if note.blocks else "")
     blocks = tuple(
         BlockFacts(block.hash, block.line, found[0].kind if found else "", block.unclosed)
