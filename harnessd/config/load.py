@@ -93,7 +93,7 @@ def _read(file: Path) -> dict[str, Any]:
     # Notepad and PowerShell add byte-order marks, and PowerShell 5 writes UTF-16.
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        text = data.decode(encoding)
+        text = re.sub("\r\n?", "\n", data.decode(encoding))
         document = tomllib.loads(text)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
@@ -110,12 +110,16 @@ def _read(file: Path) -> dict[str, Any]:
 def _toml_advice(text: str, message: str) -> str:
     place = re.search(r"at line (\d+)", message)
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if line.lstrip().startswith("```"):
+        return "Remove the ``` lines that were copied with it."
     if "\\" in line:
         return "Put a Windows path in single quotes: root = 'C:\\notes'."
     if re.search("[“”‘’«»]", line):
         return "Replace the typographic quotes with straight ones."
     if re.search("[\u00a0\u202f\u200b]", line):
         return "That line holds a non-breaking or invisible space: type it again."
+    if re.fullmatch(r"""\s*[\w.-]+\s*=\s*[^\s"'\[{].*""", line):
+        return 'Text goes in quotes, as in engine = "claude"; true, false and numbers, such as 2.5, do not.'
     return ""
 
 

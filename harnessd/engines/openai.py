@@ -7,6 +7,7 @@ import time
 
 from harnessd import __version__
 from harnessd.engines._http import Response, post
+from harnessd.engines._narrow import narrowed_schema
 from harnessd.engines._report import Report, having, last, read_report
 from harnessd.engines.child import kind_of_status
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
@@ -28,6 +29,8 @@ _SMALLEST_CONTEXT = 2048
 
 def ask(setup: Setup, question: Question) -> Reply:
     settings = setup.settings
+    # A hosted model has the schema at the head of its prompt, where one that varies would defeat the cache.
+    schema = narrowed_schema(question) if settings.privacy == "local" else question.schema
     body: dict[str, object] = {
         "model": settings.model,
         "messages": [
@@ -36,7 +39,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         ],
         "response_format": {
             "type": "json_schema",
-            "json_schema": {"name": question.task, "strict": True, "schema": question.schema},
+            "json_schema": {"name": question.task, "strict": True, "schema": schema},
         },
         "reasoning_effort": settings.effort or "low",
         "stream": False,
