@@ -9,12 +9,17 @@ from harnessd.passes.bench import Bench
 from harnessd.tree.reading import list_names
 from harnessd.tree.writer import Writer, other_writer, read_writer
 
+# A writer file that has just vanished may be being replaced by a sync client.
+_IN_TRANSFER_SECONDS = 60
+
 
 class Duty:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.other_writer: Writer | None = None
         self.paused_until = bench.state.paused_until()
+        # When a root with no writer file may be claimed.
+        self._claim_at = -math.inf
 
     @property
     def is_paused(self) -> bool:
@@ -26,17 +31,23 @@ class Duty:
 
     def may_write(self) -> bool:
         """Workers call this just before they commit."""
-        return not self.is_paused and other_writer(self.bench.path) is None
+        return not self.is_paused and self.other_writer is None and other_writer(self.bench.path) is None
 
     def check_writer(self) -> bool:
         """Claims a root that no machine has. Returns whether the answer changed."""
         root, before = self.bench.path, self.other_writer
-        writer = read_writer(root)
-        # An empty folder may be a mount point, or about to be filled by a sync client.
-        if writer is None and before is None and list_names(root):
-            with suppress(OSError):
-                claim_root(root)
-        # A file that has just vanished may be in transfer: it is claimed if it is still gone next time.
+        writer, now = read_writer(root), self.bench.clock.monotonic()
+        if writer is not None:
+            self._claim_at = math.inf
+        else:
+            self._claim_at = min(self._claim_at, now + _IN_TRANSFER_SECONDS)
+            if now < self._claim_at:
+                return False
+            # A folder with nothing to see may be a mount point, or about to be filled by a sync client.
+            if any(not name.startswith(".") for name in list_names(root)):
+                with suppress(OSError):
+                    claim_root(root)
+                    self._claim_at = math.inf
         self.other_writer = writer if writer and not writer.is_this_machine else None
         if self.other_writer and self.other_writer != before:
             log.info("standing by", writer=self.other_writer.name)

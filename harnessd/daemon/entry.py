@@ -51,8 +51,10 @@ class Entry:
         """Returns whether the state or its reason is new."""
         last = self.standing
         is_same = standing and last and (standing.state, standing.reason) == (last.state, last.reason)
-        if standing and standing.since is None:
-            standing = replace(standing, since=last.since if is_same and last else wall)
+        if standing:
+            # An editor keeps touching its marker, so the earliest time is the true one.
+            times = (standing.since, last.since if is_same and last else None, wall)
+            standing = replace(standing, since=min(time for time in times if time is not None))
         self.standing = standing
         return not is_same
 

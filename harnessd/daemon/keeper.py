@@ -34,8 +34,8 @@ _RUNNING = Standing("running")
 class Surroundings(NamedTuple):
     start: Start
     notify: Notify
-    # Restarts the file watcher if it needs it, and returns why it cannot see everything, if so.
-    mend_watch: Callable[[], str | None] = lambda: None
+    # Restarts the file watcher if it is dead, or told to be deaf. Returns why it cannot see everything, if so.
+    mend_watch: Callable[[bool], str | None] = lambda _is_deaf: None
     socket: str = ""
 
 
@@ -56,6 +56,7 @@ class Keeper:
         self._unfaithful: set[str] = set()
         self._started = bench.clock.wall()
         self._tick_at = -math.inf
+        self._must_recover = False
         # The clock's offset, and the latest moment at which the next step is expected.
         self._expected = (self._started - bench.clock.monotonic(), math.inf)
         # Replaced whole, never edited: the socket's threads read it.
@@ -71,7 +72,7 @@ class Keeper:
             self.queue.notice(tree.themes[folder] for folder in sight.folders)
             if sight.is_survey:
                 self._after_survey(tree)
-            if sight.is_survey or sight.has_news:
+            if sight.is_survey or sight.has_news or (self._must_recover and not self.duty.is_paused):
                 self._recover(tree)
                 self._tree_warnings = tree_warnings(self.bench, tree)
             if clock.monotonic() >= self._tick_at:
@@ -134,8 +135,8 @@ class Keeper:
             self.lookout.want_survey(is_urgent=True)
             self._tick_at = -math.inf
 
-    def _mend_watch(self) -> None:
-        self._watch_problem = self._surroundings.mend_watch()
+    def _mend_watch(self, is_deaf: bool) -> None:
+        self._watch_problem = self._surroundings.mend_watch(is_deaf)
 
     def _after_survey(self, tree: Tree) -> None:
         self.check_writer()
@@ -146,8 +147,7 @@ class Keeper:
 
     def _recover(self, tree: Tree) -> None:
         try:
-            if not self.duty.is_paused:
-                recover(self.bench, tree, waits=False)
+            self._must_recover = self.duty.is_paused or recover(self.bench, tree, waits=False)
         except OSError as error:
             log.warning("recovery failed", cause=cause_of(error))
 
@@ -162,6 +162,8 @@ class Keeper:
         # Unmounting or renaming the root raises no event.
         if identity != tree.identity:
             self.lookout.want_survey()
+        else:
+            self.check_writer()
         if has_come_round(bench, "distill", bench.settings.schedule.distill):
             self.queue.release()
         if has_come_round(bench, "prune", bench.settings.schedule.prune) and not self.duty.other_writer:

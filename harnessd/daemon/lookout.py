@@ -1,6 +1,7 @@
 """What the daemon knows of the tree, and how long each note has been left alone."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from harnessd.tree.theme import Theme, Tree
 _MISSING_ROOT_POLL_SECONDS = 2
 # A note is absent for a moment when an editor saves by renaming.
 _MID_SAVE_SECONDS = 1
+# This many themes leaving their place in this long is a rearrangement.
 _BURST_OF_MOVES = 3
+_BURST_SECONDS = 60
 # However many folders change, surveys take no more than this share of the time.
 _SURVEY_SHARE = 0.1
 
@@ -31,7 +34,7 @@ class _Seen(NamedTuple):
 
 
 class Lookout:
-    def __init__(self, bench: Bench, before_survey: Callable[[], None]) -> None:
+    def __init__(self, bench: Bench, before_survey: Callable[[bool], None]) -> None:
         self.bench = bench
         self.tree: Tree | None = None
         # Why there is no tree.
@@ -44,6 +47,9 @@ class Lookout:
         self._seen: dict[str, _Seen] = {}
         self._disturbed_at = -math.inf
         self._rested_at = -math.inf
+        self._moved_at: deque[float] = deque(maxlen=_BURST_OF_MOVES)
+        self._is_audit = False
+        self._missed_events = False
 
     def hint(self, folders: Iterable[str]) -> None:
         self._hints.update(folders)
@@ -51,6 +57,11 @@ class Lookout:
     def want_survey(self, within: float = 0, *, is_urgent: bool = False) -> None:
         moment = self.bench.clock.monotonic() + within
         self.survey_at = min(self.survey_at, moment if is_urgent else max(moment, self._rested_at))
+
+    def audit(self) -> None:
+        """A survey that no event asked for. Any news in it means that the watcher is deaf, as after a mount."""
+        self._is_audit = True
+        self.want_survey()
 
     def disturb(self) -> None:
         """After sleep or a rearrangement, a sync client has catching up to do: every note waits for quiet anew."""
@@ -73,8 +84,8 @@ class Lookout:
         sight = Sight()
         if self.tree is not None and self._hints and self.survey_at > self.bench.clock.monotonic():
             sight = self._follow_hints(self.tree)
-        self._hints.clear()
-        return self._survey() if self.survey_at <= self.bench.clock.monotonic() else sight
+        hints, self._hints = self._hints, set()
+        return self._survey(hints) if self.survey_at <= self.bench.clock.monotonic() else sight
 
     def _follow_hints(self, tree: Tree) -> Sight:
         found = []
@@ -92,30 +103,48 @@ class Lookout:
             self._note(tree, found)
         return Sight([folder for folder in self._hints if folder in tree.themes], has_news=bool(found))
 
-    def _survey(self) -> Sight:
+    def _survey(self, hints: set[str]) -> Sight:
         clock, before = self.bench.clock, self.tree
         started = clock.monotonic()
         self.survey_at = started + _MISSING_ROOT_POLL_SECONDS
-        self._before_survey()
+        is_audit, is_deaf, self._is_audit, self._missed_events = self._is_audit, self._missed_events, False, False
+        # A root that comes back may have the same identity, and no watch.
+        self._before_survey(is_deaf or before is None)
         try:
             tree = self.bench.surveyor.survey()
         except RootMissingError as error:
             self.tree, self.problem = None, str(error)
             self._seen.clear()
+            self.bench.own_writes.clear()
             return Sight((), is_survey=True)
         if before is None or before.identity != tree.identity:
             self.remote = remote_kind(tree.root)
         gone = self._seen.keys() - tree.themes.keys()
-        if len(gone) >= _BURST_OF_MOVES:
+        self._moved_at.extend(started for _ in gone)
+        is_burst = gone and len(self._moved_at) == _BURST_OF_MOVES and started - self._moved_at[0] <= _BURST_SECONDS
+        if is_burst or (before is not None and before.identity != tree.identity):
             self.disturb()
         for folder in gone:
             del self._seen[folder]
             self.bench.own_writes.pop(folder, None)
             self.bench.summaries.pop(folder, None)
         self.tree, self.problem, self.survey_at = tree, None, math.inf
-        self._note(tree, tree.themes.values())
         self._rested_at = started + (clock.monotonic() - started) / _SURVEY_SHARE
+        if is_audit and before is not None and self._has_news_besides(hints, before, tree):
+            self._missed_events = True
+            self.want_survey()
+        self._note(tree, tree.themes.values())
         return Sight(tree.themes, is_survey=True)
+
+    def _has_news_besides(self, hints: set[str], before: Tree, tree: Tree) -> bool:
+        own_writes = self.bench.own_writes
+        return any(
+            (last := before.themes.get(folder)) is None
+            or last.identity != theme.identity
+            or theme.facts.digest not in (last.facts.digest, own_writes.get(folder))
+            for folder, theme in tree.themes.items()
+            if folder not in hints
+        )
 
     def _note(self, tree: Tree, themes: Iterable[Theme]) -> None:
         now, own_writes, fresh = self.bench.clock.monotonic(), self.bench.own_writes, []

@@ -123,12 +123,12 @@ class _Daemon:
             self._reload_at = time.monotonic() + _CONFIG_SETTLE_SECONDS
 
     def _survey(self) -> None:
-        self._keeper.lookout.want_survey()
+        self._keeper.lookout.audit()
         if self._stamp_of_config() != self._config_stamp:
             self._reload_quietly()
 
-    def _mend_watch(self) -> str | None:
-        return self._watcher.mend()
+    def _mend_watch(self, is_deaf: bool) -> str | None:
+        return self._watcher.mend(is_deaf)
 
     def _start(self, work: Callable[[], Outcome], done: Callable[[Outcome], None]) -> None:
         def run() -> None:

@@ -24,8 +24,8 @@ DISTILL = Chore("distill", distill)
 # Runs the first argument elsewhere, then gives its result to the second on the deciding thread.
 Start = Callable[[Callable[[], Outcome], Callable[[Outcome], None]], None]
 
-# These holds end only with a change to the note's folder or to the settings.
-_NOT_POLLED = ("malformed", "too-large", "privacy", "sync-conflict")
+# When the note itself is their cause, these holds end only with a change to its folder.
+_NOT_POLLED = ("malformed", "too-large", "sync-conflict")
 _CHORE_ATTEMPTS = 3
 _LATER = Standing("queued", None, "It waits for the next scheduled run.")
 _BUSY = Standing("held", "budget", "It has had its passes for this hour (passes_per_note_per_hour), and will resume.")
@@ -146,7 +146,7 @@ class Queue:
             job = None if hold else _Job(chore, bench.settings.engine if chore.calls_engine else "")
             standing = Standing.held(hold) if hold else standing
         if job is None:
-            if standing and standing.state == "held" and standing.reason not in _NOT_POLLED:
+            if standing and standing.state == "held" and _may_lift_unseen(theme, standing):
                 entry.due = bench.clock.monotonic() + poll_delay(entry.polls)
                 entry.polls += 1
             return standing, None
@@ -240,3 +240,8 @@ class Queue:
         entry.retry_at = now + (self.pacing.retry_delay(entry.setbacks) if is_failure else poll_delay(entry.setbacks))
         if standing.state == "failed" and not is_repeat:
             log.warning("failed", note=name, reason=standing.reason, detail=standing.detail)
+
+
+def _may_lift_unseen(theme: Theme, standing: Standing) -> bool:
+    is_its_own = bool(theme.conflicts or theme.facts.hold)
+    return standing.reason != "privacy" and not (is_its_own and standing.reason in _NOT_POLLED)

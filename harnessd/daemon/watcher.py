@@ -90,7 +90,7 @@ class Watcher:
             hints, self._hints = self._hints, None
         return hints or Hints()
 
-    def mend(self) -> str | None:
+    def mend(self, is_deaf: bool) -> str | None:
         """Returns why not everything is watched, if so."""
         try:
             status = self._root.stat()
@@ -100,7 +100,7 @@ class Watcher:
         identity, observer = (status.st_dev, status.st_ino), self._observer
         is_alive = observer is not None and all(thread.is_alive() for thread in (observer, *observer.emitters))
         is_resting = time.monotonic() - self._tried_at < _RETRY_SECONDS
-        if identity != self._identity or not (is_resting if self._problem else is_alive):
+        if identity != self._identity or not (is_resting if self._problem else is_alive and not is_deaf):
             self.stop()
             self._identity, self._problem, self._tried_at = identity, None, time.monotonic()
             self._start()

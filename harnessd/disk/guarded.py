@@ -99,7 +99,8 @@ def overwrite(file: Path, old: bytes, new: bytes, mtime_ns: int | None, copy: Pa
             let_others_in(descriptor)
             sync_file(descriptor)
             is_whole = True
-        if not os.path.samestat(before, file.lstat()):
+        # If the folder has moved, it took the change with it.
+        if file.parent.exists() and not os.path.samestat(before, file.lstat()):
             # An editor saved by renaming, over our change. Its text is safe, and ours is to do again.
             raise changed(file)
     except NoExclusiveAccessError:

@@ -38,6 +38,15 @@ class Copy(NamedTuple):
     old: bytes
     new: bytes
 
+    def is_whole(self, found: bytes) -> bool:
+        """Whether `found` is one of the versions, perhaps with text added to its end since."""
+        if found in (self.old, self.new):
+            return True
+        uncut = self.new + self.old[len(self.new) :]
+        if b"\0" in found or self.is_torn(found) or (uncut != self.new and found.startswith(uncut)):
+            return False
+        return found.startswith((self.old, self.new))
+
     def is_torn(self, found: bytes) -> bool:
         """Whether `found` is the start of the new bytes, then the rest of the old, then padding."""
         written = next((at for at, pair in enumerate(zip(found, self.new, strict=False)) if pair[0] != pair[1]), None)

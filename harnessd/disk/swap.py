@@ -114,6 +114,10 @@ def _copy_attributes(source: Path, target: Path, mtime_ns: int | None) -> None:
     if sys.platform == "darwin":
         # Python has no call for extended attributes there. 5 asks for them and for the ACL.
         ctypes.CDLL(None).copyfile(os.fsencode(source), os.fsencode(target), None, 5)
+        with suppress(OSError):
+            # An mtime older than a file's creation time pulls that back with it, for good.
+            born = source.stat().st_birthtime
+            os.utime(target, (born, born))
     if sys.platform != "win32":
         with suppress(OSError):
             os.chown(target, source.stat().st_uid, source.stat().st_gid)

@@ -32,6 +32,8 @@ def read_trash(file: Path) -> bytes | None:
 
 def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) -> None:
     """Safe to repeat with the same records. A new trash is no more readable than the note `like`."""
+    # First, so that no trash is made on the mount point of a root that has just gone.
+    mode = stat.S_IMODE(like.stat().st_mode) & 0o666 | 0o600
     had_folder = file.parent.is_dir()
     make_folder(file.parent)
     old = read_trash(file)
@@ -45,10 +47,11 @@ def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) 
             new = add_records(old or b"", theme, absent)
         except MalformedError as error:
             raise HeldError(Hold("malformed", f"{file.name}: {error}")) from None
-        mode = stat.S_IMODE(like.stat().st_mode) & 0o666 | 0o600
         swap_in(file, old, new, file.parent, mode=mode)
         found = read_trash(file)
-        if found != new and _absent(records, found or b""):
+        if found is None:
+            raise changed(file)
+        if found != new and _absent(records, found):
             raise OSError(errno.EIO, "the text could not be read back from the trash")
     else:
         # An earlier attempt may have failed just before this.

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from harnessd.config.places import private_folder
 from harnessd.disk.guarded import Shelter, check_unchanged, write_note
 from harnessd.disk.trash import put_in_trash
 from harnessd.engines.child import INSIDE_ENGINE
@@ -59,20 +60,13 @@ class Desk:
         self._check_all(writes)
         if self.snapshot():
             self._check_all(writes)
-        for write in writes:
-            self._check_room(write)
-        for write in writes:
-            if write.records:
-                put_in_trash(self._bench.trash_file(write.theme), write.theme.name, write.records, write.theme.file)
-        for theme, old, new, _, is_new_text in writes:
-            # A large trash takes long enough to write for an editor to open meanwhile.
-            if hold := self._bench.note_hold(theme, ignore_open=self._errand.ask.ignore_open):
-                raise HeldError(hold)
-            outside = None if theme.is_private else self._bench.places.recovery
-            self._bench.own_writes[theme.folder_path] = digest_of(new)
-            write_note(
-                theme.file, old, new, Shelter(outside, self._bench.trash_file(theme).parent), is_new_text=is_new_text
-            )
+        for step in (self._check_room, self._fill_trash, self._write_note):
+            for write in writes:
+                try:
+                    step(write)
+                except (FileNotFoundError, NotADirectoryError):
+                    # The theme has just moved: the next attempt follows it.
+                    raise changed(write.theme.file) from None
 
     def snapshot(self) -> bool:
         """Runs the `before_write` hook, and returns whether there is one."""
@@ -100,13 +94,34 @@ class Desk:
 
     def _check_room(self, write: Write) -> None:
         """So that a full disk does not leave text in the trash for a note that then cannot be written."""
-        needed = _SPARE_BYTES + 2 * len(write.new) + sum(len(record.data) for record in write.records)
+        bench, theme = self._bench, write.theme
+        for_copy = _SPARE_BYTES + len(write.old) + len(write.new)
+        needed = for_copy + len(write.new) + sum(len(record.data) for record in write.records)
         with suppress(FileNotFoundError):
-            needed += self._bench.trash_file(write.theme).stat().st_size if write.records else 0
-        usage = shutil.disk_usage(write.theme.folder)
-        # Some mounts report no size at all.
-        if usage.total and usage.free < needed:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            needed += bench.trash_file(theme).stat().st_size if write.records else 0
+        _require_room(theme.folder, needed)
+        if not theme.is_private:
+            _require_room(private_folder(bench.places.recovery), for_copy)
+
+    def _fill_trash(self, write: Write) -> None:
+        if write.records:
+            put_in_trash(self._bench.trash_file(write.theme), write.theme.name, write.records, write.theme.file)
+
+    def _write_note(self, write: Write) -> None:
+        bench, theme = self._bench, write.theme
+        # A large trash takes long enough to write for an editor to open meanwhile.
+        if hold := bench.note_hold(theme, ignore_open=self._errand.ask.ignore_open):
+            raise HeldError(hold)
+        shelter = Shelter(None if theme.is_private else bench.places.recovery, bench.trash_file(theme).parent)
+        bench.own_writes[theme.folder_path] = digest_of(write.new)
+        write_note(theme.file, write.old, write.new, shelter, is_new_text=write.is_new_text)
+
+
+def _require_room(folder: Path, needed: int) -> None:
+    usage = shutil.disk_usage(folder)
+    # Some mounts report no size at all.
+    if usage.total and usage.free < needed:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """Finishing what a crash interrupted. Text that is not recognised is never overwritten."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 from harnessd.disk.guarded import overwrite
 from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions
 from harnessd.disk.swap import has_leftovers, sweep
+from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
 from harnessd.passes.bench import Bench
 from harnessd.system.locks import locked
@@ -15,14 +17,14 @@ from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Tree
 
 
-def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> None:
-    """Costs a few listings when there is nothing to recover."""
-    folders = _shelters(bench, tree)
-    if not any(has_copies(folder) or has_leftovers(folder) for folder in folders):
-        return
+def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> bool:
+    """Returns whether anything is left for later. Costs a few listings when there is nothing to recover."""
+    if not _has_work(bench, tree):
+        return False
     with locked(bench.places.locks, "commit", wait_seconds=-1 if waits else 0) as obtained:
         if obtained:
             recover_under_lock(bench, tree)
+    return _has_work(bench, tree)
 
 
 def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:
@@ -36,18 +38,28 @@ def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:
             except HeldError as error:
                 detail = f"A write was interrupted, and will be completed. {error.hold.detail}"
                 torn[note] = Hold(error.hold.reason, detail, error.hold.since)
+            except OSError as error:
+                # It holds its own note, and no other.
+                detail = f"A write was interrupted, and cannot be completed yet: {cause_of(error)}."
+                torn[note] = Hold("read-only", f"{detail} Free some space or check the permissions.")
         with suppress(OSError):
             sweep(folder)
     return torn
 
 
+def _has_work(bench: Bench, tree: Tree) -> bool:
+    return any(has_copies(folder) or has_leftovers(folder) for folder in _shelters(bench, tree))
+
+
 def _shelters(bench: Bench, tree: Tree) -> list[Path]:
-    return [bench.places.recovery, *bench.trash_folders(tree)]
+    # A file displaced on another volume than the trash stays beside its note.
+    elsewhere = [theme.folder for theme in tree.themes.values() if theme.identity[0] != tree.identity[0]]
+    return [bench.places.recovery, *bench.trash_folders(tree), *elsewhere]
 
 
 def _find_note(copy: Copy, tree: Tree) -> Path:
     """The theme may have been moved or renamed since the crash."""
-    if copy.note.exists():
+    if os.path.lexists(copy.note):
         return copy.note
     files = [theme.file for theme in tree.themes.values()]
     for file in files:
@@ -64,7 +76,7 @@ def _resolve(bench: Bench, copy: Copy, note: Path) -> None:
     except FileNotFoundError:
         keep_versions(copy, None)
         return
-    if found in (copy.old, copy.new):
+    if copy.is_whole(found):
         discard(copy, once_synced=note)
     elif not copy.is_torn(found):
         keep_versions(copy, found)

@@ -14,7 +14,7 @@ from harnessd.plan.gates import TargetCheck
 from harnessd.state.records import BlockMemory
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Tree
-from harnessd.views.standing import waiting_for_target
+from harnessd.views.standing import awaited_target, waiting_for_target
 
 
 @dataclass
@@ -68,9 +68,11 @@ def _load(
     known: Mapping[str, BlockMemory],
     shipment: Shipment,
 ) -> bool:
-    theme = source.tree.targets.get(name_key(name))
+    theme = awaited_target(source.tree, name)
     if theme is None or source.theme.is_private:
         return False
+    if theme.facts.hold:
+        raise HeldError(theme.facts.hold)
     target = bench.open(source.tree, theme)
     if not target.theme.takes_transfers:
         return False

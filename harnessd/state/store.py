@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from harnessd.errors import StateError, cause_of
 FORMAT = 1
 T = TypeVar("T")
 R = TypeVar("R")
+_CHECKSUM_BYTES = 4
 
 # Errors that say nothing against the file: rebuilding would throw good records away.
 _PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_PROTOCOL")
@@ -41,7 +43,8 @@ class Store:
             try:
                 try:
                     return self._transact(work, writes)
-                except sqlite3.DatabaseError as error:
+                # A damaged schema is quoted in the error, which Python then fails to decode.
+                except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                     if getattr(error, "sqlite_errorname", "").startswith(_PASSING):
                         raise
                     self._discard()
@@ -96,7 +99,7 @@ class Store:
 
 
 class Topic(Generic[T]):
-    """The records of one type, by key. One that no longer decodes counts as absent."""
+    """The records of one type, by key. One that fails its checksum, or no longer decodes, counts as absent."""
 
     def __init__(self, store: Store, name: str, record_type: type[T]) -> None:
         self._store = store
@@ -109,7 +112,8 @@ class Topic(Generic[T]):
     def all(self) -> dict[str, T]:
         query = "SELECT key, value FROM records WHERE topic = ?"
         rows = self._store.run(lambda connection: connection.execute(query, (self._name,)).fetchall())
-        return {os.fsdecode(key): record for key, value in rows if (record := self._decode(value)) is not None}
+        records = ((key, self._decode(key, value)) for key, value in rows)
+        return {os.fsdecode(key): record for key, record in records if record is not None}
 
     def put(self, key: str, record: T) -> None:
         self.change({key: record})
@@ -137,14 +141,21 @@ class Topic(Generic[T]):
     def _read(self, connection: sqlite3.Connection, key: str) -> T | None:
         query = "SELECT value FROM records WHERE topic = ? AND key = ?"
         row = connection.execute(query, (self._name, os.fsencode(key))).fetchone()
-        return self._decode(row[0]) if row else None
+        return self._decode(os.fsencode(key), row[0]) if row else None
 
     def _write(self, connection: sqlite3.Connection, records: Mapping[str, T]) -> None:
-        rows = [(self._name, os.fsencode(key), msgspec.json.encode(record)) for key, record in records.items()]
+        encoded = ((os.fsencode(key), msgspec.json.encode(record)) for key, record in records.items())
+        rows = [(self._name, key, _checksum(key, data) + data) for key, data in encoded]
         connection.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", rows)
 
-    def _decode(self, value: bytes) -> T | None:
+    def _decode(self, key: bytes, value: bytes) -> T | None:
         try:
-            return self._decoder.decode(value)
+            checksum, data = value[:_CHECKSUM_BYTES], value[_CHECKSUM_BYTES:]
+            return self._decoder.decode(data) if checksum == _checksum(key, data) else None
         except (msgspec.DecodeError, TypeError, UnicodeError):
             return None
+
+
+def _checksum(key: bytes, data: bytes) -> bytes:
+    """SQLite does not notice damage inside a value, and one wrong byte could make a private theme pass for public."""
+    return zlib.crc32(data, zlib.crc32(key)).to_bytes(_CHECKSUM_BYTES)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harnessd.config.schema import Watch
+from harnessd.errors import cause_of
 from harnessd.tree import sync
 from harnessd.tree.editors.marker import Sighting
 from harnessd.tree.editors.markers import marker_sightings
@@ -13,11 +14,12 @@ from harnessd.tree.editors.obsidian import obsidian_sightings
 from harnessd.tree.editors.vscode import vscode_sightings
 from harnessd.tree.git import git_hold
 from harnessd.tree.hold import Hold
-from harnessd.tree.reading import list_names
 
 
 def note_hold(file: Path, watch: Watch, now: float, *, ignore_open: bool = False) -> Hold | None:
-    names = list_names(file.parent)
+    names = _siblings(file)
+    if isinstance(names, Hold):
+        return names
     if copies := sync.conflict_copies(file.name, names):
         return sync.conflict_hold(copies, sync.modified_at(file.with_name(copies[0])))
     if hold := sync.transfer_hold(file, names, now) or git_hold(file, now) or read_only_hold(file):
@@ -31,7 +33,9 @@ def note_hold(file: Path, watch: Watch, now: float, *, ignore_open: bool = False
 
 def trash_hold(file: Path, now: float, *, ignore_open: bool = False) -> Hold | None:
     """People leave the trash open to read it, and every pass needs it: only unsaved edits count."""
-    names = list_names(file.parent)
+    names = _siblings(file)
+    if isinstance(names, Hold):
+        return names
     if file.parent.is_symlink():
         return Hold("read-only", f"{file.parent.name} is a symbolic link, so it is not written. Make it a folder.")
     if hold := sync.transfer_hold(file, names, now) or read_only_hold(file) or read_only_hold(file.parent):
@@ -45,11 +49,23 @@ def trash_hold(file: Path, now: float, *, ignore_open: bool = False) -> Hold | N
 
 def read_only_hold(path: Path) -> Hold | None:
     try:
-        # The mode counts even for root, who could write anyway: the person set it.
-        writable = bool(path.stat().st_mode & stat.S_IWUSR) and os.access(path, os.W_OK)
+        status = path.stat()
     except OSError:
         return None
-    return None if writable else Hold("read-only", f"{path.name} is read-only. Make it writable and the pass will run.")
+    # The mode counts even for root, who could write anyway: the person set it.
+    if status.st_mode & stat.S_IWUSR and (os.access(path, os.W_OK) or not os.path.lexists(path)):
+        return None
+    return Hold("read-only", f"{path.name} is read-only. Make it writable and the pass will run.", status.st_ctime)
+
+
+def _siblings(file: Path) -> list[str] | Hold:
+    """A folder that cannot be listed may hold any marker."""
+    try:
+        return os.listdir(file.parent)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        return Hold("read-only", f"{file.parent.name} cannot be listed: {cause_of(error)}. Check its permissions.")
 
 
 def _editor_sightings(file: Path, names: list[str], now: float) -> Iterator[Sighting]:

@@ -20,7 +20,8 @@ class Writer(Struct, frozen=True):
 
     @property
     def is_this_machine(self) -> bool:
-        return self.id == machine_id()
+        # A later format may add rules that this version does not know.
+        return self.format == FORMAT and self.id == machine_id()
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.engines.gateway import budget_hold
 from harnessd.engines.routing import fingerprint, route
@@ -51,6 +52,15 @@ class Assessment(Struct, frozen=True):
 
 
 def assess(root: Root, tree: Tree, theme: Theme, ask: Ask, *, has_plan: bool = False) -> Assessment:
+    found = _assess(root, tree, theme, ask, has_plan)
+    if found.standing is None or found.standing.state != "held" or found.standing.since is not None:
+        return found
+    # With no marker to tell, the note has waited since it last changed.
+    since = modified_at(theme.file) or modified_at(theme.folder)
+    return replace(found, standing=replace(found.standing, since=since))
+
+
+def _assess(root: Root, tree: Tree, theme: Theme, ask: Ask, has_plan: bool) -> Assessment:
     if theme.is_ignored or (theme.is_archived and not ask.by_name):
         return Assessment(None)
     if theme.conflicts:
@@ -71,7 +81,7 @@ def assess(root: Root, tree: Tree, theme: Theme, ask: Ask, *, has_plan: bool = F
         known = memory.blocks.get(block.hash, _UNKNOWN)
         if block.secret or block.unclosed:
             continue
-        if known.sent_to and not theme.is_private and name_key(known.sent_to) in tree.targets:
+        if known.sent_to and not theme.is_private and awaited_target(tree, known.sent_to):
             in_transit.add(block.hash)
         elif ask.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)
@@ -89,10 +99,17 @@ def assess(root: Root, tree: Tree, theme: Theme, ask: Ask, *, has_plan: bool = F
     if hold is None and not fresh:
         hold = _hold_on_every_target(root, tree, {memory.blocks[block].sent_to for block in in_transit}, ask)
     elif hold is None and not (has_plan or in_transit) and root.settings.engines[engine].kind != "builtin":
-        hold = budget_hold(root.settings, root.state.usage.get(root.clock.today()))
+        hold = budget_hold(root.settings, root.state.usage.get(root.clock.today()), engine)
     return Assessment(
         Standing.held(hold) if hold else standing, hold is None, engine, frozenset(fresh), frozenset(in_transit)
     )
+
+
+def awaited_target(tree: Tree, name: str) -> Theme | None:
+    """The target of that name, or the theme that may be one again once its note can be read."""
+    key = name_key(name)
+    unread = (theme for theme in tree.themes.values() if theme.facts.hold and name_key(theme.name) == key)
+    return tree.targets.get(key) or (None if key in tree.shared_names else next(unread, None))
 
 
 def waiting_for_target(target: str, hold: Hold) -> Hold:
@@ -102,7 +119,8 @@ def waiting_for_target(target: str, hold: Hold) -> Hold:
 def _hold_on_every_target(root: Root, tree: Tree, names: set[str], ask: Ask) -> Hold | None:
     found = None
     for name in sorted(names):
-        hold = root.note_hold(tree.targets[name_key(name)], ignore_open=ask.ignore_open)
+        target = awaited_target(tree, name)
+        hold = root.note_hold(target, ignore_open=ask.ignore_open) if target else None
         if hold is None:
             return None
         found = waiting_for_target(name, hold)

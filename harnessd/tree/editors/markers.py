@@ -11,13 +11,14 @@ from typing import NamedTuple
 from urllib.parse import quote_plus
 
 from harnessd.note.titles import name_key
-from harnessd.system.machine import is_running
+from harnessd.system.machine import is_running, is_this_host
 from harnessd.tree.editors.marker import Marker, Sighting, home, user_folders
 from harnessd.tree.reading import list_names, read_bytes
 
 _SWAP_HEADER_BYTES = 1024
 _SWAP_UNSAVED = 0x55
-_SWAP_SUFFIX = r"\.s[v-w][a-z]"
+# Vim counts down from .swp; going further would take in a picture named note.md.svg.
+_SWAP_SUFFIX = r"\.sw[a-p]"
 
 
 class SwapHeader(NamedTuple):
@@ -60,11 +61,21 @@ def _emacs_lock(marker: Marker) -> Sighting | None:
     found = re.fullmatch(r".*@([^@]*)\.(\d{1,10})(?::-?\d+)?", owner.strip())
     if found is None:
         return marker.unverified(unsaved=True)
-    has_auto_save = os.path.lexists(marker.note.with_name(f"#{marker.note.name}#"))
-    crashed = (
-        marker.abandoned(f"Use M-x recover-file and save, or delete {marker.path.name}.") if has_auto_save else None
-    )
+    auto_save = marker.note.with_name(f"#{marker.note.name}#")
+    crashed = marker.abandoned(_emacs_remedy(auto_save)) if os.path.lexists(auto_save) else None
     return marker.of_process(found[1], int(found[2]), unsaved=True, if_dead=crashed)
+
+
+def _emacs_auto_save(marker: Marker) -> Sighting | None:
+    """When its terminal closes, Emacs drops the lock and leaves this. It offers it only while it is the newer."""
+    with suppress(OSError):
+        if marker.status.st_mtime < marker.note.stat().st_mtime:
+            return None
+    return marker.abandoned(_emacs_remedy(marker.path))
+
+
+def _emacs_remedy(auto_save: Path) -> str:
+    return f"Use M-x recover-file and save, or delete {auto_save.name}."
 
 
 def _micro_backup(marker: Marker) -> Sighting | None:
@@ -79,12 +90,21 @@ def _micro_backup(marker: Marker) -> Sighting | None:
 
 
 def _kate_journal(marker: Marker) -> Sighting:
-    detail = "Kate has unsaved edits. Save or discard them there and the pass will run."
+    detail = f"Kate has unsaved edits. Save or discard them there; if it has none, delete {marker.path}."
     return Sighting(detail, marker.status.st_mtime, unsaved=True)
 
 
 def _office_lock(*programs: str) -> Callable[[Marker], Sighting | None]:
     return lambda marker: marker.open() if is_running(programs) else marker.unverified()
+
+
+def _libreoffice_lock(marker: Marker) -> Sighting | None:
+    """Name, login, host, time and profile, with no process id."""
+    with suppress(OSError, ValueError):
+        *_, host, _, _ = read_bytes(marker.path, 1000).decode("utf-8", "replace").split(",")
+        if host and not is_this_host(host):
+            return marker.unverified(f" on {host}")
+    return _office_lock("soffice", "soffice.bin")(marker)
 
 
 def _lock_file(marker: Marker) -> Sighting:
@@ -98,7 +118,7 @@ def _neovim_folders() -> list[Path]:
 
 
 def _vim_folders() -> list[Path]:
-    """Where the usual advice for `set directory=DIR//` puts swap files."""
+    """Where the usual advice for `set directory` puts swap files."""
     usual = (".vim/swap", ".vim/swp", ".vim/tmp", ".vim/swapfiles", ".cache/vim/swap", ".local/state/vim/swap", "tmp")
     return [home() / name for name in usual]
 
@@ -123,13 +143,14 @@ class Editor(NamedTuple):
 
 EDITORS = (
     Editor("Vim", rf"\.?NOTE{_SWAP_SUFFIX}", _swap_file),
-    Editor("Vim", rf"PATH{_SWAP_SUFFIX}", _swap_file, _vim_folders),
+    Editor("Vim", rf"(?:PATH|NOTE){_SWAP_SUFFIX}", _swap_file, _vim_folders),
     Editor("Neovim", rf"PATH{_SWAP_SUFFIX}", _swap_file, _neovim_folders),
     Editor("Emacs", r"\.#NOTE", _emacs_lock),
+    Editor("Emacs", r"#NOTE#", _emacs_auto_save),
     Editor("micro", r"PATH", _micro_backup, _micro_folders),
     Editor("Kate", r"\.NOTE\.kate-swp", _kate_journal),
     Editor("Kate", r"SHA1-NOTE\.kate-swp", _kate_journal, _kate_folders),
-    Editor("LibreOffice", r"\.~lock\.NOTE#", _office_lock("soffice", "soffice.bin")),
+    Editor("LibreOffice", r"\.~lock\.NOTE#", _libreoffice_lock),
     Editor("Word", r"~\$TAIL", _office_lock("winword", "microsoft word")),
     Editor("a script", r"NOTE\.lock", _lock_file),
 )
