@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -14,6 +15,7 @@ from harnessd.errors import HarnessError, UsageError
 
 # Task Scheduler expands %NAME% and $(Arg0), and has no escape for either.
 _EXPANDED = re.compile(r'%(?=[^%\\/"]+%)|\$(?=\()')
+_OF_WINDOWS = re.compile(r"(?:SYSTEM|USER|HOME|PROGRAM)[\w()]*|(?:LOCAL)?APPDATA", re.IGNORECASE)
 _DECLARATION = '<?xml version="1.0"?>'
 _TASK = """\
 {declaration}
@@ -122,13 +124,28 @@ class TaskScheduler(Manager):
         return definition is not None and b"<Enabled>false" not in definition
 
     def base_environment(self) -> dict[str, str]:
-        """A task gets the account's variables, which this shell has too."""
-        return dict(os.environ)
+        """A task gets Windows' own variables and those saved for the account, but none set in this shell alone."""
+        saved = _saved_variables()
+        return {key: text for key, text in os.environ.items() if key.upper() in saved or _OF_WINDOWS.fullmatch(key)}
 
     def _definition(self) -> bytes | None:
         """As XML, since every other report of schtasks is translated."""
         finished = self._try("/query", "/tn", self.name, "/xml")
         return finished.stdout.replace(b"\0", b"") if finished.succeeded else None
+
+
+def _saved_variables() -> set[str]:
+    names: set[str] = set()
+    if sys.platform == "win32":
+        import winreg
+
+        for hive, path in (
+            (winreg.HKEY_LOCAL_MACHINE, r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment"),
+            (winreg.HKEY_CURRENT_USER, "Environment"),
+        ):
+            with suppress(OSError), winreg.OpenKey(hive, path) as key:
+                names.update(winreg.EnumValue(key, index)[0].upper() for index in range(winreg.QueryInfoKey(key)[1]))
+    return names
 
 
 def _quoted(word: str) -> str:

@@ -11,8 +11,8 @@ import click
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, with_session
 from harnessd.config.places import Places
-from harnessd.control.client import NoDaemonError, call, stop_daemon
-from harnessd.errors import UsageError
+from harnessd.control.client import NoAnswerError, NoDaemonError, call, stop_daemon
+from harnessd.errors import HarnessError, UsageError
 from harnessd.system.readiness import SERVICE_VARIABLE
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -66,6 +66,9 @@ def pause_command(session: Session, duration: str | None) -> None:
 @with_session
 def resume_command(session: Session) -> None:
     """Start filing again after a pause."""
+    from harnessd.engines.gateway import refuse_inside_engine
+
+    refuse_inside_engine()
     try:
         _report(session, _call(session, "resume"), "Resumed.")
     except NoDaemonError:
@@ -95,8 +98,10 @@ def stop_command(session: Session) -> None:
 def claim_command(session: Session) -> None:
     """Make this machine the one that maintains the root."""
     from harnessd.disk.create import claim_root
+    from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.tree.writer import read_writer, this_machine
 
+    refuse_inside_engine()
     root = session.tree.root
     before = read_writer(root)
     if before and before.is_this_machine:
@@ -113,7 +118,10 @@ def claim_command(session: Session) -> None:
 
 
 def _call(session: Session, method: str, **params: object) -> str:
-    return str(call(session.config.places.endpoint_file, method, params)["state"])
+    try:
+        return str(call(session.config.places.endpoint_file, method, params)["state"])
+    except NoAnswerError as error:
+        raise HarnessError(error.problem, error.remedy) from None
 
 
 def _report(session: Session, state: str | None, message: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from harnessd.cli.output import say, tell
+from harnessd.cli.output import tell
 from harnessd.cli.session import Session, with_session
 from harnessd.system.terminal import wants_colour
 
@@ -25,7 +25,7 @@ def logs_command(session: Session, follow: bool, lines: int) -> None:
     """Show what the daemon has been doing."""
     file = session.config.places.log_file
     identity, data = _read_from(file, None, 0)
-    known = (_read_from(file.with_name(f"{file.name}.1"), None, 0)[1] + data).splitlines()
+    known = (_read_from(_older(file), None, 0)[1] + data).splitlines()
     if not known:
         tell(f"Nothing is logged yet in {file}.")
     for line in known[len(known) - min(lines, len(known)) :]:
@@ -40,8 +40,16 @@ def _new_lines(file: Path, identity: int | None, offset: int) -> Iterator[bytes]
         sys.stdout.flush()
         time.sleep(0.2)
         now, data = _read_from(file, identity, offset)
+        if now != identity and identity is not None:
+            # What was written just before the rotation.
+            rotated, rest = _read_from(_older(file), identity, offset)
+            yield from rest.splitlines() if rotated == identity else ()
         identity, offset = now, len(data) + (offset if now == identity else 0)
         yield from data.splitlines()
+
+
+def _older(file: Path) -> Path:
+    return file.with_name(f"{file.name}.1")
 
 
 def _read_from(file: Path, identity: int | None, offset: int) -> tuple[int | None, bytes]:
@@ -62,7 +70,5 @@ def _show(line: bytes, as_json: bool) -> None:
     # A full disk may have cut a line short.
     with suppress(ValueError):
         record = json.loads(line)
-        if as_json:
-            say(json.dumps(record))
-        elif isinstance(record, dict):
-            print(readable(record, colours=wants_colour(sys.stdout)))
+        if isinstance(record, dict):
+            print(json.dumps(record) if as_json else readable(record, colours=wants_colour(sys.stdout)))

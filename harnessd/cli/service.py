@@ -34,7 +34,9 @@ def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int
     """
     from harnessd.autostart.launch import launch_for
     from harnessd.autostart.service import Service
+    from harnessd.engines.gateway import refuse_inside_engine
 
+    refuse_inside_engine()
     service = Service(session.tree.root)
     launch = launch_for(session.config, service.manager.name)
     service.manager.require()
@@ -60,6 +62,9 @@ def uninstall(session: Session) -> None:
 @with_session
 def start(session: Session) -> int:
     """Start the service, and wait until the daemon answers."""
+    from harnessd.engines.gateway import refuse_inside_engine
+
+    refuse_inside_engine()
     service = _service(session)
     service.start()
     return _show(session, service.report())

@@ -1,6 +1,7 @@
 """`status`, once or live."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ def status_command(session: Session, watch: bool) -> int:
     if not watch:
         return show_status(session.flags, as_json=session.as_json)
     with suppress(KeyboardInterrupt):
-        if is_terminal(sys.stdout) and not session.as_json:
+        if is_terminal(sys.stdout) and os.environ.get("TERM") != "dumb" and not session.as_json:
             _draw(_changes(session))
         else:
             _print_each(_changes(session), session.as_json)

@@ -5,9 +5,10 @@ from typing import Any
 
 from harnessd.cli.output import Tone, emit, say
 from harnessd.config.load import Config, Flags, load_config
-from harnessd.control.client import NoDaemonError, call
+from harnessd.control.client import NoAnswerError, NoDaemonError, call
 from harnessd.errors import Exit
 
+ANSWER_SECONDS = 5.0
 _TONES: dict[str, Tone] = {"held": "warn", "failed": "bad", "waiting": "info"}
 
 
@@ -23,19 +24,23 @@ def show_status(flags: Flags, *, as_json: bool) -> int:
 
 def fetch_status(config: Config) -> dict[str, Any]:
     try:
-        report: dict[str, Any] = call(config.places.endpoint_file, "status", timeout=5)
-    except NoDaemonError:
+        report: dict[str, Any] = call(config.places.endpoint_file, "status", timeout=ANSWER_SECONDS)
+    except NoDaemonError as error:
         from harnessd.views.root import Root
-        from harnessd.views.status import survey_status
+        from harnessd.views.status import survey_status, warning
 
-        return survey_status(Root(config))
+        report = survey_status(Root(config))
+        if isinstance(error, NoAnswerError):
+            report["warnings"].insert(0, warning("no-answer", None, str(error)))
     return report
 
 
 def status_lines(report: dict[str, Any], *, passes: int) -> Iterator[tuple[str, Tone]]:
     daemon, count = report["daemon"], report["themes"]
     where = f"{report['root']}, {count} theme{'' if count == 1 else 's'}"
-    if daemon is None:
+    if any(warning["code"] == "no-answer" for warning in report["warnings"]):
+        yield f"No answer from the daemon for {where}.", "bold"
+    elif daemon is None:
         yield f"No daemon is running for {where}. Start one with `harnessd service install` or `harnessd run`.", "bold"
     else:
         until = f" until {_short(daemon['paused_until'])}" if daemon["paused_until"] else ""

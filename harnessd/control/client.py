@@ -16,8 +16,19 @@ _STOP_SECONDS = 30
 class NoDaemonError(HarnessError):
     exit_code = Exit.NO_DAEMON
 
-    def __init__(self, problem: str = "No daemon is running for this root.") -> None:
-        super().__init__(problem, "Start one with `harnessd run`, or `harnessd service install`.")
+    def __init__(
+        self,
+        problem: str = "No daemon is running for this root.",
+        remedy: str = "Start one with `harnessd run`, or `harnessd service install`.",
+    ) -> None:
+        super().__init__(problem, remedy)
+
+
+class NoAnswerError(NoDaemonError):
+    """Something listens, and is frozen or overloaded."""
+
+    def __init__(self) -> None:
+        super().__init__("The daemon does not answer.", "If that lasts, end its process: no text is lost.")
 
 
 def call(endpoint_file: Path, method: str, params: dict[str, Any] | None = None, timeout: float = 30) -> Any:
@@ -34,8 +45,8 @@ def call(endpoint_file: Path, method: str, params: dict[str, Any] | None = None,
             return reply["result"]
         code, message = reply["error"]["code"], reply["error"]["message"]
     except TimeoutError:
-        raise NoDaemonError("The daemon does not answer.") from None
-    except (OSError, ValueError, KeyError, TypeError):
+        raise NoAnswerError from None
+    except (OSError, ValueError, KeyError, TypeError, OverflowError):
         raise NoDaemonError from None
     raise (UsageError if code == INVALID_PARAMS else HarnessError)(message)
 

@@ -1,5 +1,6 @@
 """Desktop notifications: few, once for each cause, and with no note text or private theme's name."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -37,34 +38,59 @@ class Alerts:
     def has_lasted(self, key: str) -> bool:
         return key in self._known and self._known[key].is_sent
 
-    def update(self, causes: Mapping[str, Cause]) -> None:
+    def update(self, causes: Mapping[str, Cause | None]) -> None:
+        """None is a cause that may still be there: it neither begins nor ends."""
         now, changed = self._clock.wall(), {}
+        ripe: defaultdict[str, list[str]] = defaultdict(list)
         for key, cause in causes.items():
+            if cause is None:
+                continue
             alert = self._known.get(key) or Alert(now)
             if not alert.is_sent and now - alert.since >= cause.seconds:
                 alert = Alert(alert.since, is_sent=True)
-                self._notify(cause.title, cause.message)
+                ripe[cause.title].append(cause.message)
             if alert != self._known.get(key):
                 changed[key] = alert
         ended = self._known.keys() - causes.keys()
         self._known = {key: alert for key, alert in (self._known | changed).items() if key not in ended}
+        for title, (first, *others) in ripe.items():
+            self._notify(title, f"{first} It lists {counted(len(others), 'other')}." if others else first)
         self._topic.change(changed, ended)
 
 
-def causes_in(tree: Tree, queue: Queue, duty: Duty) -> Iterator[tuple[str, Cause]]:
+def causes_in(tree: Tree, queue: Queue, duty: Duty) -> Iterator[tuple[str, Cause | None]]:
+    """A later pair replaces an earlier one of the same key."""
+    budget = f"budget {duty.bench.clock.today()}"
+    yield budget, None
+    # An edit, a retry or a restart puts a note back on its way, which does not yet mean that its trouble is over.
+    if any(entry.standing and entry.standing.state != "waiting" for entry in queue.entries.values()):
+        yield "login", None
+        if duty.other_writer:
+            yield "standby", None
+    for outage in queue.pacing.outages.values():
+        if outage.error.kind == "logged-out":
+            yield "login", Cause("The engine needs a login", str(outage.error))
     for folder, entry in queue.entries.items():
         theme, standing = tree.themes.get(folder), entry.standing
-        if theme is None or standing is None:
+        if theme is None or standing is None or standing.state == "waiting":
             continue
-        if standing.reason == "budget" and "[limits]" in standing.detail:
-            yield f"budget {duty.bench.clock.today()}", Cause("The budget is spent", standing.detail)
-        elif standing.reason == "engine-error" and "logged out" in standing.detail:
-            yield "login", Cause("The engine needs a login", standing.detail)
-        elif standing.state in ("held", "failed"):
+        held = f"held {tree.key_of(theme)}"
+        yield held, None
+        if duty.is_paused:
+            continue
+        if duty.other_writer:
+            if standing.state == "queued":
+                yield "standby", Cause("A draft has waited a day", duty.why_off() or "", STANDBY_FOR_SECONDS)
+        elif standing.reason == "budget" and "[limits]" in standing.detail:
+            yield budget, Cause("The budget is spent", standing.detail)
+        elif standing.state in ("held", "failed") and not _awaits_login(queue, standing.detail):
             message = f"{_name(theme)} has waited for hours ({standing.reason}). Run `harnessd status`."
-            yield f"held {tree.key_of(theme)}", Cause("A note is held", message, HELD_FOR_SECONDS)
-        elif standing.state == "queued" and duty.other_writer and not duty.is_paused:
-            yield "standby", Cause("A draft has waited a day", duty.why_off() or "", STANDBY_FOR_SECONDS)
+            yield held, Cause("A note is held", message, HELD_FOR_SECONDS)
+
+
+def _awaits_login(queue: Queue, detail: str) -> bool:
+    errors = (outage.error for outage in queue.pacing.outages.values())
+    return any(error.kind == "logged-out" and str(error) == detail for error in errors)
 
 
 def _name(theme: Theme) -> str:

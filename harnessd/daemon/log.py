@@ -14,7 +14,7 @@ from typing import Any
 
 from harnessd.config.places import private_folder
 from harnessd.errors import cause_of
-from harnessd.system.terminal import printable, wants_colour
+from harnessd.system.terminal import is_terminal, printable, wants_colour
 
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
@@ -66,8 +66,9 @@ def readable(record: dict[str, Any], *, colours: bool) -> str:
 class _Readable(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         assert isinstance(record.msg, dict)
-        # The journal stamps each line itself.
-        fields = record.msg | ({"timestamp": None} if "JOURNAL_STREAM" in os.environ else {})
+        # The journal stamps each line itself. A desktop's terminal may have inherited its variable.
+        is_journal = "JOURNAL_STREAM" in os.environ and not is_terminal(sys.stderr)
+        fields = record.msg | ({"timestamp": None} if is_journal else {})
         return readable(fields, colours=wants_colour(sys.stderr))
 
 

@@ -1,5 +1,6 @@
 """The socket's methods and their parameters."""
 
+import os
 from typing import Annotated, Any
 
 import msgspec
@@ -15,6 +16,11 @@ class Call(Struct, frozen=True, forbid_unknown_fields=True):
 class Distill(Call, frozen=True):
     names: tuple[str, ...] = ()
     retry: bool = False
+
+    def __post_init__(self) -> None:
+        for name in self.names:
+            # JSON can carry half a character, which no path can.
+            os.fsencode(name)
 
 
 class Pause(Call, frozen=True):

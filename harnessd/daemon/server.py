@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import math
 import os
 import secrets
 import socket
@@ -33,7 +34,8 @@ class Server:
     def __init__(self, places: Places, dispatch: Dispatch) -> None:
         self._file = places.endpoint_file
         self._dispatch = dispatch
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._answers_due = 0
         # Least recently heard from first.
         self._clients: dict[socket.socket, None] = {}
         self._is_closed = False
@@ -44,7 +46,15 @@ class Server:
             raise HarnessError(f"The control socket cannot be opened: {cause_of(error)}.") from None
 
     def start(self) -> None:
-        write_whole(self._file, self.endpoint.encode(), 0o600)
+        # Windows refuses to replace a stale file while a client is reading it.
+        for tries_left in reversed(range(50)):
+            try:
+                write_whole(self._file, self.endpoint.encode(), 0o600)
+                break
+            except PermissionError:
+                if not tries_left:
+                    raise
+                time.sleep(0.02)
         threading.Thread(target=self._accept, name="socket", daemon=True).start()
 
     def close(self) -> None:
@@ -54,6 +64,9 @@ class Server:
                 file.unlink()
         _hang_up(self._listener)
         self._listener.close()
+        with self._lock:
+            # Or the process could end before the answer to `stop` has left.
+            self._lock.wait_for(lambda: not self._answers_due, timeout=1)
 
     def _accept(self) -> None:
         while not self._is_closed:
@@ -79,14 +92,25 @@ class Server:
                 while line := lines.readline(MAX_LINE_BYTES + 1):
                     if len(line) > MAX_LINE_BYTES:
                         client.sendall(_refusal(None, RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB.")))
-                        return
-                    with self._lock:
-                        if self._clients.pop(client, False) is None:
-                            self._clients[client] = None
-                    if line.strip():
-                        client.sendall(self._answer(line))
+                        # Hanging up on unread bytes would reset the connection, and lose that answer.
+                        while line and not line.endswith(b"\n"):
+                            line = lines.readline(MAX_LINE_BYTES)
+                    elif line.strip():
+                        self._reply(client, line)
         finally:
             self._drop(client)
+
+    def _reply(self, client: socket.socket, line: bytes) -> None:
+        with self._lock:
+            self._answers_due += 1
+            if self._clients.pop(client, False) is None:
+                self._clients[client] = None
+        try:
+            client.sendall(self._answer(line))
+        finally:
+            with self._lock:
+                self._answers_due -= 1
+                self._lock.notify()
 
     def _drop(self, client: socket.socket) -> None:
         with self._lock:
@@ -100,7 +124,7 @@ class Server:
             return _refusal(None, RpcError(protocol.PARSE_ERROR, "The line is not JSON."))
         number = request.get("id") if isinstance(request, dict) else None
         is_call = isinstance(request, dict) and isinstance(request.get("method"), str)
-        if not is_call or request.get("jsonrpc") != "2.0" or not isinstance(number, str | int | float | None):
+        if not is_call or request.get("jsonrpc") != "2.0" or not _is_id(number):
             return _refusal(None, RpcError(protocol.INVALID_REQUEST, "Send one JSON-RPC 2.0 request object a line."))
         try:
             token = str(request.get("token", "")).encode("utf-8", "replace")
@@ -113,6 +137,11 @@ class Server:
         except RpcError as error:
             reply = _refusal(number, error)
         return reply if "id" in request else b""
+
+
+def _is_id(number: object) -> bool:
+    """Python also reads NaN and 1e999, which could not be sent back as JSON."""
+    return math.isfinite(number) if isinstance(number, float) else type(number) in (str, int, type(None))
 
 
 def _refusal(number: object, error: RpcError) -> bytes:
@@ -148,7 +177,7 @@ else:
 
     def _short_private_folder() -> Path:
         bases = (os.environ.get("XDG_RUNTIME_DIR", ""), tempfile.gettempdir(), "/tmp")
-        for folder in (Path(base, f"harnessd-{os.getuid()}") for base in bases if base and len(base.encode()) < 60):
+        for folder in (Path(base, f"harnessd-{os.getuid()}") for base in bases if base and len(os.fsencode(base)) < 60):
             with suppress(OSError):
                 folder.mkdir(mode=0o700, exist_ok=True)
                 # In a shared folder, somebody else may have made it first.

@@ -2,10 +2,12 @@
 
 import html
 import os
+import re
 import sys
 from collections.abc import Sequence
 
-from harnessd.system.process import run
+from harnessd.system.process import find_program, run
+from harnessd.system.terminal import printable
 
 _TOAST = (
     "$m = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, ContentType = WindowsRuntime];"
@@ -19,17 +21,27 @@ _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title
 
 def notify(title: str, message: str, hook: Sequence[str] = ()) -> bool:
     """Show a notification, or hand it to the user's hook. Returns whether that seemed to work."""
-    if hook:
-        command = [*hook, title, message]
-    elif sys.platform == "win32":
-        command = ["powershell", "-NoProfile", "-NonInteractive", "-Command", _TOAST]
-    elif sys.platform == "darwin":
-        command = ["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), "--", title, message]
-    else:
-        # Notification servers read the body as markup.
-        command = ["notify-send", "--app-name=harnessd", "--", title, html.escape(message, quote=False)]
+    title, message = printable(title), printable(message)
     try:
+        command = _hooked(hook, title, message) if hook else desktop_command(sys.platform, title, message)
         env = {**os.environ, "HARNESSD_TITLE": title, "HARNESSD_MESSAGE": message}
         return run(command, timeout_seconds=15, env=env).succeeded
     except (OSError, ValueError):
         return False
+
+
+def desktop_command(platform: str, title: str, message: str) -> list[str]:
+    if platform == "win32":
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _TOAST]
+    if platform == "darwin":
+        return ["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), "--", title, message]
+    # notify-send reads backslash escapes in the body, and the server reads markup.
+    body = html.escape(message, quote=False).replace("\\", "\\\\")
+    return ["notify-send", "--app-name=harnessd", "--", title, body]
+
+
+def _hooked(hook: Sequence[str], *texts: str) -> list[str]:
+    if find_program(hook[0]).lower().endswith((".cmd", ".bat")):
+        # cmd.exe parses a batch file's arguments anew, and a theme's name may hold any of these.
+        return [*hook, *(re.sub(r'[&|<>^%!"\n]', "_", text) for text in texts)]
+    return [*hook, *texts]

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs the tests on Windows CPython under Wine. Arguments go to pytest.
+# Needs micromamba, and Wine: on Debian or Ubuntu, as root, it installs that. It keeps 1 GB under .tools/wine/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools=$PWD/.tools/wine
+uv=scripts/with-uv.sh
+
+if ! command -v wine >/dev/null; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends wine wine64 >/dev/null
+fi
+[ -e "$tools/python/python.exe" ] ||
+    micromamba create --quiet --yes --prefix "$tools/python" --platform win-64 --channel conda-forge python=3.11
+
+$uv export --quiet --frozen --all-extras --no-emit-project --no-hashes --output-file "$tools/locked.txt"
+$uv pip sync --quiet --python-platform x86_64-pc-windows-msvc --python-version 3.11 --only-binary :all: \
+    --target "$tools/python/Lib/site-packages" "$tools/locked.txt"
+echo "Z:$PWD" >"$tools/python/Lib/site-packages/harnessd.pth"
+
+export WINEPREFIX=$tools/prefix WINEARCH=win64 WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe='
+export WINEPATH="Z:$tools/python;Z:$tools/python/Library/bin" LANG=C.UTF-8
+
+# Python under Wine does not start when its output is a file, hence the pipe.
+windows() {
+    # shellcheck disable=SC2016
+    .venv/bin/python -m tests.engines.loopback_only \
+        bash -c 'wine "$@"; code=$?; wineserver --kill; exit $code' - "$@" </dev/null 2>&1 | cat
+}
+
+if [ ! -e "$tools/prefix/ready" ]; then
+    # shellcheck disable=SC2016
+    .venv/bin/python -m tests.engines.loopback_only \
+        bash -c 'wine wineboot --init && wine winecfg -v win10; wineserver --wait' </dev/null 2>&1 | cat
+    touch "$tools/prefix/ready"
+fi
+windows "$tools/python/python.exe" -m pytest -q -p tests.wine.faults -p no:cacheprovider "$@"
