@@ -14,7 +14,8 @@ _LABEL = re.compile(
           | wi-?fi\ (?:key|code|pass) | cl[eé]f?\ (?:wi-?fi|wpa2?))
       | (?P<pin> (?:code\ )?(?<!\ben\ )(?<!\bde\ )(?<!\bun\ )(?:pin|puk)(?:\ code|\ number)? | cvv | cvc | cryptogramme
           | digicode | {_LOCK}\ (?:code|combination|combo)
-          | (?:code|combination|combinaison)\ (?:(?:for|to|of)\ (?:the|my|our)\ (?:\w{{1,12}}\ )?|(?:de\ l|d)['’]|de\ la\ |du\ )?
+          | (?:code|combination|combinaison)\ (?:
+            (?:for|to|of)\ (?:the|my|our)\ (?:\w{{1,12}}\ )?|(?:de\ l|d)['’]|de\ la\ |du\ )?
             {_LOCK})
       | (?P<key> (?:api|access|secret|private|licen[cs]e|encryption)[ _-]?key | (?:client[ _-])?secret | token | jeton
           | cl[eé]f?\ (?:d['’])?(?:api|secr[eè]te|priv[eé]e|acc[eè]s) | pass)
@@ -57,7 +58,8 @@ _NOT_VALUES = frozenset(
 )
 _PLURALS = ("passwords", "mots de passe")
 _ABOUT_SOMETHING_ELSE = re.compile(
-    r"\s?(?:managers?|polic(?:y|ies)|reset|rules?|rotation|hygiene|strength|length|field|protect|sharing|oubli)",
+    r"\s?(?:managers?|polic(?:y|ies)|reset|rules?|rotation|hygiene|strength|length|field"
+    r"|\W?hint|protect|sharing|oubli)",
     re.IGNORECASE,
 )
 _KINDS = {"password": "password", "pin": "PIN or access code", "key": "key or token", "recovery": "recovery code"}
@@ -65,13 +67,16 @@ _KINDS = {"password": "password", "pin": "PIN or access code", "key": "key or to
 
 def labelled_secrets(text: str) -> Iterator[tuple[int, int, int, str]]:
     """For each: where its label starts, where it starts and ends, and its kind."""
-    table_end = 0
+    table_end = found_end = 0
     for label in _LABEL.finditer(text):
         kind = label.lastgroup or ""
+        if kind == "recovery" and label.end() < found_end:
+            continue
         if label.start() >= table_end and (table := _REST_OF_TABLE.match(text, label.end())):
             table_end = table.end()
             yield from _in_columns(text, text.rfind("\n", 0, label.start()) + 1, table)
         elif span := _recovery_codes(text, label.end()) if kind == "recovery" else _labelled_value(text, label):
+            found_end = span[1]
             yield label.start(), *span, _KINDS[kind]
 
 
@@ -150,9 +155,9 @@ def _recovery_codes(text: str, start: int) -> tuple[int, int] | None:
             return words.span(1)
     span, position = None, start
     for number, line in enumerate(text[start : start + 2000].split("\n")):
-        codes = list(_CODE.finditer(line))
-        only_codes = not re.search(r"[^\W\d]{3}", _CODE.sub("", line))
-        if codes and (number == 0 or only_codes) and "://" not in line:
+        is_listed = _CODE.search(line, 0, 100) and "://" not in line
+        if is_listed and (number == 0 or not re.search(r"[^\W\d]{3}", _CODE.sub("", line))):
+            codes = list(_CODE.finditer(line))
             span = (span[0] if span else position + codes[0].start(), position + codes[-1].end())
         elif number > 0 and line.strip() and not line.startswith(("```", "~~~")):
             break

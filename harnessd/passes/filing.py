@@ -37,7 +37,8 @@ class Filing:
 
     def leave(self, opened: Opened, blocks: Iterable[Block], reason: str) -> None:
         blocks = list(blocks)
-        self._outcome.remarks += [f"“{_opening(block)}” stays: {reason.rstrip('.')}." for block in blocks]
+        why = _shortened(reason, 200).rstrip(".")
+        self._outcome.remarks += [f"“{_shortened(block.text, 40)}” stays: {why}." for block in blocks]
         if not self._errand.dry_run:
             Memory(self._bench, opened.key).stay((block.hash for block in blocks), self._circumstances)
 
@@ -100,10 +101,9 @@ class Filing:
             self.leave(opened, blocks, "filing it would change the note's structure")
             return opened
         if self._errand.dry_run:
-            self._outcome.diffs += [
-                Diff(write.theme.path, write.old.decode(), write.new.decode()) for write in shipment.writes
-            ]
-            self._outcome.diffs.append(Diff(opened.theme.path, opened.note.text, revision.after.text))
+            for write in shipment.writes:
+                self._outcome.add_diff(Diff(write.theme.path, write.old.decode(), write.new.decode()))
+            self._outcome.add_diff(Diff(opened.theme.path, opened.note.text, revision.after.text))
         else:
             self._write(desk, opened, revision, shipment, proposal.stamp if proposal else bench.stamp())
         self._count(plan, shipment, opened.note, revision.after)
@@ -150,6 +150,6 @@ def _removals(proposal: Proposal | None) -> dict[Passage, str]:
     return removed | {sheet.blocks[block]: "noise" for block in plan.noise}
 
 
-def _opening(block: Block) -> str:
-    words = " ".join(block.text[:200].split())
-    return words if len(words) <= 40 else f"{words[:39]}…"
+def _shortened(text: str, width: int) -> str:
+    words = " ".join(text[: 5 * width].split())
+    return words if len(words) <= width else f"{words[: width - 1]}…"

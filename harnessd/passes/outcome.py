@@ -49,6 +49,14 @@ class Outcome:
     remarks: list[str] = field(default_factory=list)
     diffs: list[Diff] = field(default_factory=list)
 
+    def add_diff(self, diff: Diff) -> None:
+        """One that carries on from an earlier batch's is shown with it."""
+        for index, earlier in enumerate(self.diffs):
+            if (earlier.path, earlier.new) == (diff.path, diff.old):
+                self.diffs[index] = earlier._replace(new=diff.new)
+                return
+        self.diffs.append(diff)
+
     def summary(self) -> str:
         """What went where, in counts: fit for a log."""
         filed = ", ".join(f"{self.entries[name]} to {name.title()}" for name in SECTIONS if self.entries[name])

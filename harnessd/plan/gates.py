@@ -27,6 +27,8 @@ INVENTED: tuple[Kind, ...] = ("number", "date", "currency", "URL", "link", "wiki
 _KEPT_FROM_ANY: tuple[Kind, ...] = ("embed", "wikilink")
 KEPT_FROM_SHORT: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "number", "date", "URL", "link", "tag", "code")
 _KEPT_FROM_ITEM: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "URL", "link", "tag")
+# Terminal codes, reversed text and invisible tag letters: only the writer's own are kept.
+_UNSEEN = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\U000e0000-\U000e007f]")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^[A-Za-z0-9-]+[ \t]*$", re.MULTILINE)
 
 
@@ -101,8 +103,9 @@ class _Gates:
             if fates[block] != 1:
                 count = "no fate" if fates[block] == 0 else "more than one fate"
                 yield Problem("Accounting", (block,), f"block {block} has {count}; give it exactly one")
+        companions = {block: entry.blocks for entry in plan.entries for block in entry.blocks}
         for block in sorted(fates.keys() - sheet.blocks.keys()):
-            yield Problem("Accounting", (block,), f"there is no block '{block[:40]}'")
+            yield Problem("Accounting", (block, *companions.get(block, ())), f"there is no block '{block[:40]}'")
         for label, entry in self._entries:
             if not entry.blocks:
                 yield Problem("Accounting", (), f"{label} names no block")
@@ -122,6 +125,9 @@ class _Gates:
     def structure(self) -> Iterator[Problem]:
         for label, entry in self._entries:
             faults = [text_fault(entry.section, entry.text), heading_fault(entry.heading)]
+            written = (self._sheet.blocks[block].text for block in self._blocks(entry))
+            if (unseen := set(_UNSEEN.findall(entry.text))) and unseen.difference(*written):
+                faults.append("holds a control character")
             for name in self._items(entry.replaces):
                 fault = why_fixed(self._sheet.items[name], holds_secret=name in self._sheet.secret_items)
                 faults.append(fault and f"replaces {name}, which {fault}")

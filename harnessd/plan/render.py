@@ -9,6 +9,7 @@ from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 
 WARNING = "⚠"
+SUGGESTION = "suggestion, not adopted"
 _STANDS_ALONE = re.compile(r"```|~~~|\|.*\n *\|? *:?-+")
 _BULLET = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(?:\[.\][ \t]+)?")
 _HEADING_LINE = re.compile(r"^([ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++(?:\[.\] )?)*+)#{1,6}(?:[ \t]++(.*)|$)")
@@ -72,8 +73,8 @@ def without_own_address(text: str, theme: str) -> str:
     return address.rest if address and address.rest and name_key(address.theme) == name_key(theme) else text
 
 
-def own_words(text: str, *, warning: bool = False) -> str:
-    """A block's text with its headings made bold."""
+def own_words(text: str, *, marked_like: str = "") -> str:
+    """A block's text with its headings made bold, and the markers of status that another wording of it has."""
     lines: list[str] = []
     enclosures = Enclosures()
     for line in dedent(text).strip().split("\n"):
@@ -87,10 +88,12 @@ def own_words(text: str, *, warning: bool = False) -> str:
         else:
             lines.append(line)
     text = "\n".join(lines).strip()
-    if not warning or WARNING in text:
+    written = {WARNING: WARNING, SUGGESTION: f"({SUGGESTION})"}
+    markers = " ".join(form for marker, form in written.items() if marker in marked_like and marker not in text)
+    if not markers:
         return text
     if _STANDS_ALONE.match(text):
-        return f"{WARNING}\n{text}"
+        return f"{markers}\n{text}"
     bullet = _BULLET.match(text)
     split = bullet.end() if bullet else 0
-    return f"{text[:split]}{WARNING} {text[split:]}"
+    return f"{text[:split]}{markers} {text[split:]}"

@@ -102,4 +102,4 @@ def _in_own_words(block: str, chosen: Entry, sheet: Sheet) -> Entry:
         )
     )
     heading = chosen.heading if keeps_heading else None
-    return Entry(chosen.section, own_words(text, warning=WARNING in chosen.text), (block,), heading)
+    return Entry(chosen.section, own_words(text, marked_like=chosen.text), (block,), heading)

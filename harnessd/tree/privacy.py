@@ -8,8 +8,8 @@ from harnessd.note.titles import fold
 _TIERS: tuple[Tier, ...] = ("cloud", "zdr", "local")
 _OUTSIDE = (
     r"(?:cloud|nuage|online|en ligne|internet|remote|distant|extern|hosted|heberge|third.part|tiers\b|provider"
-    r"|fournisseur|server|serveur|api\b|openai|anthropic|chatgpt|claude|anyone|anywhere|(?:a|avec) personne|nulle part|outside"
-    r"|exterieur)"
+    r"|fournisseur|server|serveur|api\b|openai|anthropic|chatgpt|claude|anyone|anywhere|nulle part|outside"
+    r"|(?:a|avec) personne|exterieur)"
 )
 _MACHINE = r"(?:machine|computer|device|laptop|disk|folder|vault|ordinateur|ordi|appareil|poste|disque|dossier|coffre)"
 _NEVER = r"\b(?:never|not|no|nothing|don't|dont|mustn't|cannot|jamais|pas|rien|aucune?|interdit\w*|ni)\b"

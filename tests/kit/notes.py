@@ -141,3 +141,8 @@ def plans(draw, text, *, themes=(), faulty=False):
             else:
                 plan["stays"].append({"block": name, "reason": "fits no theme"})
     return plan
+
+
+def entry(text, *blocks, section="context", **more):
+    """One entry of a plan, from block b1 unless others are named."""
+    return {"section": section, "text": text, "blocks": list(blocks or ["b1"]), **more}
