@@ -2,9 +2,12 @@
 
 import hashlib
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from harnessd.note.secrets import Secrets
 
 Section = Literal["actions", "context", "ideas"]
 SECTIONS: tuple[Section, ...] = ("actions", "context", "ideas")
@@ -100,7 +103,7 @@ class Title(Struct, frozen=True):
     role: str | None
 
 
-class Note(Struct, frozen=True, dict=True):
+class Note(Struct, frozen=True, dict=True, weakref=True):
     text: str
     header: Header
     # The usual line ending, which new lines follow.
@@ -123,6 +126,12 @@ class Note(Struct, frozen=True, dict=True):
     @cached_property
     def digest(self) -> str:
         return digest_of(self.data)
+
+    @cached_property
+    def secrets(self) -> "Secrets":
+        from harnessd.note.secrets import Secrets
+
+        return Secrets(self.text)
 
     @property
     def rules(self) -> str:

@@ -1,18 +1,25 @@
 """From bytes to a `Note`."""
 
 import re
+from collections import deque
+from weakref import WeakValueDictionary
 
 from harnessd.note.blocks import Incoming, read_incoming
 from harnessd.note.body import Body
 from harnessd.note.header import decode, read_header
-from harnessd.note.model import SECTIONS, MalformedError, Note
+from harnessd.note.model import SECTIONS, MalformedError, Note, digest_of
 from harnessd.note.titles import TITLE_LINE, Titles, is_rules_title
 
 _ANY_HEADING = re.compile(r"^ {0,3}#{2,6}[ \t]([^\n]*)", re.MULTILINE)
-_HIDES_TITLES = re.compile(r"```|~~~|^ {0,3}<", re.MULTILINE)
+HIDES_TITLES = re.compile(r"```|~~~|^ {0,3}<", re.MULTILINE)
 # Phones and French keyboards put a no-break space there; CommonMark then sees no title.
 _NEAR_TITLE = re.compile(r"^##(?![ \t#])[\u00a0\u202f]?([^\r\n]{1,300})", re.MULTILINE)
 _CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", rb"={7}\r?\n", rb">{7} "))
+
+# A survey, a pass and its commit each read the same bytes. A large note is kept only while someone holds it.
+_parsed: WeakValueDictionary[tuple[str, Titles], Note] = WeakValueDictionary()
+_recent: deque[Note] = deque(maxlen=4)
+_RECENT_BYTES = 64 << 10
 
 
 class NotANoteError(MalformedError):
@@ -22,11 +29,20 @@ class NotANoteError(MalformedError):
 
 def parse_note(data: bytes, titles: Titles) -> Note:
     """Raises MalformedError, with the line and the cause."""
+    key = (digest_of(data), titles)
+    if (note := _parsed.get(key)) is None:
+        note = _parsed[key] = _parse(data, titles)
+        if len(data) <= _RECENT_BYTES:
+            _recent.append(note)
+    return note
+
+
+def _parse(data: bytes, titles: Titles) -> Note:
     text = decode(data)
     header, start = read_header(text)
     if header is None:
         raise NotANoteError
-    candidate = _first_incoming_line(text, start, titles)
+    candidate = first_title_line("incoming", text, start, titles)
     # Parsing stops at Incoming, which may be most of the file.
     body = Body(text, start, candidate.end() if candidate else len(text), titles)
     if candidate and body.incoming_start is None:
@@ -53,8 +69,8 @@ def parse_note(data: bytes, titles: Titles) -> Note:
 
 def is_plainly_clean(text: str, start: int, titles: Titles) -> bool:
     """Whether, without parsing, the note is seen to end with an empty Incoming and to have no rules."""
-    title = _first_incoming_line(text, start, titles)
-    if title is None or title[0].startswith(" ") or text[title.end() :].strip() or _HIDES_TITLES.search(text, start):
+    title = first_title_line("incoming", text, start, titles)
+    if title is None or title[0].startswith(" ") or text[title.end() :].strip() or HIDES_TITLES.search(text, start):
         return False
     return not any("agent" in words.lower() and is_rules_title(words) for words in _ANY_HEADING.findall(text, start))
 
@@ -70,8 +86,9 @@ def conflict_line(data: bytes) -> int | None:
     return data.count(b"\n", 0, first) + 1
 
 
-def _first_incoming_line(text: str, start: int, titles: Titles) -> re.Match[str] | None:
-    return next((line for line in TITLE_LINE.finditer(text, start) if titles.role_of(line[1]) == "incoming"), None)
+def first_title_line(role: str, text: str, start: int, titles: Titles) -> re.Match[str] | None:
+    """It may be inside a fence or HTML, if `HIDES_TITLES` matches above it."""
+    return next((line for line in TITLE_LINE.finditer(text, start) if titles.role_of(line[1]) == role), None)
 
 
 def _check_order(body: Body, incoming: Incoming, titles: Titles) -> None:
@@ -86,7 +103,7 @@ def _check_order(body: Body, incoming: Incoming, titles: Titles) -> None:
 
 def _check_nothing_hides_incoming(text: str, start: int, body: Body, titles: Titles) -> None:
     for number, hidden in body.overruns:
-        if _first_incoming_line(hidden, 0, titles):
+        if first_title_line("incoming", hidden, 0, titles):
             cause = "a fence, a comment or HTML runs on, and hides Incoming. Close it, and leave a blank line after it."
             raise MalformedError(number, cause)
     for line in _NEAR_TITLE.finditer(text, start):

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.errors import StateError
+from harnessd.note.model import Block
 from harnessd.note.titles import name_key
 from harnessd.passes.bench import Bench, Errand, Opened, Proposal
 from harnessd.passes.consult import Consultation
 from harnessd.passes.deliberate import Deliberation
-from harnessd.passes.drafts import Drafts, is_for_a_private_theme
+from harnessd.passes.drafts import Drafts, private_addressee
 from harnessd.passes.filing import Filing
 from harnessd.passes.memory import Memory
 from harnessd.passes.outcome import Outcome
@@ -21,7 +22,7 @@ from harnessd.plan.schema import Plan
 from harnessd.plan.sheet import Sheet
 from harnessd.tree.hold import changed
 from harnessd.tree.theme import Theme, Tree
-from harnessd.views.standing import Assessment, Standing, assess
+from harnessd.views.standing import Assessment, Standing, assess, awaited_target
 
 # Lets the person leave some of a plan's changes.
 Review = Callable[[Sheet, Plan], Plan]
@@ -111,9 +112,8 @@ class _Pass:
         if not (self._errand.is_quiet(opened.theme) and self._errand.may_write()):
             raise changed(opened.theme.file)
         blocks = drafts.pending(opened)
-        if withheld := [block for block in blocks if is_for_a_private_theme(opened, block)]:
-            self._filing.leave(opened, withheld, "it is meant for a private theme, where only you can move it")
-            drafts.done(staying=withheld)
+        if withheld := {block: name for block in blocks if (name := private_addressee(opened, block))}:
+            self._withhold(withheld)
             return None
         sheet = drafts.sheet(opened, blocks, consultation.room("distill"), with_summaries=not is_builtin)
         if sheet is None:
@@ -122,6 +122,16 @@ class _Pass:
             return None
         plan = Deliberation(consultation, sheet, target_check(bench, opened.tree), self._outcome).plan()
         return Proposal(sheet, self._review(sheet, plan) if self._review else plan, bench.stamp())
+
+    def _withhold(self, addressees: dict[Block, str]) -> None:
+        opened = self._opened
+        for block, name in addressees.items():
+            # A note that cannot be read counts as private only until it can.
+            if opened.theme.is_private or self._errand.dry_run or not awaited_target(opened.tree, name):
+                self._filing.leave(opened, [block], "it is meant for a private theme, where only you can move it")
+            else:
+                Memory(self._bench, opened.key).bound_for([block.hash], name)
+        self._drafts.done(staying=addressees)
 
     def _commit(self, proposal: Proposal | None) -> None:
         bench, key = self._bench, self._opened.key

@@ -7,14 +7,15 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from harnessd.note.marks import read_address
-from harnessd.note.model import Block
-from harnessd.note.secrets import Secrets
+from harnessd.note.model import MAX_NOTE_BYTES, Block, MalformedError, digest_of
+from harnessd.note.opening import summary_of
 from harnessd.note.titles import name_key
 from harnessd.passes.bench import Bench, Opened
-from harnessd.plan.request import Draft, Neighbours, build_sheet, summary_of
+from harnessd.plan.request import Draft, Neighbours, build_sheet
 from harnessd.plan.sheet import Sheet
 from harnessd.state.records import BlockMemory
 from harnessd.tree.hold import HeldError
+from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme
 
 # Each costs tokens in every call. Past this many, the themes that no block mentions go by their name alone.
@@ -63,7 +64,7 @@ class Drafts:
                 block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
             drafts.append(Draft(block, memory.seen or today, memory.came_by_transfer))
         neighbours = self._neighbours(opened, with_summaries)
-        return build_sheet(opened.theme.name, opened.note, Secrets(opened.note.text), drafts, neighbours, max_chars)
+        return build_sheet(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
 
     def _neighbours(self, opened: Opened, with_summaries: bool) -> Neighbours:
         if opened.theme.is_private:
@@ -79,18 +80,18 @@ class Drafts:
         digest, summary = self._bench.summaries.get(theme.folder_path, ("", ""))
         if digest == theme.facts.digest:
             return summary
-        with suppress(HeldError):
-            note = self._bench.read(theme)
+        with suppress(HeldError, FileNotFoundError, MalformedError):
+            data = read_file(theme.file, MAX_NOTE_BYTES + 1)
             # Other bytes than those surveyed may have made it private.
-            if note.digest == theme.facts.digest:
-                summary = summary_of(note)
-                self._bench.summaries[theme.folder_path] = (note.digest, summary)
+            if digest_of(data) == theme.facts.digest:
+                summary = summary_of(data.decode(), self._bench.titles)
+                self._bench.summaries[theme.folder_path] = (theme.facts.digest, summary)
                 return summary
         return ""
 
 
-def is_for_a_private_theme(opened: Opened, block: Block) -> bool:
-    """Such a block is that theme's text already, so no other theme's engine gets it."""
+def private_addressee(opened: Opened, block: Block) -> str | None:
+    """The private theme that a block is addressed to. It is that theme's text, so no other's engine gets it."""
     address = read_address(block.text)
     name = name_key(address.theme) if address else None
-    return name in opened.tree.private_names and name != name_key(opened.theme.name)
+    return name if name in opened.tree.private_names and name != name_key(opened.theme.name) else None

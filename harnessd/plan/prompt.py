@@ -1,6 +1,7 @@
 """One question to an engine, in the two forms engines take: a text prompt, or JSON."""
 
 import json
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,7 +10,8 @@ import msgspec
 from msgspec import Struct
 
 # Agent programs attach the file behind `@path` and the skill behind `$name`; some split lines at U+2028.
-_ESCAPES = str.maketrans({char: f"\\u{ord(char):04x}" for char in "@$\u2028\u2029\x85"})
+_ESCAPED = re.compile("[@$\u2028\u2029\x85]")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 _LEAD = "The request, as JSON:\n"
 
 
@@ -41,9 +43,9 @@ class Question(Struct, frozen=True):
 
 
 def as_json(value: object) -> str:
-    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+    text = _ESCAPED.sub(lambda char: f"\\u{ord(char[0]):04x}", _encode(msgspec.to_builtins(value)))
     # A file name that is not UTF-8 arrives with lone surrogates.
-    return text.translate(_ESCAPES).encode("utf-8", "replace").decode()
+    return text.encode("utf-8", "replace").decode()
 
 
 def fixed_chars(task: str) -> int:

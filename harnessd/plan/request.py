@@ -8,14 +8,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.model import Block, Item, Note, plain_lines
+from harnessd.note.opening import SUMMARY_CHARS
 from harnessd.note.secrets import Secrets, mask
 from harnessd.note.titles import fold, name_key
 from harnessd.plan.prompt import as_json
 from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary
 from harnessd.plan.sheet import Sheet
 
-SUMMARY_CHARS = 200
 _PROBLEMS_CHARS = 2000
+_NEEDS_NO_ESCAPE = re.compile(r"[\w .-]*+")
+_NAME_PART = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"\w{4,}")
 R = TypeVar("R", bound=Struct)
 
@@ -35,14 +37,6 @@ class Neighbours(Struct, frozen=True):
     summary_of: Callable[[str], str] = lambda _name: ""
 
 
-def summary_of(note: Note) -> str:
-    first = next((item for item in note.items if item.section == "context" and not item.is_rule), None)
-    if first is None:
-        return ""
-    text = " ".join(Secrets(note.text).masked(first.start, first.end).split())
-    return text.removeprefix("- ")[:SUMMARY_CHARS]
-
-
 def build_sheet(
     theme: str, note: Note, secrets: Secrets, drafts: Sequence[Draft], neighbours: Neighbours, max_chars: int
 ) -> Sheet | None:
@@ -52,17 +46,17 @@ def build_sheet(
     room = max_chars - size_of(request) - room_for_problems(max_chars)
     items = numbered_items(note)
     shown = [shown_item(name, item, secrets) for name, item in items.items()]
-    items_size = sum(map(size_of, shown))
+    items_size = size_of(shown)
     themes_size = min(room // 6, sum(len(name) + SUMMARY_CHARS + 30 for name in neighbours.names))
 
     blocks = _batch(drafts, room, room - min(items_size + themes_size, room // 2))
     if not blocks:
         return None
     room -= sum(map(size_of, blocks))
-    words = words_of(" ".join(block.text for block in blocks))
-    themes = _themes(neighbours, words, max(min(room, themes_size), room - items_size))
-    room -= sum(map(size_of, themes))
-    shown, outline = within_room(note, shown, words, room)
+    text = " ".join(block.text for block in blocks)
+    themes = _themes(neighbours, text, max(min(room, themes_size), room - items_size))
+    room -= size_of(themes)
+    shown, outline = (shown, None) if items_size <= room else within_room(note, shown, words_of(text), room)
 
     named = dict(zip((block.id for block in blocks), drafts, strict=False))
     return Sheet(
@@ -96,7 +90,7 @@ def within_room(
     note: Note, shown: list[RequestItem], words: set[str], room: int
 ) -> tuple[list[RequestItem], tuple[str, ...] | None]:
     """All the items; or, when they do not fit, those that bear on the words, with the note's outline."""
-    if sum(map(size_of, shown)) <= room:
+    if size_of(shown) <= room:
         return shown, None
     headings = (f"{part.section}: {mask(part.heading)}" for part in note.parts if part.heading)
     outline = tuple(_fitting(headings, room // 4))
@@ -110,6 +104,8 @@ def with_problems(request: R, problems: Sequence[str], max_chars: int) -> R:
 
 
 def size_of(value: object) -> int:
+    if isinstance(value, str) and _NEEDS_NO_ESCAPE.fullmatch(value):
+        return len(value) + len('"", ')
     return len(as_json(value)) + len(", ")
 
 
@@ -140,20 +136,26 @@ def _batch(drafts: Sequence[Draft], room_for_first: int, room_for_all: int) -> l
     return blocks
 
 
-def _themes(neighbours: Neighbours, words: set[str], room: int) -> tuple[ThemeSummary, ...]:
+def _themes(neighbours: Neighbours, text: str, room: int) -> tuple[ThemeSummary, ...]:
     """Names before summaries; and when not all fit, the themes that the blocks mention first."""
-    ranked = sorted(neighbours.names, key=lambda name: words.isdisjoint(_WORD.findall(fold(name))))
+    words = set(_NAME_PART.findall(fold(text)))
+
+    def rank(name: str) -> tuple[bool, bool]:
+        parts = _NAME_PART.findall(fold(name))
+        return not words.issuperset(parts), words.isdisjoint(parts)
+
     themes = []
-    for name in ranked:
-        if (size := size_of(ThemeSummary(name, ""))) <= room:
+    frame = size_of(ThemeSummary("", "")) - size_of("")
+    for name in sorted(neighbours.names, key=rank):
+        if (size := frame + size_of(name)) <= room:
             room -= size
             themes.append(ThemeSummary(name, ""))
     for index, theme in enumerate(themes):
-        summary = neighbours.summary_of(theme.name)
-        room -= size_of(summary)
-        if room < 0:
-            break
-        themes[index] = ThemeSummary(theme.name, summary)
+        if summary := neighbours.summary_of(theme.name):
+            room -= size_of(summary)
+            if room < 0:
+                break
+            themes[index] = ThemeSummary(theme.name, summary)
     return tuple(sorted(themes, key=lambda theme: theme.name))
 
 

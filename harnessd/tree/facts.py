@@ -5,7 +5,6 @@ from msgspec import Struct
 from harnessd.note.header import decode, may_be_note, read_header
 from harnessd.note.model import Header, MalformedError, digest_of
 from harnessd.note.parse import conflict_line, is_plainly_clean, parse_note
-from harnessd.note.secrets import Secrets
 from harnessd.note.titles import Titles
 from harnessd.tree.hold import Hold, malformed_hold
 from harnessd.tree.privacy import reads_as_confidential
@@ -59,11 +58,10 @@ def facts_of(data: bytes, titles: Titles) -> Facts:
             return Facts(digest)
         hold = conflict or malformed_hold(error)
         return Facts(digest, header, hold, seems_private=True)
-    secrets = Secrets(note.text if note.blocks else "")
     blocks = tuple(
         BlockFacts(block.hash, block.line, found[0].kind if found else "", block.unclosed)
         for block in note.blocks
-        for found in [secrets.within(block.start, block.end)]
+        for found in [note.secrets.within(block.start, block.end)]
     )
     has_incoming = note.incoming_start is not None
     return Facts(

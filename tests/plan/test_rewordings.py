@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from harnessd.note.parse import parse_note
-from harnessd.note.secrets import Secrets
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import check_plan
 from harnessd.plan.request import Draft, Neighbours, build_sheet
@@ -21,7 +20,7 @@ def cases(name):
 def problems(draft, entry):
     note = parse_note(note_text(incoming=draft).encode(), Titles())
     drafts = [Draft(block, "2026-12-25") for block in note.blocks]
-    sheet = build_sheet("garden", note, Secrets(""), drafts, Neighbours(), 60000)
+    sheet = build_sheet("garden", note, note.secrets, drafts, Neighbours(), 60000)
     return check_plan(Plan((Entry("context", entry, tuple(sheet.blocks)),)), sheet, lambda *_: True)
 
 
