@@ -45,6 +45,8 @@ class MockApi:
     url: str = ""
     status: int = 200
     cut_off: bool = False
+    # One for each request; the last one repeats.
+    answers: list[str] = field(default_factory=lambda: [ANSWER])
     # A refusal's message, in place of one that leaves everything to the status.
     wording: str = ""
     # When set, it answers in place of the model.
@@ -77,7 +79,8 @@ class Handler(BaseHTTPRequestHandler):
     do_CONNECT = do_POST
 
     def _answer(self, request: Received, speak: Callable[[str, bool], list[dict[str, Any]]]) -> None:
-        text = ANSWER[:30] if self.api.cut_off else ANSWER
+        whole = self.api.answers[: len(self.api.received)][-1]
+        text = whole[:30] if self.api.cut_off else whole
         if not request.body.get("stream"):
             self.reply(200, completion(text, "length" if self.api.cut_off else "stop"))
             return

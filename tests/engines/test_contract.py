@@ -16,6 +16,7 @@ from tests.engines import mock_api
 from tests.engines.asking import DRAFT, MARKER, ask, failure_of, files_holding, question_about
 from tests.engines.mock_api import ANSWER, MockApi
 from tests.engines.real_engines import CONTEXT, KEY, PROGRAMS, SET_UP, SKILL, STARTED, Table, acp_agent, plant_context
+from tests.kit.harness import note_text, read
 
 pytestmark = [pytest.mark.engines, pytest.mark.timeout(300)]
 
@@ -86,6 +87,21 @@ def test_an_answer_comes_back_whole_from_one_request_with_its_cost(bench):
     assert (spent.input_tokens, spent.cached_tokens) == (mock_api.FRESH_TOKENS, mock_api.CACHED_TOKENS)
     assert spent.output_tokens == mock_api.OUTPUT_TOKENS
     assert spent.usd > 0 if bench.kind in PRICED else spent.usd is None
+
+
+def test_a_whole_pass_files_a_draft_has_it_verified_and_never_shows_the_root(bench, harness):
+    bench.api.answers = [ANSWER, '{"verdicts": [{"id": "b1", "ok": true, "problem": ""}]}']
+    harness.configure(engine="mine", engines={"mine": bench.table() | {"verify": "always"}})
+    note = harness.theme(incoming=DRAFT)
+
+    result = harness.run("distill")
+
+    assert result.code == 0, result.text
+    assert read(note) == note_text(actions="- [ ] Rappeler Zoë à 9 h ☎")
+    filing, checking = bench.api.received
+    assert '"task": "distill"' in filing.text and '"task": "verify"' in checking.text
+    assert str(harness.root) not in filing.text + checking.text
+    assert harness.run("usage", "--json").json["engines"][0]["cached_tokens"] == 2 * mock_api.CACHED_TOKENS
 
 
 def test_a_file_or_skill_named_in_a_draft_is_not_sent(bench):

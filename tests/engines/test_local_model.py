@@ -1,10 +1,8 @@
 """A real model behind a real Ollama, which scripts/test-local-model.sh installs."""
 
 import http.client
-import json
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +13,7 @@ import pytest
 from harnessd.system.process import started
 from tests.engines.asking import failure_of, question_about
 from tests.engines.mock_api import closed_address
+from tests.kit.harness import read
 
 pytestmark = [pytest.mark.engines, pytest.mark.timeout(900)]
 
@@ -78,36 +77,26 @@ def is_up(url: str) -> bool:
         connection.close()
 
 
-def harnessd(*arguments: object) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([sys.executable, "-m", "harnessd", *map(str, arguments)], capture_output=True, text=True)
-    print(done.stdout, done.stderr)
-    return done
+@pytest.mark.parametrize("wording", ["free", "verbatim"])
+def test_a_poor_model_completes_a_pass_and_loses_nothing(ollama, harness, wording):
+    harness.configure(engine="smol", engines={"smol": ollama.engine | {"wording": wording}})
+    note = harness.theme(text=NOTE + "\n\n".join(DRAFTS) + "\n")
 
+    first = harness.run("distill")
 
-def test_a_poor_model_completes_a_pass_and_loses_nothing(ollama, tmp_path):
-    root, config = tmp_path / "root", tmp_path / "config.toml"
-    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in ollama.engine.items())
-    config.write_text(f'engine = "smol"\n[engines.smol]\n{table}', "utf-8")
-    assert harnessd("init", root).returncode == 0
-    assert harnessd("new", "garden", "--root", root).returncode == 0
-    [note] = root.rglob("garden.md")
-    note.write_text(NOTE + "\n\n".join(DRAFTS) + "\n", "utf-8")
+    [usage] = harness.run("usage", "--json").json["engines"]
+    print(first.text, read(note), usage, sep="\n")
+    assert first.code == 0
+    assert usage["output_tokens"] > 0
+    kept = read(note) + harness.trashed()
+    assert [words for words in (*DRAFTS, *NOTE.splitlines()) if words not in kept] == []
+    if wording == "verbatim":
+        added = set(read(note).splitlines()) - set(NOTE.splitlines())
+        assert {line.removeprefix("- ").removeprefix("[ ] ") for line in added} <= set(DRAFTS)
 
-    def texts() -> list[str]:
-        return [path.read_text("utf-8") for path in (note, *root.glob("9-trash/trash.md"))]
-
-    calls_before = ollama.calls
-    first = harnessd("distill", "--config", config, "--root", root)
-
-    after, calls = texts(), ollama.calls
-    print(*after, f"{calls - calls_before} calls", sep="\n")
-    assert [draft for draft in DRAFTS if draft not in "\n".join(after)] == []
-    assert set(NOTE.splitlines()) <= set("\n".join(after).splitlines())
-    assert first.returncode == 0
-    assert calls > calls_before
-
-    assert harnessd("distill", "--config", config, "--root", root).returncode == 0
-    assert (texts(), ollama.calls) == (after, calls)
+    before = (harness.snapshot(), ollama.calls)
+    assert harness.run("distill").code == 0
+    assert (harness.snapshot(), ollama.calls) == before
 
 
 def test_a_prompt_that_ollama_shortens_a_little_is_noticed(ollama):

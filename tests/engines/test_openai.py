@@ -1,5 +1,6 @@
 """The `openai` kind, against the mock provider."""
 
+import json
 import os
 import socket
 import threading
@@ -56,6 +57,18 @@ def test_one_request_carries_the_instructions_first_and_the_schema_natively(api,
     assert schema["schema"]["required"] == ["entries", "transfers", "covered", "noise", "stays"]
     assert sent.body.keys().isdisjoint({"tools", "provider"})
     assert "authorization" not in sent.headers
+
+
+@pytest.mark.parametrize("privacy", ["cloud", "local"])
+def test_only_a_local_server_gets_a_schema_narrowed_to_the_request(api, privacy):
+    ask(engine(api, privacy=privacy))
+    schema = api.received[0].body["response_format"]["json_schema"]["schema"]
+    lists = schema["properties"]
+    assert (schema == question_about().schema) == (privacy == "cloud")
+    if privacy == "local":
+        assert lists["entries"]["items"]["properties"]["blocks"]["items"]["enum"] == ["b1"]
+        assert [lists[name]["maxItems"] for name in ("transfers", "covered", "noise", "stays")] == [0, 0, 1, 1]
+        assert "maxLength" not in json.dumps(schema)
 
 
 def test_a_reported_cost_is_kept(api):

@@ -1,13 +1,16 @@
 """A theme reaches only an engine of its tier or stricter, in every call that a pass makes."""
 
+import re
 import threading
 
 import pytest
 
+from harnessd.system.sandbox import working_bubblewrap
 from tests.engines import mock_api
+from tests.engines.fakes import command_engine
 from tests.engines.plans import NO_PLAN, VERIFYING, filing, tasks_of
 from tests.engines.simulation import HOUR, Simulation
-from tests.kit.harness import eventually, incoming, read
+from tests.kit.harness import eventually, incoming, note_text, read
 
 DRAFT = "the biopsy came back clear"
 
@@ -133,6 +136,29 @@ def test_a_theme_made_private_during_a_call_gets_no_repair_check_or_escalation(h
 
     assert result.json["notes"][0]["reason"] == "privacy"
     assert (len(mine.requests()), other.requests(), incoming(note)) == (1, [], DRAFT)
+
+
+def test_a_request_holds_the_three_sections_and_the_drafts_and_nothing_else_of_the_root(harness):
+    engine = harness.engine(input="prompt")
+    text = note_text(header="owner: unsent-header", context="- sent-item", incoming="sent-draft")
+    harness.theme(text=text.replace("## Incoming", "## Journal\nunsent-section\n\n## Incoming"))
+    harness.theme("taxes", context="- sent-summary\n- unsent-item")
+    harness.theme("unsent-theme", header="privacy: zdr", context="- unsent-private")
+    for path in ("garden/files/a.md", "0-dashboard/a.md", "1-inbox/a.md", "9-trash/trash.md", "USER.md"):
+        harness.write(path, "unsent-file\n")
+
+    harness.run("distill")
+
+    assert set(re.findall(r"\w*sent-\w+", engine.heard())) == {"sent-item", "sent-draft", "sent-summary"}
+    assert harness.base.name not in engine.heard()
+
+
+@pytest.mark.skipif(not working_bubblewrap(), reason="needs bubblewrap")
+def test_an_engine_that_guesses_the_root_finds_it_empty(harness):
+    listing = "print(json.dumps({'stays': [{'block': 'b1', 'reason': f'it holds {os.listdir(sys.argv[1])}'}]}))"
+    harness.configure(engine="mine", engines={"mine": command_engine(listing, harness.root)})
+    harness.theme(incoming=DRAFT)
+    assert "it holds []" in harness.run("distill").out
 
 
 def test_a_secret_is_in_no_request_of_any_round(harness):
