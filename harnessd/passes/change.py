@@ -56,4 +56,4 @@ def open_to_change(bench: Bench, tree: Tree, theme: Theme, errand: Errand) -> Op
 
 def refuse_ignored(theme: Theme) -> None:
     if theme.is_ignored:
-        raise HarnessError(f"{theme.path} says `harnessd: ignore`.", "Remove that line to let harnessd write to it.")
+        raise HarnessError(f"{theme.path} says `harnessd: ignore`.", "Remove that line to let harnessd work on it.")

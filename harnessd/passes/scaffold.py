@@ -7,19 +7,19 @@ from pathlib import Path
 
 from harnessd.config.schema import Settings, Tier
 from harnessd.disk.create import create_file, make_folders
+from harnessd.disk.place import place_file
 from harnessd.errors import HarnessError, UsageError
-from harnessd.note.titles import fold, name_key
+from harnessd.note.titles import name_key
 from harnessd.passes.bench import Bench
 from harnessd.tree.layout import FILES_FOLDER, Layout
+from harnessd.tree.naming import short_name
 from harnessd.tree.theme import Tree
 
 ROOT_FILES = ("AGENTS.md", "CLAUDE.md", "USER.md", ".agents/skills/declutter/SKILL.md")
-_MAX_NAME_CHARS = 80
-_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
-def lay_out_root(root: Path, settings: Settings) -> Iterator[tuple[str, bool]]:
-    """Each part of the root layer, and whether it had to be made."""
+def lay_out_root(root: Path, settings: Settings, scratch: Path | None = None) -> Iterator[tuple[str, bool]]:
+    """Each part of the root layer, and whether it had to be made. Through `scratch`, each appears whole."""
     root.mkdir(parents=True, exist_ok=True)
     layout, usual = Layout(root, settings), Settings().folders
     found = {layout.fixed_role(child.name): child.name for child in sorted(root.iterdir()) if child.is_dir()}
@@ -31,13 +31,8 @@ def lay_out_root(root: Path, settings: Settings) -> Iterator[tuple[str, bool]]:
     for path in ROOT_FILES:
         template = (files("harnessd.passes") / "templates" / Path(path).name).read_text("utf-8")
         text = re.sub("|".join(names), lambda usual_name: names[usual_name[0]], template)
-        yield path, create_file(root, root / path, text.encode())
-
-
-def short_name(words: str) -> str:
-    """Lower case, hyphens and no accents: a name that every shell and sync client takes."""
-    name = re.sub(r"[\W_]+", "-", fold(words))[:_MAX_NAME_CHARS].strip("-")
-    return f"{name}-notes" if _WINDOWS_DEVICES.fullmatch(name) or name == FILES_FOLDER else name
+        file, data = root / path, text.encode()
+        yield path, place_file(root, file, data, scratch) if scratch else create_file(root, file, data)
 
 
 def blank_note(name: str, status: str, privacy: Tier | None, context: str = "") -> str:

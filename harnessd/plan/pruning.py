@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.note.markdown import OPEN_TASK
 from harnessd.note.model import Item, Note
 from harnessd.note.secrets import Secrets
 from harnessd.note.splice import Splice
 from harnessd.note.titles import heading_key
+from harnessd.plan.batches import in_batches
 from harnessd.plan.edits import Placement, rearranged
 from harnessd.plan.gates import INVENTED, KEPT_FROM_SHORT, heading_fault, listed, text_fault, why_fixed
 from harnessd.plan.language import is_translation
@@ -86,15 +88,7 @@ class Pruning:
     def requests(self, max_chars: int) -> list[PruneRequest]:
         """The note in consecutive slices. An item too large for any request is left as it is."""
         room = max_chars - size_of(self._empty) - room_for_problems(max_chars)
-        slices: list[list[RequestItem]] = []
-        used = room
-        for item in (item for item in self._shown.values() if size_of(item) <= room):
-            if used + size_of(item) > room:
-                slices.append([])
-                used = 0
-            slices[-1].append(item)
-            used += size_of(item)
-        return [PruneRequest(PROTOCOL, "prune", self._empty.theme, self._empty.rules, tuple(part)) for part in slices]
+        return [replace(self._empty, items=batch) for batch in in_batches(self._shown.values(), room)]
 
     def plain_cuts(self) -> list[Cut]:
         """Ticked tasks and exact repeats, which need no judgement."""

@@ -59,12 +59,14 @@ def is_document(entry: Entry) -> bool:
     return entry.is_file(follow_symlinks=False) and not (is_passing or is_system_file(name))
 
 
-def documents_of(layout: Layout, theme: Theme) -> Iterator[Entry]:
+def documents_of(
+    layout: Layout, theme: Theme, on_symlink: Callable[[Entry], None] = lambda _link: None
+) -> Iterator[Entry]:
     """What is beside the note or in files/: nothing of a production folder, the trash or a nested theme."""
     top = str(theme.folder)
 
     def is_ignored(entry: Entry) -> bool:
-        return layout.is_ignored(path_from(layout.root, entry))
+        return layout.is_ignored(theme.folder_path + entry.path[len(top) :].replace(os.sep, "/"))
 
     def enters(entry: Entry) -> bool:
         if os.path.dirname(entry.path) == top and name_key(entry.name) != FILES_FOLDER:
@@ -72,7 +74,11 @@ def documents_of(layout: Layout, theme: Theme) -> Iterator[Entry]:
         return not (is_tool_folder(entry.name) or is_ignored(entry) or os.path.lexists(f"{entry.path}/.git"))
 
     note = str(theme.file)
-    return (entry for entry in walk(top, enters) if is_document(entry) and entry.path != note and not is_ignored(entry))
+    for entry in walk(top, enters):
+        if is_document(entry):
+            yield from () if entry.path == note or is_ignored(entry) else (entry,)
+        elif entry.is_symlink() and not (entry.name.startswith(".") or is_ignored(entry)):
+            on_symlink(entry)
 
 
 def path_from(base: Path, entry: Entry) -> str:

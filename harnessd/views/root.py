@@ -1,7 +1,9 @@
 """One root, opened: its settings, its state, and the means to look at it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -9,6 +11,7 @@ from harnessd import __version__
 from harnessd.config.load import Config
 from harnessd.engines.routing import fingerprint
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
+from harnessd.note.outline import Outline, outline_of
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
 from harnessd.state.records import State
@@ -20,6 +23,8 @@ from harnessd.tree.reading import read_file
 from harnessd.tree.spool import Spooled, spooled_in
 from harnessd.tree.survey import Surveyor
 from harnessd.tree.theme import Theme, Tree
+
+T = TypeVar("T")
 
 
 class Root:
@@ -39,8 +44,17 @@ class Root:
 
     def read(self, theme: Theme) -> Note:
         """Raises HeldError when the note is gone, unreadable or malformed."""
+        return self._read(theme, parse_note)
+
+    def outline(self, theme: Theme) -> Outline:
+        """Much cheaper than `read`. Raises HeldError as it does."""
+        if theme.facts.hold:
+            raise HeldError(theme.facts.hold)
+        return self._read(theme, outline_of)
+
+    def _read(self, theme: Theme, parse: Callable[[bytes, Titles], T]) -> T:
         try:
-            return parse_note(read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles)
+            return parse(read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles)
         except FileNotFoundError:
             raise changed(theme.file) from None
         except MalformedError as error:

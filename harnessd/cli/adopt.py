@@ -1,0 +1,127 @@
+"""`adopt`: propose themes for a folder, then apply the proposal."""
+
+import os
+import shlex
+from itertools import count
+from pathlib import Path
+
+import click
+
+from harnessd.cli.check import countercheck_report, show_countercheck
+from harnessd.cli.confirm import change_options, confirm_and_commit, errand_of
+from harnessd.cli.output import emit, say, table, tell
+from harnessd.cli.session import Session, with_session
+from harnessd.config.load import Flags
+from harnessd.errors import Exit, UsageError
+
+
+@click.command("adopt")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path())
+@click.option("--apply", "proposal", metavar="PROPOSAL", type=click.Path(), help="Carry out a proposal, or resume it.")
+@click.option("--out", metavar="FILE", type=click.Path(), help="Where to write the proposal.")
+@click.option("--by-folders", is_flag=True, help="Make a theme of each folder, and send nothing to an engine.")
+@change_options
+@with_session
+def adopt_command(
+    session: Session,
+    folder: str | None,
+    proposal: str | None,
+    out: str | None,
+    by_folders: bool,
+    yes: bool,
+    dry_run: bool,
+) -> int:
+    """Turn a folder of loose notes into themes.
+
+    `adopt DIR` only reads, and writes a proposal for you to edit. `adopt --apply PROPOSAL` carries it out; there,
+    --yes also says that you have a snapshot of the folder.
+    """
+    if proposal is not None and folder is None:
+        return _apply(session, Path(proposal).expanduser(), yes, dry_run)
+    if folder is None or proposal is not None:
+        raise UsageError("Give either a folder, or --apply and a proposal.")
+    _propose(session, Path(folder).expanduser().resolve(), out, by_folders, dry_run)
+    return Exit.OK
+
+
+def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, dry_run: bool) -> None:
+    from harnessd.disk.durable import write_new
+    from harnessd.passes.adoption.inventory import take_inventory
+    from harnessd.passes.adoption.proposal import render_proposal
+    from harnessd.passes.adoption.propose import Proposer
+    from harnessd.passes.consult import Consultation
+
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {folder}.")
+    if out and os.path.lexists(os.path.expanduser(out)):
+        raise UsageError(f"{out} exists already.", "Choose another name.")
+    usual = session.config.found_root
+    if usual and folder in usual.parents:
+        raise UsageError(f"{folder} holds your root, {usual}.", "Name the root, or a folder in it.")
+    if usual is None or not folder.is_relative_to(usual):
+        session = Session(Flags(session.flags.config, str(folder)), session.as_json)
+        tell(f"{folder} will be a root of its own." + (f" To add it to {usual}, move it there first." if usual else ""))
+    bench, tree = session.bench, session.tree
+    inventory = take_inventory(bench, tree, folder)
+    proposer = Proposer(bench, tree, folder, inventory)
+    consultation = None if by_folders or not inventory.texts else Consultation(bench, "cloud")
+    if consultation and consultation.settings.kind != "builtin":
+        if consultation.takes("adopt", consultation.engine):
+            tell(f"Sending each text's path and first lines to the engine '{consultation.engine}'.")
+            proposer.sort_with(consultation)
+        else:
+            tell(f"The engine '{consultation.engine}' does not take the task `adopt`, so themes follow the folders.")
+    proposal, left = proposer.proposal()
+    file = None if dry_run or not proposal.themes else Path(out).expanduser() if out else _free_name(session)
+    if file:
+        write_new(file, render_proposal(proposal, left), 0o600)
+    keys = ("name", "status", "text", "files", "whole")
+    rows = [(each.name, each.status, len(each.text), len(each.files), len(each.whole)) for each in proposal.themes]
+    if session.as_json:
+        secrets = [{"path": path, "line": line, "kind": kind} for path, line, kind in inventory.secrets]
+        themes = [dict(zip(keys, row, strict=True)) for row in rows]
+        emit({"protocol": 1, "proposal": file and str(file), "themes": themes, "left": left, "secrets": secrets})
+        return
+    if rows:
+        table([("Theme", "Status", "Texts", "Documents", "Whole folders"), *rows])
+    for path, why in left.items():
+        say(f"{path} stays where it is: {why}.", "warn")
+    if file:
+        say(f"Nothing has moved. Read and edit {file}, take a snapshot of the folder, then run:")
+        say(f"  harnessd adopt --apply {shlex.quote(str(file))}")
+    else:
+        say("This was a dry run: no proposal was written." if rows else "There is nothing to adopt.")
+
+
+def _free_name(session: Session) -> Path:
+    """In the working directory, unless that is in the root, which is only read."""
+    from harnessd.config.places import private_folder
+
+    here = Path.cwd().resolve()
+    is_usable = not here.is_relative_to(session.config.root) and os.access(here, os.W_OK)
+    folder = here if is_usable else private_folder(session.config.places.data)
+    files = (folder / f"adopt{f'-{number}' if number > 1 else ''}.toml" for number in count(1))
+    return next(file for file in files if not os.path.lexists(file))
+
+
+def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:
+    from harnessd.passes.adoption.apply import Adoption
+    from harnessd.passes.adoption.proposal import read_proposal
+    from harnessd.views.countercheck import countercheck
+
+    proposal = read_proposal(file)
+    session = Session(Flags(session.flags.config, proposal.root), session.as_json)
+    bench, tree, _ = session.to_write_any(None)
+    adoption = Adoption(bench, tree, proposal, errand_of(dry_run))
+    change = adoption.prepare()
+    question = f"Do you have a snapshot of {bench.path}, and shall this go ahead?"
+    code, report = confirm_and_commit(session, change, yes, dry_run, question)
+    if (report["changed"] or not change.commit) and (backups := adoption.backups(tree := bench.surveyor.survey())):
+        found = countercheck(bench, tree, backups)
+        report["countercheck"] = checked = countercheck_report(found, bench.path, {})
+        code = Exit.FAILED if found.absent else code
+        if not session.as_json:
+            show_countercheck(checked)
+    if session.as_json:
+        emit(report)
+    return code

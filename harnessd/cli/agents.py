@@ -1,0 +1,81 @@
+"""`brief`, `blocks` and `apply`: what an interactive agent calls."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from harnessd.cli.outcomes import report_outcomes
+from harnessd.cli.output import emit, say
+from harnessd.cli.session import Session, privacy_option, theme_argument, with_session
+from harnessd.config.schema import Tier
+from harnessd.errors import Exit
+
+
+@click.command("brief")
+@theme_argument(required=False)
+@click.option("--budget", metavar="TOKENS", type=click.IntRange(1), help="At four characters a token. [default: 4000]")
+@privacy_option
+@with_session
+def brief_command(session: Session, name: str | None, budget: int | None, privacy: Tier) -> None:
+    """Print what an agent should know of a theme; by default, that of this folder."""
+    from harnessd.views.agents import read_as_surveyed, visible_to
+    from harnessd.views.brief import DEFAULT_BUDGET, brief, theme_here
+
+    visible = visible_to(privacy, session.tree)
+    theme = theme_here(session.tree, visible) if name is None else visible.one(name)
+    text, left_out = brief(theme, read_as_surveyed(session.root, theme), budget or DEFAULT_BUDGET)
+    if session.as_json:
+        emit({"protocol": 1, "name": theme.name, "path": theme.path, "text": text, "left_out": left_out})
+    elif text:
+        say(text.removesuffix("\n"))
+
+
+@click.command("blocks")
+@theme_argument()
+@privacy_option
+@with_session
+def blocks_command(session: Session, name: str, privacy: Tier) -> None:
+    """Print a note's drafts, and a token, for an agent to plan their filing."""
+    from harnessd.passes.delegate import offer_blocks
+    from harnessd.views.agents import visible_to
+
+    bench, tree = session.bench, session.tree
+    request = offer_blocks(bench, tree, visible_to(privacy, tree).one(name), privacy)
+    if session.as_json:
+        emit(request)
+        return
+    for block in request["blocks"]:
+        say(f"{block['id']}: " + block["text"].replace("\n", "\n    "))
+    if request["more"]:
+        say(f"Not shown, as they are for a later batch, undone or held back: {request['more']}.", "info")
+    say(f"Token: {request['token']}. --json adds the note's items." if request["blocks"] else "No block is to file.")
+
+
+@click.command("apply")
+@theme_argument()
+@click.argument("plan", type=click.Path(allow_dash=True))
+@click.option("--token", help="The token from `blocks`, unless the plan holds it.")
+@click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and write nothing.")
+@privacy_option
+@with_session
+def apply_command(session: Session, name: str, plan: str, token: str | None, dry_run: bool, privacy: Tier) -> int:
+    """Check an agent's plan, a JSON file or `-`, and file the drafts by it."""
+    from harnessd.cli.confirm import errand_of
+    from harnessd.passes.delegate import apply_plan
+    from harnessd.passes.intake import MAX_FILE_BYTES, as_text, read_source
+    from harnessd.views.agents import visible_to
+
+    bench, tree, _ = session.to_write_any(None)
+    theme = visible_to(privacy, tree).one(name)
+    reply = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The plan") if plan == "-" else read_source(Path(plan))
+    outcome, problems = apply_plan(bench, tree, theme, reply, token, privacy, errand_of(dry_run))
+    if not problems:
+        session.nudge()
+        return report_outcomes(session, [outcome], dry_run=dry_run, are_named=True)
+    if session.as_json:
+        emit({"protocol": 1, "problems": problems})
+    else:
+        say("\n".join(problems), "bad")
+        say("Nothing was written. Mend the plan and apply it again.")
+    return Exit.FAILED

@@ -1,0 +1,76 @@
+"""`capture`."""
+
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from harnessd.cli.output import emit, say
+from harnessd.cli.session import Session, theme_argument, with_session
+from harnessd.errors import UsageError
+from harnessd.system.terminal import is_terminal
+
+_USUAL_WAIT_SECONDS = 5
+
+
+# A text may open with a dash, as `- [ ] …` does, so there is no short option that it could be taken for.
+@click.command("capture", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@theme_argument()
+@click.argument("words", metavar="[TEXT | -]", nargs=-1)
+@click.option("--file", metavar="FILE", type=click.Path(), help="A text file, a chat export or an agent's transcript.")
+@click.option("--conversation", metavar="TITLE", help="Of an export, only the conversations with this in their title.")
+@click.option(
+    "--wait",
+    metavar="SECONDS",
+    type=click.FloatRange(0),
+    help=f"How long to wait for a held note. [default: {_USUAL_WAIT_SECONDS}, or 0 with --spool]",
+)
+@click.option("--spool", is_flag=True, help="If the note stays held, keep the text and add it when the hold lifts.")
+@with_session
+def capture_command(
+    session: Session,
+    name: str,
+    words: tuple[str, ...],
+    file: str | None,
+    conversation: str | None,
+    wait: float | None,
+    spool: bool,
+) -> None:
+    """Add text to a theme's Incoming."""
+    from harnessd.passes.capture import capture
+
+    bench, tree, theme = session.to_write(name)
+    text = _text(session, words, file, conversation)
+    seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
+    held = capture(bench, tree, theme, text, wait_seconds=seconds, spools=spool)
+    if held:
+        session.nudge()
+    if session.as_json:
+        state = {"state": "spooled" if held else "captured", "reason": held and held.hold.reason}
+        emit({"protocol": 1, "name": theme.name, "path": theme.path} | state)
+    elif held:
+        say(f"{theme.name} is held ({held.hold.reason}). {held.hold.detail}", "warn")
+        say("The text is kept. The daemon, or the next `distill` or `capture`, adds it once the hold lifts.")
+    else:
+        say(f"Captured in {theme.name}.")
+
+
+def _text(session: Session, words: tuple[str, ...], file: str | None, conversation: str | None) -> str:
+    if mistyped := next((word for word in words if re.fullmatch(r"--[a-z][a-z-]*|-h", word)), None):
+        raise UsageError(f"There is no option {mistyped}.", "See `harnessd capture --help`.")
+    if words and file is not None:
+        raise UsageError("Give either a text or --file.")
+    if words and words != ("-",):
+        return " ".join(words)
+    from harnessd.passes.intake import MAX_FILE_BYTES, as_capture, as_text, read_source
+
+    if file not in (None, "-"):
+        path = Path(file).expanduser().resolve()
+        if session.root.layout.is_the_persons(path):
+            raise UsageError("harnessd does not open the dashboard or the inbox.", "Pipe the file in yourself.")
+        return as_capture(read_source(path), conversation)
+    if not (words or file) and is_terminal(sys.stdin):
+        raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
+    text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input")
+    return as_capture(text, conversation) if file else text

@@ -1,0 +1,97 @@
+"""`list`, `actions`, `show` and `search`."""
+
+from itertools import groupby, islice
+
+import click
+
+from harnessd.cli.output import emit, say, table, tell
+from harnessd.cli.session import Session, theme_argument, with_session
+from harnessd.errors import UsageError
+
+
+@click.command("list")
+@click.option("--status", metavar="STATUS", help="Only the themes with this status.")
+@with_session
+def list_command(session: Session, status: str | None) -> None:
+    """List the themes by status, with what is open in each."""
+    from harnessd.views.listing import list_themes
+
+    themes = list_themes(session.root, session.tree, status)
+    if session.as_json:
+        emit({"protocol": 1, "themes": themes})
+    elif themes:
+        keys = ("status", "name", "actions", "decisions", "incoming")
+        rows = [
+            (
+                *("?" if theme[key] is None else theme[key] for key in keys),
+                theme["path"].rpartition("/")[0] + ("" if theme["privacy"] == "cloud" else f" ({theme['privacy']})"),
+            )
+            for theme in themes
+        ]
+        table([("Status", "Theme", "Actions", "⚠", "Incoming", "Folder"), *rows])
+    else:
+        say(f"No theme has the status '{status}'." if status else "There is no theme yet: `harnessd new NAME`.")
+
+
+@click.command("actions")
+@click.option("--decisions", is_flag=True, help="Only those marked ⚠.")
+@with_session
+def actions_command(session: Session, decisions: bool) -> None:
+    """List the open tasks of every theme that is not archived."""
+    from harnessd.views.listing import open_actions
+
+    actions = list(open_actions(session.root, session.tree, only_decisions=decisions))
+    for theme in (theme for theme in session.tree.themes.values() if theme.facts.hold and not theme.is_archived):
+        tell(f"{theme.path} cannot be read, so its tasks are left out: see `harnessd status`.")
+    if session.as_json:
+        emit({"protocol": 1, "actions": actions})
+        return
+    for (name, _), tasks in groupby(actions, lambda action: (action["theme"], action["path"])):
+        say(name, "bold")
+        for task in tasks:
+            say(f"  - [ ] {task['text']}", "warn" if task["decision"] else "plain")
+    if not actions:
+        say("No decision is waiting." if decisions else "No task is open.")
+
+
+@click.command("show")
+@theme_argument()
+@click.option("--section", metavar="TITLE", help="Only what is under this heading.")
+@click.option("--outline", is_flag=True, help="Only the headings, with their lines.")
+@with_session
+def show_command(session: Session, name: str, section: str | None, outline: bool) -> None:
+    """Print a note, or a slice of it, with secrets masked."""
+    from harnessd.views.slices import show
+
+    if outline and section is not None:
+        raise UsageError("Give either --section or --outline.")
+    shown = show(session.root, session.tree.one(name), section, only_outline=outline)
+    if session.as_json:
+        emit({"protocol": 1} | shown)
+    elif outline:
+        for title in shown["outline"]:
+            say(f"{title['line']:>5}  {'#' * title['level']} {title['title']}")
+    else:
+        say(shown["text"].removesuffix("\n"))
+
+
+@click.command("search")
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(0), default=200, show_default=True, help="The most lines; 0 for all.")
+@with_session
+def search_command(session: Session, words: tuple[str, ...], limit: int) -> None:
+    """Find text in the notes and their text files, ignoring case and accents."""
+    from harnessd.views.search import search
+
+    found = search(session.root, session.tree, " ".join(words))
+    matches = list(islice(found, limit or None))
+    has_more = next(found, None) is not None
+    if session.as_json:
+        emit({"protocol": 1, "matches": [match._asdict() for match in matches], "more": has_more})
+        return
+    for (theme, path, heading), lines in groupby(matches, lambda match: (match.theme, match.path, match.heading)):
+        say(f"{theme}{f' › {heading}' if heading else ''}  ({path})", "bold")
+        for match in lines:
+            say(f"{match.line:>5}  {match.text}")
+    if has_more or not matches:
+        tell("There are more: --limit 0 shows all." if has_more else "No line holds that.")

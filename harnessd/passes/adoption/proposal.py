@@ -1,0 +1,100 @@
+"""The proposal: a TOML file that says where each thing goes, for the person to edit."""
+
+import tomllib
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
+
+import msgspec
+import tomlkit
+from msgspec import Meta, Struct, field
+
+from harnessd.config.schema import Tier
+from harnessd.errors import UsageError, cause_of
+from harnessd.note.foreign import decode_text
+
+FORMAT = 1
+Status = Literal["active", "area", "backlog", "paused", "archived"]
+_MAX_BYTES = 64 << 20
+_ADVICE = """\
+What `harnessd adopt --apply` will do. Edit it freely: rename, merge or split themes, and move paths between lists.
+Paths are from the root. A path that is in no theme stays where it is.
+
+  name     lower-case letters, digits and hyphens. The name of an existing theme adds to that theme.
+  in       the folder of the root that the theme goes in.
+  status   active, area, backlog, paused or archived.
+  privacy  add privacy = "local" or "zdr" to keep a theme from other engines.
+  text     goes word for word into the note's Incoming.
+  files    goes to the theme's files/ folder.
+  whole    folders that a tool reads, moved as they are beside the note.
+  leave    stays where it is. If a theme names it too, that theme gets a copy."""
+
+
+class Candidate(Struct, forbid_unknown_fields=True):
+    """A theme to be."""
+
+    name: str
+    parent: str = field(default="", name="in")
+    status: Status = "active"
+    privacy: Tier | None = None
+    text: list[str] = []
+    files: list[str] = []
+    whole: list[str] = []
+
+
+class Proposal(Struct, forbid_unknown_fields=True):
+    format: int
+    root: str
+    # Names the backup, and so tells a second run from a new adoption.
+    id: Annotated[str, Meta(pattern=r"^[\w-]{1,40}\Z")]
+    leave: list[str] = []
+    themes: list[Candidate] = field(default_factory=list, name="theme")
+
+
+def render_proposal(proposal: Proposal, reasons: dict[str, str]) -> bytes:
+    """`reasons` says why each path is left."""
+
+    def paths(values: list[str], comments: dict[str, str]) -> str:
+        lines = (
+            f"    {tomlkit.string(path).as_string()},{f'  # {comments[path]}' if path in comments else ''}\n"
+            for path in values
+        )
+        return f"[\n{''.join(lines)}]" if values else "[]"
+
+    def pairs(**values: object) -> str:
+        return tomlkit.dumps({key: value for key, value in values.items() if value is not None})
+
+    text = "".join(f"# {line}".rstrip() + "\n" for line in _ADVICE.splitlines()) + "\n"
+    text += pairs(format=proposal.format, root=proposal.root, id=proposal.id)
+    text += f"leave = {paths(proposal.leave, reasons)}\n"
+    for theme in proposal.themes:
+        text += "\n[[theme]]\n" + pairs(name=theme.name, **{"in": theme.parent}, status=theme.status)
+        text += pairs(privacy=theme.privacy)
+        text += "".join(f"{key} = {paths(getattr(theme, key), {})}\n" for key in ("text", "files", "whole"))
+    return text.encode()
+
+
+def read_proposal(file: Path) -> Proposal:
+    try:
+        with file.open("rb") as stream:
+            text = decode_text(stream.read(_MAX_BYTES))
+        document = tomllib.loads(text or "\0")
+        if isinstance(version := document.get("format"), int) and version > FORMAT:
+            raise UsageError(f"{file} was written by a newer harnessd.", "Upgrade this one.")
+        proposal = msgspec.convert(document, Proposal)
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise UsageError(f"{file} is not a valid proposal: {error}.") from None
+    proposal.leave = [_plain(path) for path in proposal.leave]
+    for theme in proposal.themes:
+        theme.parent = theme.parent and _plain(theme.parent)
+        for paths in (theme.text, theme.files, theme.whole):
+            paths[:] = dict.fromkeys(map(_plain, paths))
+    return proposal
+
+
+def _plain(path: str) -> str:
+    pure = PurePosixPath(path)
+    if not pure.parts or ".." in Path(path).parts or Path(path).anchor or "\0" in path:
+        raise UsageError(f"The proposal names '{path}', which is not a path within the root.")
+    return pure.as_posix()

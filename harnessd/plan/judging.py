@@ -1,0 +1,43 @@
+"""The `judge` task: which lines of a backup, absent word for word, survive in a note in other words."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.note.model import Note
+from harnessd.plan.batches import in_batches
+from harnessd.plan.request import room_for_problems, size_of, words_of
+from harnessd.plan.schema import PROTOCOL, RequestItem
+from harnessd.plan.thinking import items_for
+
+
+class Line(Struct, frozen=True):
+    id: str
+    text: str
+
+
+class JudgeRequest(Struct, frozen=True, omit_defaults=True):
+    protocol: int
+    task: str
+    theme: str
+    items: tuple[RequestItem, ...]
+    lines: tuple[Line, ...]
+    problems: tuple[str, ...] = ()
+
+
+class Survivor(Struct, frozen=True):
+    line: str
+    item: str
+
+
+class Judgement(Struct, frozen=True):
+    survivors: tuple[Survivor, ...] = ()
+
+
+def judge_requests(theme: str, note: Note, lines: Sequence[Line], max_chars: int) -> Iterator[JudgeRequest]:
+    empty = JudgeRequest(PROTOCOL, "judge", theme, (), ())
+    room = max_chars - size_of(empty) - room_for_problems(max_chars)
+    for batch in in_batches(lines, room // 3):
+        words = words_of(" ".join(line.text for line in batch))
+        yield replace(empty, items=items_for(note, words, room - size_of(batch))[0], lines=batch)

@@ -1,0 +1,72 @@
+"""The `ask` and `fresh-test` tasks: questions put to a note, whose answers must cite it."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.note.model import Note
+from harnessd.note.secrets import Secrets, mask
+from harnessd.plan.batches import in_batches
+from harnessd.plan.request import (
+    masked_rules,
+    numbered_items,
+    room_for_problems,
+    shown_item,
+    size_of,
+    within_room,
+    words_of,
+)
+from harnessd.plan.schema import PROTOCOL, RequestItem
+
+FRESH_QUESTIONS = {
+    "purpose": "What is this theme for?",
+    "state": "Where does it stand?",
+    "decisions": "What is still to decide?",
+    "where": "Where would an agent write next?",
+}
+
+
+class ThinkRequest(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    protocol: int
+    task: str
+    theme: str
+    rules: str
+    # Drafts are among them, in the section "incoming".
+    items: tuple[RequestItem, ...]
+    outline: tuple[str, ...] | None = None
+    question: str = ""
+    problems: tuple[str, ...] = ()
+
+
+class Answer(Struct, frozen=True):
+    answer: str = ""
+    # Empty when the note does not say.
+    cites: tuple[str, ...] = ()
+
+
+class FreshAnswers(Struct, frozen=True):
+    purpose: Answer = Answer()
+    state: Answer = Answer()
+    decisions: Answer = Answer()
+
+
+def items_for(note: Note, words: set[str], room: int) -> tuple[tuple[RequestItem, ...], tuple[str, ...] | None]:
+    """The note's items, or those that bear on the words and its outline."""
+    secrets = Secrets(note.text)
+    shown = [shown_item(name, item, secrets) for name, item in numbered_items(note).items()]
+    items, outline = within_room(note, shown, words, room)
+    return tuple(items), outline
+
+
+def think_request(task: str, theme: str, note: Note, question: str, max_chars: int) -> ThinkRequest:
+    secrets = Secrets(note.text)
+    rules = masked_rules(note, secrets)
+    empty = ThinkRequest(protocol=PROTOCOL, task=task, theme=theme, rules=rules, items=(), question=mask(question))
+    room = max_chars - size_of(empty) - room_for_problems(max_chars)
+    drafts = (
+        RequestItem(f"b{number}", "incoming", None, block.text)
+        for number, block in enumerate(note.blocks, 1)
+        if not secrets.within(block.start, block.end)
+    )
+    shown_drafts = next(in_batches(drafts, room // 4), ())
+    items, outline = items_for(note, words_of(question), room - size_of(shown_drafts))
+    return replace(empty, items=(*items, *shown_drafts), outline=outline)

@@ -1,0 +1,108 @@
+"""Finding words in the notes and the text files of themes, whatever their case or accents. There is no index."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from harnessd.errors import UsageError
+from harnessd.note.markdown import HEADING, Enclosures
+from harnessd.note.redaction import masked_lines
+from harnessd.note.titles import fold
+from harnessd.note.wording import with_lf
+from harnessd.tree.hold import HeldError
+from harnessd.tree.reading import NO_FOLLOW, is_evicted
+from harnessd.tree.theme import Tree
+from harnessd.tree.walk import Entry, documents_of, read_text
+from harnessd.views.root import Root
+
+_NOT_TEXT = frozenset(
+    """pdf jpg jpeg png gif webp heic tif tiff mp3 m4a wav flac ogg mp4 mov mkv zip gz 7z
+    doc docx xls xlsx ppt pptx odt ods odp epub sqlite""".split()  # noqa: SIM905
+)
+_GLANCE_BYTES = 256 << 10
+_SHOWN_CHARS = 300
+_LOOKALIKES = {"œ": "oe", "æ": "ae", "’": "'"}
+_MAY_BE_EVICTED = hasattr(os.stat_result, "st_flags") or os.name == "nt"
+
+
+class Match(NamedTuple):
+    theme: str
+    path: str
+    line: int
+    # The nearest heading above.
+    heading: str | None
+    text: str
+
+
+def search(root: Root, tree: Tree, words: str) -> Iterator[Match]:
+    """A secret is masked before the search, so that it cannot be guessed at either."""
+    needle = " ".join(_plain(words).split())
+    if not needle:
+        raise UsageError("There is nothing to search for.")
+    sieve = max(re.findall(rb"[!-~]*", needle.encode()), key=len)
+    for theme in tree.themes.values():
+        folder = str(theme.folder)
+        documents = [entry.path for entry in documents_of(root.layout, theme) if _is_worth_reading(entry)]
+        is_readable = not (theme.facts.hold and theme.facts.hold.reason in ("placeholder", "read-only"))
+        for file in (*([str(theme.file)] if is_readable else []), *documents):
+            with suppress(OSError, HeldError):
+                if _may_hold(file, sieve):
+                    path = theme.folder_path + file[len(folder) :].replace(os.sep, "/")
+                    yield from (Match(theme.name, path, *found) for found in _matches(Path(file), needle))
+
+
+def _is_worth_reading(entry: Entry) -> bool:
+    is_text = entry.name.rpartition(".")[2].lower() not in _NOT_TEXT
+    return is_text and not (_MAY_BE_EVICTED and is_evicted(entry.stat(follow_symlinks=False)))
+
+
+def _may_hold(file: str, sieve: bytes) -> bool:
+    """Rules out most files in a few microseconds, without decoding them."""
+    descriptor = os.open(file, os.O_RDONLY | NO_FOLLOW)
+    try:
+        data = os.read(descriptor, _GLANCE_BYTES)
+    finally:
+        os.close(descriptor)
+    if len(data) == _GLANCE_BYTES or b"\0" in data:
+        return True
+    if data.isascii():
+        return sieve in data.lower()
+    try:
+        return sieve in _bare(data.decode()).encode("ascii", "ignore")
+    except UnicodeDecodeError:
+        return True
+
+
+def _matches(file: Path, needle: str) -> Iterator[tuple[int, str | None, str]]:
+    text = with_lf(read_text(file) or "")
+    heading, enclosures = None, Enclosures()
+    for number, line in enumerate(masked_lines(text).split("\n") if _holds(text, needle) else (), 1):
+        if not enclosures.fence and (marks := HEADING.match(line)) and file.suffix.lower() in (".md", ".markdown"):
+            heading = line[marks.end() :].strip()[:_SHOWN_CHARS]
+        enclosures.feed(line)
+        if (position := " ".join(_plain(line).split()).find(needle)) >= 0:
+            whole = " ".join(line.split())
+            start = max(0, position - _SHOWN_CHARS // 3) if len(whole) > _SHOWN_CHARS else 0
+            end = start + _SHOWN_CHARS
+            yield number, heading, f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}"
+
+
+def _holds(text: str, needle: str) -> bool:
+    plain = _plain(text)
+    return all(word in plain for word in needle.split())
+
+
+def _bare(text: str) -> str:
+    """Its accents are left as separate marks."""
+    text = unicodedata.normalize("NFKD", text).casefold()
+    for letter, spelling in _LOOKALIKES.items():
+        text = text.replace(letter, spelling)
+    return text
+
+
+def _plain(text: str) -> str:
+    return text.lower() if text.isascii() else fold(_bare(text))
