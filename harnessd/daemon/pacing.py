@@ -30,11 +30,11 @@ class Pacing:
         # By the engine that notes are routed to.
         self.outages: dict[str, Outage] = {}
         self._passes: dict[str, deque[float]] = {}
-        self._random = Random()
+        self.random = Random()
 
     def retry_delay(self, failures: int) -> float:
         delay: float = min(_LONGEST_RETRY_SECONDS, _FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 20))
-        return delay * self._random.uniform(0.8, 1.2)
+        return delay * self.random.uniform(0.8, 1.2)
 
     def note_outage(self, engine: str, error: EngineError, now: float) -> bool:
         """Returns whether that is news."""

@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 import stat
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -37,7 +37,7 @@ class Faults:
         self._before = before or (lambda number: None)
         self._descriptors = set()
         self._is_jammed = False
-        self._is_inside = False
+        self._is_spared = False
         self._patches = ExitStack()
 
     def __enter__(self):
@@ -50,10 +50,19 @@ class Faults:
         self._patches.close()
         return kind is Crash
 
+    @contextmanager
+    def spared(self):
+        """For what others do meanwhile."""
+        self._is_spared = True
+        try:
+            yield
+        finally:
+            self._is_spared = False
+
     def _wrap(self, name, real):
         def call(subject=".", *rest, **options):
             is_ours = name == "_transact" or self._is_ours(subject)
-            if is_ours and not self._is_inside and (self._reads or _changes(name, rest)):
+            if is_ours and not self._is_spared and (self._reads or _changes(name, rest)):
                 self._meet(name, real, subject, rest)
             result = real(subject, *rest, **options)
             if name == "open":
@@ -73,11 +82,8 @@ class Faults:
             raise Crash
         number = len(self.operations)
         self.operations.append(name)
-        self._is_inside = True
-        try:
+        with self.spared():
             self._before(number)
-        finally:
-            self._is_inside = False
         fault = self._script.get(number)
         if fault and name == "write":
             real(subject, rest[0][: len(rest[0]) // 2])
