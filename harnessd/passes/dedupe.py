@@ -111,7 +111,7 @@ def _why_kept(bench: Bench, copy: _Copy, linked: Mentions) -> str | None:
     if "conflict" in file.name.lower() or any(conflict_copies(name, [file.name]) for name in list_names(file.parent)):
         return "it is a conflict copy"
     hold = hold_on(bench, file)
-    return hold and f"it is held ({hold.reason})"
+    return f"it is held ({hold.reason})" if hold else None
 
 
 def _rank(copy: _Copy) -> tuple[bool, int, str]:

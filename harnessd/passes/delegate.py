@@ -12,7 +12,7 @@ from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import digest_of
 from harnessd.passes.bench import Bench, Errand, Opened, Proposal
 from harnessd.passes.change import open_to_change, refuse_ignored
-from harnessd.passes.drafts import Drafts, is_for_a_private_theme
+from harnessd.passes.drafts import Drafts, private_addressee
 from harnessd.passes.filing import Filing
 from harnessd.passes.outcome import Outcome
 from harnessd.passes.transfers import target_check
@@ -98,7 +98,7 @@ def _offer(bench: Bench, opened: Opened, reader: Tier) -> _Offer:
     known = bench.state.note(opened.key).blocks
     undone = {block for block, memory in known.items() if memory.undone}
     drafts = Drafts(bench, opened, frozenset(block.hash for block in opened.note.blocks) - undone)
-    blocks = [block for block in drafts.pending(opened) if not is_for_a_private_theme(opened, block)]
+    blocks = [block for block in drafts.pending(opened) if not private_addressee(opened, block)]
     sheet = None
     while blocks and (sheet := drafts.sheet(opened, blocks, _REQUEST_CHARS, with_summaries=True)) is None:
         del blocks[0]

@@ -21,7 +21,7 @@ from harnessd.tree.sync import conflict_hold
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import Entry, documents_of, is_folder, is_tool_folder, path_from, read_text, walk
 from harnessd.views.drift import ROOT_TEXTS, drift_findings
-from harnessd.views.findings import Finding, surveyed_findings
+from harnessd.views.findings import Finding, Severity, surveyed_findings
 from harnessd.views.root import Root
 
 _ORDER = (*SECTIONS, "incoming")
@@ -94,7 +94,7 @@ class _Check:
             if link.target not in paths and not self._resolves(theme, link):
                 line, target = outline.text.count("\n", 0, link.start) + 1, mask(link.target)
                 # Obsidian finds a wikilink's file anywhere, also where harnessd does not look.
-                severity = "warning" if link.form == "wikilink" else "error"
+                severity: Severity = "warning" if link.form == "wikilink" else "error"
                 problem, remedy = f"It links to {target}, which is not there.", "Mend the link, or put the file back."
                 yield Finding("missing-file", severity, theme.path, line, problem, remedy)
 

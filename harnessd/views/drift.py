@@ -89,7 +89,7 @@ class _Drift:
 
     def _undescribed(self, entry_page: str) -> Iterator[Finding]:
         layout, themes = self._root.layout, self._tree.themes
-        held = defaultdict(list)
+        held: defaultdict[str, list[str]] = defaultdict(list)
         for path, theme in themes.items():
             held[path.partition("/")[0]] += [] if theme.is_private else [theme.name]
         named = {name_key(path.partition("/")[0]) for _, path in _paths_in(entry_page)}

@@ -10,12 +10,13 @@ from harnessd.tree.kept import kept_files
 from harnessd.tree.theme import Theme, Tree
 from harnessd.views.root import Root
 
+Severity = Literal["error", "warning"]
 ENTRY_FILES = ("agents.md", "claude.md")
 
 
 class Finding(NamedTuple):
     code: str
-    severity: Literal["error", "warning"]
+    severity: Severity
     # From the root; absolute for a file outside it.
     path: str
     # 1 for a finding about a whole file or folder.

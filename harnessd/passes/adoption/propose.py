@@ -74,7 +74,8 @@ class Proposer:
         """With the reason why each path is left."""
         inventory, left = self._inventory, dict(self._inventory.left)
         resolver = Resolver([*inventory.texts, *inventory.documents, *left])
-        users, neighbours = defaultdict(list), defaultdict(Counter[str])
+        users: defaultdict[str, list[str]] = defaultdict(list)
+        neighbours: defaultdict[str, Counter[str]] = defaultdict(Counter)
         sizes: Counter[str] = Counter()
         for path, source in inventory.texts.items():
             home = self._homes.get(path) or self._home_by_folder(path)
