@@ -26,7 +26,8 @@ export WINEPATH="Z:$tools/python;Z:$tools/python/Library/bin" LANG=C.UTF-8
 windows() {
     # shellcheck disable=SC2016
     .venv/bin/python -m tests.engines.loopback_only \
-        bash -c 'wine "$@"; code=$?; wineserver --kill; exit $code' - "$@" </dev/null 2>&1 | cat
+        bash -c 'wine "$@"; code=$?; wineserver --kill; exit $code' - "$@" </dev/null 2>&1 |
+        sed --unbuffered '/^wine: Read access denied for device/d; s/wine: Read access denied for device.*//'
 }
 
 if [ ! -e "$tools/prefix/ready" ]; then
