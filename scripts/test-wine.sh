@@ -21,6 +21,8 @@ echo "Z:$PWD" >"$tools/python/Lib/site-packages/harnessd.pth"
 
 export WINEPREFIX=$tools/prefix WINEARCH=win64 WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe='
 export WINEPATH="Z:$tools/python;Z:$tools/python/Library/bin" LANG=C.UTF-8
+# Apart from the compiled files of Linux, which bear the same names.
+export PYTHONPYCACHEPREFIX=Z:$tools/compiled
 
 # Python under Wine does not start when its output is a file, hence the pipe.
 windows() {

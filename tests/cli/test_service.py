@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from harnessd.tree.writer import other_writer
 from tests.autostart.fakes import use_fake
-from tests.kit.harness import Harness, append, eventually, incoming, read
+from tests.kit.harness import Engine, Harness, append, eventually, incoming, read
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it takes POSIX signals, modes or file names")
 LAUNCHD = pytest.param("launchd", marks=posix_only)
@@ -39,16 +40,14 @@ def idle_manager(manager, monkeypatch):
 
 
 @pytest.mark.parametrize("manager", [LAUNCHD, "windows"], indirect=True)
-def test_a_service_from_install_to_uninstall(harness, manager, monkeypatch):
-    engine, note = harness.engine(pass_env=["ENGINE_KEY"]), harness.root / "garden" / "garden.md"
-    program = harness.base.parent / "bin" / ("mine.cmd" if sys.platform == "win32" else "mine")
-    program.parent.mkdir()
-    batch = f'@if "%ENGINE_KEY%"=="s3cret" {subprocess.list2cmdline(engine.command[:-1])} "%ENGINE_FOLDER%"\n'
-    program.write_text(batch if sys.platform == "win32" else '#!/bin/sh\n[ "$ENGINE_KEY" = s3cret ] && exec "$@"\n')
+def test_a_service_from_install_to_uninstall(harness, manager, monkeypatch, tmp_path):
+    engine, note = Engine(tmp_path / "engine"), harness.root / "garden" / "garden.md"
+    program = engine.folder / ("mine.cmd" if sys.platform == "win32" else "mine")
+    batch = f'@if "%ENGINE_KEY%"=="s3cret" {subprocess.list2cmdline(engine.command)}\n'
+    script = f'#!/bin/sh\n[ "$ENGINE_KEY" = s3cret ] && exec {shlex.join(engine.command)}\n'
+    program.write_text(batch if sys.platform == "win32" else script)
     program.chmod(0o755)
-    arguments = [] if sys.platform == "win32" else engine.command
-    table = {"command": ["mine", *arguments], "env": {"ENGINE_FOLDER": str(engine.folder)}}
-    harness.configure(engines={"mine": harness.config.document["engines"]["mine"] | table})
+    harness.engine(command=["mine"], pass_env=["ENGINE_KEY"])
     with monkeypatch.context() as shell:
         shell.setenv("PATH", str(program.parent), prepend=os.pathsep)
         shell.setenv("ENGINE_KEY", "s3cret")
