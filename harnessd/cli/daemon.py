@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from harnessd.cli.output import emit, say
+from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, with_session
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call, stop_daemon
@@ -90,7 +90,12 @@ def reload_command(session: Session) -> None:
 @with_session
 def stop_command(session: Session) -> None:
     """Stop the daemon, and wait until it has."""
+    from harnessd.autostart.service import Service
+
     _report(session, None, "Stopped." if stop_daemon(session.config.places) else "No daemon is running.")
+    service = Service(session.config.root)
+    if service.manager.platform == "windows" and service.is_installed and service.manager.starts_at_login():
+        tell("Its task will start it again within five minutes. To prevent that, run `harnessd service stop`.")
 
 
 @click.command("claim")

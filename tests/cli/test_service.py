@@ -98,6 +98,13 @@ def test_a_root_that_only_the_terminal_can_read_points_to_macos_privacy(harness,
         assert (done.code, f"Full Disk Access, add {os.path.realpath(sys.executable)}" in done.out) == (1, True)
 
 
+def test_a_plain_stop_warns_that_a_task_undoes_it(harness, idle_manager):
+    harness.run("service", "install")
+    assert "`harnessd service stop`" in harness.run("stop").err
+    harness.run("service", "stop")
+    assert harness.run("stop").err == ""
+
+
 def test_a_daemon_that_never_answers_is_a_failure(harness, idle_manager):
     done = harness.run("service", "install")
     assert (done.code, "does not answer" in done.err) == (1, True)

@@ -4,18 +4,19 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from harnessd import __version__
 from tests.kit.harness import append, eventually
 
-KEYS = {"protocol", "root", "themes", "daemon", "notes", "warnings", "today"}
-NOTE_KEYS = {"name", "path", "incoming", "state", "reason", "detail", "since"}
-DAEMON_KEYS = {"pid", "state", "socket", "started", "paused_until", "writer", "passes", "version", "service"}
+MANUAL = (Path(__file__).parents[2] / "docs" / "socket.md").read_text("utf-8")
+EXAMPLE = json.loads(MANUAL.rpartition("```json")[2].partition("```")[0])
+KEYS, NOTE_KEYS, DAEMON_KEYS = set(EXAMPLE), set(EXAMPLE["notes"][0]), set(EXAMPLE["daemon"])
 
 
-def test_the_report_has_one_shape_with_and_without_a_daemon(harness):
+def test_the_report_has_the_manuals_shape_with_and_without_a_daemon(harness):
     harness.theme("clean")
     harness.theme("3-areas/garden", incoming="todo: dig\n\ntodo: sow", header="harnessd: manual")
     harness.write("clean/loose.md", "text")
