@@ -1,10 +1,11 @@
 """Cutting Incoming into blocks, and leaving in place what is not one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harnessd.note.markdown import DEFINITION, HEADING, LIST_MARKER, QUERY_LANGUAGES, RULER, Enclosures, split_lines
+from harnessd.note.markdown import DEFINITION, HEADING, LIST_MARKER, QUERY_LANGUAGES, RULER, Enclosures
 from harnessd.note.model import Block, TooLargeError
 from harnessd.note.pastes import mark_pastes
 from harnessd.note.secrets import RELEASE
@@ -12,6 +13,11 @@ from harnessd.note.secrets import RELEASE
 MAX_BLOCKS = 100_000
 
 _EMPTY_ENTRY = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])(?:[ \t]++\[[ xX]?\])?\s*+$")
+# The commonest kinds are told at once, and blank lines a run at a time.
+_LINE = re.compile(
+    r"(?P<blank>(?:[ \t]*+\r?\n)++)|(?P<text>[^\W\d_][^\n%<]*+\n)|(?P<entry>- (?:\[.\] )?[^\W_][^\n%<]*+\n)"
+    r"|[^\n]++\n?"
+)
 _INVISIBLE = " \t\u00a0\u202f\u200b\ufeff\f\v\u3000"
 
 
@@ -112,32 +118,27 @@ def _same_list(draft: _Draft, chunk: _Chunk) -> bool:
     return not draft.has_list or (chunk.first.lstrip()[0].isdigit() and not chunk.first.lstrip().startswith("1."))
 
 
-def _chunks(text: str, start: int, first_line: int) -> list[_Chunk]:
-    chunks = []
+def _chunks(text: str, start: int, number: int) -> Iterator[_Chunk]:
     enclosures = Enclosures()
-    offset = start
-    opened: _Chunk | None = None
-    has_text = False
-    for number, whole in enumerate(split_lines(text[start:]), first_line):
+    while found := _LINE.match(text, start):
+        whole, end = found[0], found.end()
         line = whole.rstrip("\r\n")
-        visible = bool(enclosures.feed(line).strip(_INVISIBLE))
-        end = offset + len(whole)
-        if opened is None:
+        kind = found.lastgroup or _kind(line)
+        indent = len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4)) if line[:1] in " \t" else 0
+        if found.lastgroup is None:
+            visible = enclosures.feed(line).strip(_INVISIBLE)
             is_query = enclosures.fence and enclosures.language in QUERY_LANGUAGES
-            indent = len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
-            opened, has_text = (
-                _Chunk("furniture" if is_query else _kind(line), offset, end, number, line, indent),
-                False,
-            )
-        has_text |= visible
-        if not enclosures.is_open:
-            is_comment = not has_text and opened.kind != "blank" and not RELEASE.search(line)
-            chunks.append(opened._replace(end=end, kind="furniture" if is_comment else opened.kind))
-            opened = None
-        offset = end
-    if opened is not None:
-        chunks.append(opened._replace(end=offset, kind="unclosed"))
-    return chunks
+            last = line
+            while enclosures.is_open and (found := _LINE.match(text, end)):
+                last, end = found[0].rstrip("\r\n"), found.end()
+                visible = enclosures.feed(last).strip(_INVISIBLE + "\r\n") or visible
+            if enclosures.is_open:
+                kind = "unclosed"
+            elif is_query or not (visible or kind == "blank" or RELEASE.search(last)):
+                kind = "furniture"
+        yield _Chunk(kind, start, end, number, line, indent)
+        number += text.count("\n", start, end)
+        start = end
 
 
 def _kind(line: str) -> str:

@@ -25,6 +25,9 @@ DEFINITION = re.compile(
 QUERY_LANGUAGES = frozenset({"dataview", "dataviewjs", "tasks", "query", "base"})
 
 _FENCE = re.compile(r"([ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?)(`{3,}+(?![^`]*+`)|~{3,}+)[ \t]*+(\S*)")
+_SEEMS_DEEP = re.compile(
+    rf"\n(?P<markers>(?: ?(?:[-*+] |\d\. |>)){{{_MAX_LEVEL + 1}}}|[ \t]{{{2 * _MAX_LEVEL},}}+(?:[-*+]|\d\.) ).*"
+)
 _COMMENT_OPENING = re.compile(r"%%|<!--")
 _COMMENT_CLOSINGS = {"%%": "%%", "<!--": "-->"}
 
@@ -82,7 +85,11 @@ def split_lines(text: str) -> list[str]:
 
 def block_tokens(text: str, first_line: int = 1) -> list["Token"]:
     """Raises MalformedError when the text nests too deeply."""
-    return _parser().parse(text, {"first_line": first_line})
+    where = {"first_line": first_line}
+    # The parser reads the whole text, and a long line once per level, before it can refuse.
+    if (deep := _SEEMS_DEEP.search(text)) and not RULER.match(deep[0].strip()):
+        _parser().parse(text[: deep.end("markers")] + "a", where)
+    return _parser().parse(text, where)
 
 
 @cache

@@ -125,12 +125,13 @@ class _Pass:
 
     def _withhold(self, addressees: dict[Block, str]) -> None:
         opened = self._opened
-        for block, name in addressees.items():
+        for name in dict.fromkeys(addressees.values()):
+            blocks = [block for block, addressee in addressees.items() if addressee == name]
             # A note that cannot be read counts as private only until it can.
             if opened.theme.is_private or self._errand.dry_run or not awaited_target(opened.tree, name):
-                self._filing.leave(opened, [block], "it is meant for a private theme, where only you can move it")
+                self._filing.leave(opened, blocks, "it is meant for a private theme, where only you can move it")
             else:
-                Memory(self._bench, opened.key).bound_for([block.hash], name)
+                Memory(self._bench, opened.key).bound_for((block.hash for block in blocks), name)
         self._drafts.done(staying=addressees)
 
     def _commit(self, proposal: Proposal | None) -> None:

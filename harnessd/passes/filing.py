@@ -1,7 +1,7 @@
 """Committing one checked plan, along with the blocks on their way to other themes."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -36,17 +36,19 @@ class Filing:
         self.deferred: Hold | None = None
 
     def leave(self, opened: Opened, blocks: Iterable[Block], reason: str) -> None:
-        blocks = list(blocks)
-        why = _shortened(reason, 200).rstrip(".")
-        self._outcome.remarks += [f"“{_shortened(block.text, 40)}” stays: {why}." for block in blocks]
+        self._leave_each(opened, dict.fromkeys(blocks, reason))
+
+    def _leave_each(self, opened: Opened, reasons: Mapping[Block, str]) -> None:
+        for block, reason in reasons.items():
+            why = _shortened(reason, 200).rstrip(".") or "the engine gave no reason"
+            self._outcome.remarks.append(f"“{_shortened(block.text, 40)}” stays: {why}.")
         if not self._errand.dry_run:
-            Memory(self._bench, opened.key).stay((block.hash for block in blocks), self._circumstances)
+            Memory(self._bench, opened.key).stay((block.hash for block in reasons), self._circumstances)
 
     def accept(self, opened: Opened, proposal: Proposal) -> None:
         """What needs no write is remembered at once, so that no hold or crash makes it cost a second call."""
         sheet, plan = proposal.sheet, proposal.plan
-        for stay in plan.stays:
-            self.leave(opened, [sheet.blocks[stay.block]], stay.reason or "the engine gave no reason")
+        self._leave_each(opened, {sheet.blocks[stay.block]: stay.reason for stay in plan.stays})
         if self._errand.dry_run:
             return
         memory = Memory(self._bench, opened.key)

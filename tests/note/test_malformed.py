@@ -60,13 +60,14 @@ def test_it_is_held_with_its_cause_and_others_go_ahead(harness, case):
 @pytest.mark.parametrize(
     "text",
     [
-        nested(15),
+        nested(32),
+        note_text(context=f"{'- ' * 80}\n\n```\n{'>' * 80}\n```", incoming="todo: dig"),
         with_header("created: 2026-13-45\nx: !custom y\nbanner: '*.png'"),
         with_header("created: {{date}}"),
         "\n" + GOOD,
         GOOD.replace("---\n", "--- \n"),
     ],
-    ids=["nested", "odd values", "template", "blank first line", "spaces after the dashes"],
+    ids=["nested", "long rulers", "odd values", "template", "blank first line", "spaces after the dashes"],
 )
 def test_an_unusual_note_is_still_read(harness, text):
     file = harness.theme(text=text)

@@ -34,6 +34,6 @@ def test_an_error_is_refused(draft, entry, gate):
     assert gate in {problem.gate for problem in problems(draft, entry)}
 
 
-@pytest.mark.parametrize("draft", sorted({case[0] for name in ("fair.txt", "unfair.txt") for case in cases(name)}))
-def test_the_writers_own_words_always_pass(draft):
-    assert problems(draft, draft) == []
+def test_the_writers_own_words_always_pass():
+    texts = [text for name in ("fair.txt", "unfair.txt") for case in cases(name) for text in case[:2]]
+    assert [text for text in texts if problems(text, text)] == []
