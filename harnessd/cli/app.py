@@ -1,5 +1,6 @@
 """The entry point. No traceback gets past it."""
 
+import errno
 import os
 import sys
 from contextlib import suppress
@@ -18,22 +19,27 @@ def main() -> None:
     except HarnessError as error:
         complain(str(error))
         code = error.exit_code
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain when it flushes on exit.
-        with suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = Exit.OK
     except KeyboardInterrupt:
         code = _INTERRUPTED
     except OSError as error:
-        complain(f"{error.filename or 'A file'} cannot be used: {cause_of(error)}.")
-        code = Exit.FAILED
+        code = _after(error)
     except Exception as error:
         if os.environ.get("HARNESSD_DEBUG"):
             raise
         complain(f"Internal error ({cause_of(error)}). No text is lost. HARNESSD_DEBUG=1 shows where, for a report.")
         code = Exit.FAILED
     sys.exit(int(code))
+
+
+def _after(error: OSError) -> int:
+    is_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    if not (isinstance(error, BrokenPipeError) or is_windows_pipe):
+        complain(f"{error.filename or 'A file'} cannot be used: {cause_of(error)}.")
+        return Exit.FAILED
+    # The reader has gone, as `head` does. Python would complain when it flushes on exit.
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return Exit.OK
 
 
 def _run(words: list[str]) -> int:

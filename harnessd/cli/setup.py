@@ -78,10 +78,13 @@ def completion_command(shell: str) -> None:
 
     For bash, add to ~/.bashrc: eval "$(harnessd completion bash)"
     """
-    from click.shell_completion import shell_complete
+    from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
     group = click.get_current_context().find_root().command
-    shell_complete(group, {}, "harnessd", "_HARNESSD_COMPLETE", f"{shell}_source")
+    kind = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}[shell]
+    script = kind(group, {}, "harnessd", "_HARNESSD_COMPLETE").source()
+    # click offers a name to bash unquoted, where a space would split it and `$(…)` would run.
+    print(script.replace("COMPREPLY+=($value)", 'COMPREPLY+=("$(printf %q "$value")")'))
 
 
 def _offer(kinds: list[Kind]) -> str:

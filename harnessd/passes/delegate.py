@@ -9,7 +9,7 @@ from harnessd.config.schema import Tier
 from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.engines.routing import route
 from harnessd.errors import HarnessError, UsageError
-from harnessd.note.model import digest_of
+from harnessd.note.model import Block, digest_of
 from harnessd.passes.bench import Bench, Errand, Opened, Proposal
 from harnessd.passes.change import open_to_change, refuse_ignored
 from harnessd.passes.drafts import Drafts, private_addressee
@@ -81,6 +81,12 @@ def apply_plan(
     return outcome, []
 
 
+def sendable_blocks(opened: Opened) -> list[Block]:
+    """Not those that hold a secret, are never closed, or are addressed to a private theme."""
+    barred = {facts.hash for facts in opened.theme.facts.blocks if facts.secret or facts.unclosed}
+    return [block for block in opened.note.blocks if not (block.hash in barred or private_addressee(opened, block))]
+
+
 def _read(reply: str, token: str | None) -> tuple[Plan, str]:
     try:
         plan = tidied(read_answer(reply, Plan))
@@ -96,9 +102,8 @@ def _offer(bench: Bench, opened: Opened, reader: Tier) -> _Offer:
     if not is_at_least(reader, opened.theme.tier):
         raise changed(opened.theme.file)
     known = bench.state.note(opened.key).blocks
-    undone = {block for block, memory in known.items() if memory.undone}
-    drafts = Drafts(bench, opened, frozenset(block.hash for block in opened.note.blocks) - undone)
-    blocks = [block for block in drafts.pending(opened) if not private_addressee(opened, block)]
+    blocks = [block for block in sendable_blocks(opened) if not (block.hash in known and known[block.hash].undone)]
+    drafts = Drafts(bench, opened, frozenset(block.hash for block in blocks))
     sheet = None
     while blocks and (sheet := drafts.sheet(opened, blocks, _REQUEST_CHARS, with_summaries=True)) is None:
         del blocks[0]

@@ -9,6 +9,7 @@ from harnessd.errors import UsageError
 from harnessd.note.secrets import mask
 from harnessd.passes.bench import Bench, Opened
 from harnessd.passes.consult import Consultation
+from harnessd.passes.delegate import sendable_blocks
 from harnessd.plan.request import numbered_items, with_problems
 from harnessd.plan.thinking import Answer, FreshAnswers, think_request
 
@@ -60,9 +61,10 @@ def _consult(
 ) -> list[Cited]:
     consultation.require(task)
     note, room = opened.note, consultation.room(task)
-    request = think_request(task, opened.theme.name, note, question, room)
+    drafts = {f"b{number}": block for number, block in enumerate(sendable_blocks(opened), 1)}
+    request = think_request(task, opened.theme.name, note, drafts, question, room)
     lines = {name: item.line for name, item in numbered_items(note).items()}
-    lines |= {f"b{number}": block.line for number, block in enumerate(note.blocks, 1)}
+    lines |= {name: block.line for name, block in drafts.items()}
     shown = {item.id: Citation(item.section, item.heading, lines[item.id]) for item in request.items}
     answers = answers_in(consultation.insist(task, request, answer_type))
     if unknown := [name for answer in answers for name in answer.cites if name not in shown]:

@@ -1,9 +1,11 @@
 """The `ask` and `fresh-test` tasks: questions put to a note, whose answers must cite it."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harnessd.note.model import Note
+from harnessd.note.model import Block, Note
 from harnessd.note.secrets import Secrets, mask
 from harnessd.plan.batches import in_batches
 from harnessd.plan.request import (
@@ -57,16 +59,14 @@ def items_for(note: Note, words: set[str], room: int) -> tuple[tuple[RequestItem
     return tuple(items), outline
 
 
-def think_request(task: str, theme: str, note: Note, question: str, max_chars: int) -> ThinkRequest:
+def think_request(
+    task: str, theme: str, note: Note, drafts: Mapping[str, Block], question: str, max_chars: int
+) -> ThinkRequest:
     secrets = Secrets(note.text)
     rules = masked_rules(note, secrets)
     empty = ThinkRequest(protocol=PROTOCOL, task=task, theme=theme, rules=rules, items=(), question=mask(question))
     room = max_chars - size_of(empty) - room_for_problems(max_chars)
-    drafts = (
-        RequestItem(f"b{number}", "incoming", None, block.text)
-        for number, block in enumerate(note.blocks, 1)
-        if not secrets.within(block.start, block.end)
-    )
-    shown_drafts = next(in_batches(drafts, room // 4), ())
+    as_items = (RequestItem(name, "incoming", None, block.text) for name, block in drafts.items())
+    shown_drafts = next(in_batches(as_items, room // 4), ())
     items, outline = items_for(note, words_of(question), room - size_of(shown_drafts))
     return replace(empty, items=(*items, *shown_drafts), outline=outline)

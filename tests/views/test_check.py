@@ -23,7 +23,8 @@ def test_a_new_root_is_in_order(harness):
     harness.run("new", "garden", "--in", "3-areas")
     harness.theme(
         "shed",
-        context="- Quote: files/quote-2026.pdf.\n- ![[wall é.png|200]], [plan](<files/a plan.pdf>), [b](files/b%20(1).pdf#p2)"
+        context="- Quote: files/quote-2026.pdf.\n- ![[wall é.png|200]], [plan](<files/a plan.pdf>),"
+        " [b](files/b%20(1).pdf#p2)"
         "\n- [[A note to write]], [site](https://example.com/files/a.pdf), `[a](b.c)`, [mine](../1-inbox/x.md)"
         "\n\n```\n[a](gone.pdf)\n```",
     )

@@ -1,0 +1,100 @@
+"""One real pass, on a root of its own in a scratch folder."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harnessd.config.load import Config
+from harnessd.config.schema import Settings
+from harnessd.engines.contract import OUTAGES
+from harnessd.engines.gateway import Gateway
+from harnessd.errors import HarnessError
+from harnessd.evaluation.cases import NEIGHBOUR, Notes
+from harnessd.passes.bench import Bench, Errand
+from harnessd.passes.distill import distill
+from harnessd.passes.outcome import Outcome
+from harnessd.passes.scaffold import blank_note
+from harnessd.plan.schema import Plan
+from harnessd.plan.sheet import Sheet
+from harnessd.state.records import State, Usage
+
+
+class Trial(NamedTuple):
+    outcome: Outcome
+    notes: Notes
+    # As they were committed, after the gates.
+    plans: list[tuple[Sheet, Plan]]
+
+
+class _ScratchBench(Bench):
+    """Leaves nothing outside its folder, but for its calls, which count against the person's budget."""
+
+    def __init__(self, config: Config, ledger: State, hidden: tuple[Path, ...]) -> None:
+        scratch = config.root.parent
+        super().__init__(config, state=State(scratch / "state.sqlite"))
+        self.places.locks, self.places.recovery, self.places.spool = (scratch / name for name in ("l", "r", "s"))
+        self._ledger = ledger
+        self._hidden = hidden
+
+    @property
+    def gateway(self) -> Gateway:
+        return Gateway(self.settings, self._ledger, self.clock, (self.path, *self._hidden), self.cancel)
+
+
+class Trials:
+    def __init__(self, config: Config, engine: str, scratch: Path) -> None:
+        settings = Settings(engine=engine, engines=config.settings.engines, limits=config.settings.limits)
+        self._config = replace(config, settings=settings)
+        self._scratch = scratch
+        self.ledger = State(config.places.state_file if config.found_root else scratch / "ledger.sqlite")
+        self._hidden = (config.root, config.places.data) if config.found_root else ()
+
+    def spent(self) -> tuple[int, float]:
+        """Calls and dollars, ever."""
+        usages: list[Usage] = [usage for day in self.ledger.usage.all().values() for usage in day.values()]
+        return sum(usage.calls for usage in usages), sum(usage.usd for usage in usages)
+
+    def run(self, theme: str, context: str, incoming: str, *, with_neighbour: bool) -> Trial:
+        """Raises HarnessError when the engine cannot be reached, or the budget is spent."""
+        root = Path(tempfile.mkdtemp(dir=self._scratch), "root")
+        notes = {
+            theme: blank_note(theme, "active", None, context) + incoming + "\n",
+            NEIGHBOUR: blank_note(
+                NEIGHBOUR, "area" if with_neighbour else "archived", None, "- The vegetable patch.\n"
+            ),
+        }
+        for name, text in notes.items():
+            (root / name).mkdir(parents=True)
+            (root / name / f"{name}.md").write_bytes(text.encode())
+        bench = _ScratchBench(replace(self._config, found_root=root), self.ledger, self._hidden)
+        plans = []
+
+        def record(sheet: Sheet, plan: Plan) -> Plan:
+            plans.append((sheet, plan))
+            return plan
+
+        try:
+            tree = bench.surveyor.survey()
+            outcome = distill(bench, tree, tree.one(theme), Errand(), record)
+        finally:
+            bench.state.store.close()
+        standing, error = outcome.standing, outcome.error
+        # An answer that cannot be used is a result. An engine that is not there gives none.
+        is_down = error is not None and (error.kind in OUTAGES or error.kind == "crashed")
+        if standing and (is_down or standing.state == "held" or standing.reason == "write-error"):
+            raise HarnessError(f"The evaluation stopped. {standing.detail}")
+        return Trial(outcome, Notes(bench.read(tree.one(theme)), bench.read(tree.one(NEIGHBOUR))), plans)
+
+
+@contextmanager
+def scratch_trials(config: Config, engine: str) -> Iterator[Trials]:
+    with tempfile.TemporaryDirectory(prefix="harnessd-eval-", ignore_cleanup_errors=True) as scratch:
+        trials = Trials(config, engine, Path(scratch).resolve())
+        try:
+            yield trials
+        finally:
+            trials.ledger.store.close()
