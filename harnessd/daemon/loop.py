@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -68,6 +69,7 @@ class _Daemon:
         for name, action in (("SIGINT", self._stop), ("SIGTERM", self._stop), ("SIGBREAK", self._stop)):
             self._on_signal(name, action)
         self._on_signal("SIGHUP", self._reload_quietly)
+        self._wake_on_signals()
         try:
             self._server.start()
             self._step()
@@ -85,6 +87,19 @@ class _Daemon:
     def _on_signal(self, name: str, action: Callable[[], None]) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: self._posts.put(action))
+
+    def _wake_on_signals(self) -> None:
+        """A signal that lands on another thread, or just before the loop waits, does not end that wait."""
+        heard, self._signalled = socket.socketpair()
+        self._signalled.setblocking(False)
+        signal.set_wakeup_fd(self._signalled.fileno(), warn_on_full_buffer=False)
+
+        def relay() -> None:
+            with heard:
+                while heard.recv(64):
+                    self._posts.put(lambda: None)
+
+        threading.Thread(target=relay, name="signals", daemon=True).start()
 
     def _step(self) -> float:
         keeper = self._keeper

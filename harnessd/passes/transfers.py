@@ -1,5 +1,6 @@
 """Moving blocks, word for word, to other themes' Incoming. A held target defers only its own blocks."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -104,7 +105,7 @@ def _filed_since(bench: Bench, target: Opened, attempts: Mapping[Block, str]) ->
 
 def _with_blocks(bench: Bench, note: Note, blocks: list[Block]) -> Note | None:
     try:
-        grown = appended(note, [block.source for block in blocks], bench.titles)
+        grown = appended(note, [re.sub(r"\r?\n", note.newline, block.source) for block in blocks], bench.titles)
     except MalformedError:
         return None
     return grown if {block.hash for block in blocks} <= {block.hash for block in grown.blocks} else None

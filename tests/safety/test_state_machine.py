@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
@@ -244,5 +244,6 @@ class World(RuleBasedStateMachine):
 @pytest.mark.hypothesis
 def test_the_promises_hold_after_every_step(tmp_path):
     numbers = itertools.count()
-    effort = settings(max_examples=settings().max_examples // 4, stateful_step_count=25)
+    # Shrinking a run takes many minutes, and its steps are printed anyway.
+    effort = settings(max_examples=settings().max_examples // 4, stateful_step_count=25, phases=[Phase.generate])
     run_state_machine_as_test(lambda: World(tmp_path / str(next(numbers))), settings=effort)

@@ -185,3 +185,10 @@ def test_a_block_on_its_way_waits_for_a_target_in_conflict(harness):
     harness.theme("kitchen")
     assert_filed(harness, source)
     assert "- [ ] descale" in read(target)
+
+
+def test_a_transfer_takes_the_line_endings_of_its_target(harness):
+    harness.theme("garden", incoming="@kitchen the oven\nis gas")
+    target = harness.theme("kitchen", note_text("kitchen").replace("\n", "\r\n"))
+    assert harness.run("distill", "garden").code == 0
+    assert read(target).endswith("\r\n@kitchen the oven\r\nis gas\r\n")

@@ -1,0 +1,30 @@
+"""The watcher's threads may die; the next survey replaces them."""
+
+import threading
+
+import pytest
+
+from harnessd.daemon.lookout import Lookout
+from harnessd.daemon.watcher import Watcher
+from harnessd.passes.bench import Bench
+from tests.kit.harness import append, eventually
+
+
+@pytest.mark.parametrize("dying", ["observer", "emitter"])
+def test_a_dead_watcher_thread_is_replaced_by_the_next_survey(harness, dying):
+    note, before = harness.theme("garden"), set(threading.enumerate())
+    lookout = Lookout(Bench(harness.config), lambda is_deaf: watcher.mend(is_deaf))
+    watcher = Watcher(lookout, harness.config_file, lambda: None)
+    try:
+        lookout.look()
+        (observer,) = (thread for thread in set(threading.enumerate()) - before if hasattr(thread, "emitters"))
+        for thread in [observer] if dying == "observer" else list(observer.emitters):
+            thread.stop()
+            thread.join()
+        lookout.want_survey(is_urgent=True)
+        lookout.look()
+        watcher.take()
+        append(note, "order bulbs\n")
+        eventually(lambda: "garden" in watcher.take().folders)
+    finally:
+        watcher.stop()
