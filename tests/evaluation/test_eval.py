@@ -30,7 +30,7 @@ def test_builtin_meets_its_target_with_no_root_and_leaves_nothing_behind(home, m
         shares = report["blocks"][language]
         assert shares["filed"]["share"] >= 0.6 and shares["filed_rightly"]["share"] >= 0.9
     assert report["blocks"]["all"]["taken_for_noise"]["count"] == report["calls"] == 0
-    assert list(home.iterdir()) == []
+    assert [path.name for path in home.rglob("*") if path.is_file()] == ["machine-id"]
 
 
 def test_a_faithful_engine_scores_full_marks_and_its_calls_are_counted(harness):

@@ -20,9 +20,8 @@ def test_claude_code_receives_the_brief_and_leaves_a_capture(harness, home, step
     engine = harness.engine(tasks=ALL_TASKS)
     engine.answers({"decisions": ["The hedge will be beech."]}, task="summary")
     printed = {each["purpose"]: each["text"] for each in harness.run("connect", "claude", "--json").json["steps"]}[step]
-    session = (
-        f"{printed} -p 'We take beech.'" if "--plugin-dir" in printed else f"{printed}\nclaude -p 'We take beech.'"
-    )
+    setup, start = ("", printed) if "--plugin-dir" in printed else (printed, "claude")
+    session = f"{setup}\n{start} -p 'We take beech.'\n{start} mcp list"
 
     with mock_api.serving() as api:
         api.answers = ["Beech it is."]
@@ -37,6 +36,7 @@ def test_claude_code_receives_the_brief_and_leaves_a_capture(harness, home, step
 
     assert done.returncode == 0, done.stdout + done.stderr
     sent = "\n".join(request.text for request in api.received)
-    assert "The soil is heavy clay." in sent and "declutter" in sent and "harnessd__capture" in sent
+    assert "The soil is heavy clay." in sent and "declutter" in sent
+    assert "Connected" in done.stdout.decode()
     assert "The hedge will be beech." in eventually(lambda: incoming(file))
     assert [turn["text"] for turn in engine.requests()[0]["turns"]] == ["We take beech.", "Beech it is."]

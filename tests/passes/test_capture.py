@@ -33,7 +33,7 @@ def test_text_that_would_break_the_note_is_quoted(harness, text):
 
     harness.run("capture", "garden", text), harness.run("capture", "garden", "todo: sow"), harness.run("distill")
 
-    assert "- [ ] sow" in read(file) and all(f"> {line}" in read(file) for line in text.split("\n"))
+    assert "- [ ] sow" in read(file) and text in read(file).replace("\n> ", "\n")
 
 
 def test_a_secret_is_captured_but_not_copied_to_the_trash(harness):

@@ -1,0 +1,118 @@
+"""The daemon at work."""
+
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from bench.roots import Root, Roots, append
+from bench.timing import Rows, daemon_on, ms, timed, wait_until
+from harnessd.control.client import call
+
+_PASSES = 2000
+_AT_ONCE = 10
+_BURST_NOTES, _BURST_FILES = 200, 12_500
+_QUIET_SECONDS = 0.5
+_UNLIMITED = {"passes_per_note_per_hour": 100_000, "calls_per_day": 100_000}
+
+
+@contextmanager
+def _asking(root: Root) -> Iterator[list[float]]:
+    """The time of each `status`, connection included, asked a hundred times a second."""
+    waits: list[float] = []
+    stop, ask = threading.Event(), partial(call, root.config.places.endpoint_file, "status")
+
+    def keep_asking() -> None:
+        while not stop.wait(0.01):
+            waits.append(timed(ask))
+
+    asker = threading.Thread(target=keep_asking)
+    asker.start()
+    try:
+        yield waits
+        if not asker.is_alive():
+            raise RuntimeError("the socket stopped answering")
+    finally:
+        stop.set()
+        asker.join()
+
+
+def _spread(waits: list[float]) -> str:
+    return f"median {ms(statistics.median(waits))}, worst {ms(max(waits))}"
+
+
+def _file_all(root: Root, numbers: range) -> None:
+    notes = [root.notes[number % len(root.notes)] for number in numbers]
+    for number, note in zip(numbers, notes, strict=True):
+        append(note, f"todo: draft {number}.\n")
+    _await_filed(root, numbers)
+
+
+def _await_filed(root: Root, numbers: range) -> None:
+    endpoint = root.config.places.endpoint_file
+    for number in numbers:
+        note = root.notes[number % len(root.notes)]
+        while not note.read_bytes().endswith(b"## Incoming\n"):
+            time.sleep(0.05)
+    wait_until(lambda: not call(endpoint, "status")["notes"])
+
+
+def socket_and_memory(roots: Roots) -> Rows:
+    root = roots.fresh()
+    root.configure(watch={"quiet_seconds": 0}, limits=_UNLIMITED)
+    with daemon_on(root) as running:
+        with _asking(root) as waits:
+            time.sleep(3)
+        yield "`status` over the socket, idle", _spread(waits), ""
+        memory = {}
+        with _asking(root) as waits:
+            for done in range(0, _PASSES, _AT_ONCE):
+                _file_all(root, range(done, done + _AT_ONCE))
+                memory[done + _AT_ONCE] = running.mib
+        yield "`status` over the socket, during passes", _spread(waits), ""
+        yield (
+            "Memory after 200, 1,000 and 2,000 passes",
+            ", ".join(f"{memory[n]:.1f}" for n in (200, 1000, 2000)) + " MiB",
+            "",
+        )
+
+
+def latency(roots: Roots) -> Rows:
+    root = roots.fresh()
+    started = root.file.with_name("started")
+    plan = '{"noise": ["b1"]}'
+    command = ["sh", "-c", f"date +%s.%N >>'{started}'; cat >/dev/null; echo '{plan}'"]
+    engines = {"clock": {"kind": "command", "command": command, "input": "json"}}
+    root.configure(engine="clock", engines=engines, watch={"quiet_seconds": _QUIET_SECONDS}, limits=_UNLIMITED)
+    delays = []
+    with daemon_on(root):
+        for number in range(21):
+            append(root.notes[number], "a draft\n")
+            due = time.time() + _QUIET_SECONDS
+            time.sleep(_QUIET_SECONDS + 0.5)
+            _await_filed(root, range(number, number + 1))
+            delays.append(float(started.read_text().split()[-1]) - due)
+    yield "End of the quiet period until the engine runs", f"{_spread(delays[1:])}; the first time {ms(delays[0])}", ""
+
+
+def burst(roots: Roots) -> Rows:
+    root = roots.fresh()
+    root.configure(watch={"quiet_seconds": _QUIET_SECONDS})
+    with daemon_on(root), _asking(root) as waits:
+        start = time.perf_counter()
+        # Each raises four events: created, modified, attributes, deleted.
+        for number in range(_BURST_FILES):
+            if number < _BURST_NOTES:
+                append(root.notes[number], f"todo: draft {number}.\n")
+            file = root.notes[number % len(root.notes)].parent / "files" / f"passing-{number}.bin"
+            file.write_bytes(b"x")
+            file.chmod(0o600)
+            file.unlink()
+        _await_filed(root, range(_BURST_NOTES))
+        seconds = time.perf_counter() - start
+    trash = (root.path / "9-trash" / "trash.md").read_text("utf-8")
+    counts = [(root.notes[n].read_text("utf-8").count(f"draft {n}."), trash.count(f"draft {n}.")) for n in range(200)]
+    filed = f"{counts.count((1, 1))} filed once in {seconds:.1f} s; socket {_spread(waits)}"
+    yield "200 notes changed at once, among 50,000 other events", filed, ""

@@ -1,0 +1,103 @@
+"""The daemon's start and its rest, beside a bare watchdog observer and Watchman."""
+
+import json
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+
+import psutil
+
+from bench.roots import SIZES, Root, Roots
+from bench.timing import Cost, Rows, Running, child, daemon_on, wait_until
+
+Starter = Callable[[Root], AbstractContextManager[Running]]
+_OBSERVER = """
+import sys, time
+from watchdog.events import FileSystemEventHandler
+from watchdog.observers import Observer
+observer = Observer()
+observer.schedule(FileSystemEventHandler(), sys.argv[1], recursive=True)
+observer.start()
+print(flush=True)
+time.sleep(1e6)
+"""
+# The default time between two surveys, so that exactly one falls within it.
+_IDLE_SECONDS = 300
+_SETTLING_SECONDS = 10
+
+
+@contextmanager
+def _watchdog_on(root: Root) -> Iterator[Running]:
+    start = time.perf_counter()
+    with child([sys.executable, "-c", _OBSERVER, str(root.path)], stdout=subprocess.PIPE) as process:
+        if not (process.stdout and process.stdout.readline()):
+            raise RuntimeError("watchdog did not start: raise fs.inotify.max_user_watches")
+        yield Running(psutil.Process(process.pid), time.perf_counter() - start)
+
+
+@contextmanager
+def _watchman_on(root: Root) -> Iterator[Running]:
+    files = {name: root.file.parent.parent / f"watchman.{name}" for name in ("sockname", "logfile", "pidfile")}
+    files["sockname"].unlink(missing_ok=True)
+    start = time.perf_counter()
+    command = ["watchman", "--foreground", "--no-save-state", *(f"--{name}={file}" for name, file in files.items())]
+    with child(command) as process, socket.socket(socket.AF_UNIX) as channel:
+        wait_until(lambda: channel.connect_ex(str(files["sockname"])) == 0, 30)
+        with channel.makefile("rb") as replies:
+            for request in (["watch", str(root.path)], ["clock", str(root.path), {"sync_timeout": 60_000}]):
+                channel.sendall(json.dumps(request).encode() + b"\n")
+                if error := json.loads(replies.readline()).get("error"):
+                    raise RuntimeError(error)
+        yield Running(psutil.Process(process.pid), time.perf_counter() - start)
+
+
+def _peers() -> dict[str, Starter]:
+    if shutil.which("watchman") is None:
+        print("Watchman is not installed, and is left out.", file=sys.stderr)
+        return {"watchdog": _watchdog_on}
+    return {"watchdog": _watchdog_on, "Watchman": _watchman_on}
+
+
+def _start_cost(starter: Starter, root: Root, runs: int) -> Cost:
+    costs = []
+    for _ in range(runs):
+        with starter(root) as running:
+            costs.append(Cost(running.seconds, running.mib))
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+
+
+def start(roots: Roots) -> Rows:
+    for themes in SIZES:
+        root = roots.shared(themes)
+        shutil.rmtree(root.config.places.state, ignore_errors=True)
+        yield f"First start, {themes:,} themes", str(_start_cost(daemon_on, root, 1)), ""
+        ours, theirs = (
+            _start_cost(daemon_on, root, 7),
+            {name: _start_cost(on, root, 7) for name, on in _peers().items()},
+        )
+        beside = "; ".join(f"{name} {cost}" for name, cost in theirs.items())
+        yield f"Start, {themes:,} themes", f"{ours} ({ours.seconds / theirs['watchdog'].seconds:.1f}×)", beside
+
+
+def idle(roots: Roots) -> Rows:
+    def used(running: Running) -> tuple[float, int]:
+        return sum(running.process.cpu_times()[:2]), running.process.io_counters().read_chars
+
+    root = roots.shared()
+    _start_cost(daemon_on, root, 1)
+    with ExitStack() as stack:
+        started = {name: stack.enter_context(on(root)) for name, on in ({"": daemon_on} | _peers()).items()}
+        time.sleep(_SETTLING_SECONDS)
+        before = {name: used(running) for name, running in started.items()}
+        time.sleep(_IDLE_SECONDS)
+        ours, *theirs = (
+            f"{name} {(used(running)[0] - before[name][0]) / _IDLE_SECONDS:.3%}, {running.mib:.0f} MiB".strip()
+            for name, running in started.items()
+        )
+        yield "Idle for 5 minutes: share of a core, memory", ours, "; ".join(theirs)
+        yield "Bytes read meanwhile, of any file", f"{used(started[''])[1] - before[''][1]:,}", "the notes hold 10 MB"
