@@ -25,7 +25,11 @@ SEEDS: dict[str, list[bytes]] = {
 }
 
 FINDS: dict[str, list[bytes]] = {
-    "note": [],
+    "note": [
+        b"## Ideas\n<b>\n\n  # Incoming\npassword: b1\n<a\n## Incoming\npassword: b1div>: c\n\n|\x1bd |\n===\n",
+        b"## Incoming\n2. h\n===\n",
+        b"## Incoming\n%%\n## Context\n    k\n",
+    ],
 }
 
 # Pieces that a mutation may insert.

@@ -1,6 +1,7 @@
 """Each target takes any bytes, and raises only when harnessd has a fault."""
 
 from collections import Counter
+from itertools import pairwise
 
 from harnessd.note.header import read_header
 from harnessd.note.model import SECTIONS, MalformedError, Note, Passage
@@ -39,7 +40,7 @@ def note(data: bytes) -> None:
         return
     passages: list[Passage] = [*read.items, *read.blocks]
     assert all(passage.source == read.text[passage.start : passage.end] for passage in passages)
-    assert all(above.end <= below.start for above, below in zip(passages, passages[1:], strict=False))
+    assert all(above.end <= below.start for above, below in pairwise(passages))
     if is_plainly_clean(read.text, read_header(read.text)[1], _TITLES):
         assert read.incoming_start is not None
         assert not (read.blocks or read.rules)

@@ -73,7 +73,7 @@ class Body:
     def _add_item(self, part: Part, start: int, end: int, first: int, is_entry: bool, has_children: bool) -> None:
         self._tail = end
         source = self._text[start:end]
-        if source.strip() not in ("-", "*", "- [ ]"):
+        if source.strip() not in ("", "-", "*", "- [ ]"):
             self.items.append(
                 Item(
                     start=start,

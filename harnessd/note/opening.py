@@ -19,7 +19,7 @@ def summary_of(text: str, titles: Titles) -> str:
     """One short line, with its secrets masked. Raises MalformedError."""
     start = read_header(text)[1]
     title = first_title_line("context", text, start, titles)
-    if title is None:
+    if title is None or first_title_line("incoming", text[: title.start()], start, titles):
         return ""
     window = title.end() + _WINDOW_CHARS
     is_plain = not (title[0].startswith(" ") or HIDES_TITLES.search(text, start, title.start()))

@@ -1,7 +1,9 @@
 """From a checked plan to splices."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from textwrap import indent
 from typing import NamedTuple
 
 from harnessd.note.markdown import HEADING, LIST_MARKER
@@ -14,6 +16,10 @@ from harnessd.plan.sheet import Sheet
 
 # Entries by heading, None being the part before the first one.
 _ByHeading = dict[str | None, list[str]]
+_BLANK = " \t\r\n"
+_NEXT_INDENT = re.compile(r"(?:[ \t]*+\r?\n)*+([ \t]*+)")
+# CommonMark's way to end a list before indented text.
+_LIST_END = "<!-- -->"
 
 
 class Placement(NamedTuple):
@@ -40,7 +46,7 @@ def rearranged(note: Note, leaving: Iterable[Item], placements: Iterable[Placeme
     spellings: dict[str, str] = {}
     for rendered, section, heading, instead_of in placements:
         if instead_of:
-            successors[instead_of].append(rendered)
+            successors[instead_of].append(_indented_like(instead_of, rendered))
         else:
             heading = heading and spellings.setdefault(heading_key(heading), heading)
             added[section].setdefault(heading, []).append(rendered)
@@ -59,7 +65,7 @@ class _Layout:
         self._pieces: dict[tuple[int, int], list[str]] = {
             (item.start, item.end): list(entries) for item, entries in successors.items()
         }
-        self._list_ends = {item.end for item in note.items if item.is_list_entry}
+        self._list_ends = {item.end: item.source for item in note.items if item.is_list_entry}
 
     def add(self, section: str, entries: _ByHeading) -> None:
         parts = [part for part in self._note.parts if part.section == section]
@@ -97,23 +103,42 @@ class _Layout:
 
     def _laid_out(self, start: int, end: int, pieces: Sequence[str]) -> str:
         text = self._note.text
-        above = text[text.rfind("\n", 0, start - 1) + 1 : start].strip()
-        below = text[end : text.find("\n", end) + 1 or len(text)].strip()
+        above = text[text.rfind("\n", 0, start - 1) + 1 : start].strip(_BLANK)
+        below = text[end : text.find("\n", end) + 1 or len(text)].strip(_BLANK)
         # Whether a list entry can come next with no blank line.
         tight = bool(HEADING.match(above) or LIST_MARKER.match(above)) or start in self._list_ends
         open_line = bool(above)
         lines = []
-        for piece in pieces:
-            if open_line and not (tight and is_list(piece) and not piece[0].isdigit()):
+        for piece in self._kept_apart(start, end, pieces):
+            if open_line and not (tight and is_list(piece) and not piece.lstrip()[0].isdigit()):
                 lines.append("")
             lines += piece.split("\n")
             open_line, tight = True, is_list(piece) or bool(HEADING.match(piece))
         if open_line and below:
-            follows_on = tight and (LIST_MARKER.match(below) or not pieces) and not below[0].isalpha()
+            follows_on = (tight and LIST_MARKER.match(below)) or (HEADING.match(above) and not pieces)
             new_title = any(HEADING.match(piece) for piece in pieces)
             if not (follows_on or (HEADING.match(below) and not new_title)):
                 lines.append("")
         return "".join(line + self._note.newline for line in lines)
+
+    def _kept_apart(self, start: int, end: int, pieces: Sequence[str]) -> Sequence[str]:
+        """Indented text below a list entry would become part of it."""
+        text = self._note.text
+        found = _NEXT_INDENT.match(text, end)
+        depth = len(found[1].expandtabs(4)) if found else 0
+        if depth < 2:
+            return pieces
+        above = text[:start].rstrip()
+        last = pieces[-1] if pieces else self._list_ends.get(text.find("\n", len(above)) + 1, above.rpartition("\n")[2])
+        marker = LIST_MARKER.match(last, len(last) - len(last.lstrip(" ")))
+        return [*pieces, _LIST_END] if marker and depth >= marker.end() else pieces
+
+
+def _indented_like(item: Item, rendered: str) -> str:
+    """So that the entry stays level with the rest of an indented list."""
+    if not (item.is_list_entry and is_list(rendered)):
+        return rendered
+    return indent(rendered, " " * (len(item.source) - len(item.source.lstrip(" "))))
 
 
 def _under_headings(entries: _ByHeading) -> list[str]:

@@ -202,3 +202,21 @@ def test_after_two_unusable_replies_a_note_is_failed_until_it_changes(harness):
     engine.answers()
     append(file, "y\n")
     assert (harness.run("distill").code, incoming(file)) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("  - a\n  - b", "  - x\n  - b"), ("a\n\n    code", "- x\n\n<!-- -->\n\n    code"), ("a\n\nb", "- x\n\nb")],
+)
+def test_what_follows_a_replaced_item_does_not_become_part_of_the_entry(harness, before, after):
+    harness.engine().answers({"entries": [entry("x", replaces=["i1"])]})
+    file = harness.theme(context=before, incoming="x")
+    harness.run("distill")
+    assert read(file) == note_text(context=after)
+
+
+def test_the_neighbours_of_an_item_that_leaves_stay_apart(harness):
+    harness.engine().answers({"entries": [entry("x", section="ideas", replaces=["i2"])]})
+    file = harness.theme(context="- a\n```\nb\n```\n**c**", incoming="x")
+    harness.run("distill")
+    assert read(file) == note_text(context="- a\n\n**c**", ideas="- x")

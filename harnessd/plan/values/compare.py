@@ -11,7 +11,7 @@ from harnessd.plan.values import dates, idioms, numbers
 from harnessd.plan.values.literals import GAP, letters, squeezed, take_literals
 from harnessd.plan.values.value import Atom, Kind, Value, value
 
-_LIST_NUMBER = re.compile(r"^[ \t>]*+\d{1,3}[.)] ", re.MULTILINE)
+_LIST_NUMBER = re.compile(r"^[ \t>]*+(\d{1,3})[.)] ", re.MULTILINE)
 # A booking or part number: capitals and figures together, as in AB-1234 or XK42Q.
 _REFERENCE = re.compile(
     r"(?<![\w-])(?=[A-Z-]{0,20}\d)(?=[\d-]{0,20}[A-Z][A-Z\d-]{0,20}?[A-Z\d])[A-Z\d]++(?:-[A-Z\d]++)*+(?!\w)"
@@ -36,7 +36,9 @@ class Values:
         # A number may move in or out of code or a link's name without being new.
         inside = _quantities(self.text) if GAP in self.prose else []
         quoted = take_literals(self.text.replace("`", " "))[0] if "`" in self.text else []
-        return frozenset().union(*(found.offers for found in (*self.all, *inside, *quoted)))
+        # A list's numbers need not be kept, but are not invented either.
+        counted = {numbers.number(int(mark)) for mark in _LIST_NUMBER.findall(self.text)}
+        return frozenset(counted).union(*(found.offers for found in (*self.all, *inside, *quoted)))
 
     @cached_property
     def squeezed(self) -> str:
