@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from harnessd.engines.contract import OUTAGES
 from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.errors import StateError
 from harnessd.note.model import Block
@@ -34,8 +35,17 @@ def distill_all(
 ) -> Iterator[Outcome]:
     """Unless the themes were named, those that get a transfer are distilled too."""
     queue = list(themes)
+    # An engine that is down would fail for every note, and each call counts against the day's cap.
+    down: dict[str, Standing] = {}
     while queue:
-        outcome = distill(bench, tree, queue.pop(0), errand, review)
+        theme = queue.pop(0)
+        found = assess(bench, tree, theme, errand.ask) if down else None
+        if found and found.is_ready and found.fresh and found.engine in down:
+            yield Outcome(theme, down[found.engine])
+            continue
+        outcome = distill(bench, tree, theme, errand, review)
+        if outcome.error and outcome.error.kind in OUTAGES and outcome.standing:
+            down[outcome.error.engine] = outcome.standing
         yield outcome
         if not (errand.ask.by_name or errand.dry_run):
             waiting = {theme.folder_path for theme in queue}

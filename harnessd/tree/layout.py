@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from harnessd.config.load import bare_folder_name
-from harnessd.config.schema import Settings
+from harnessd.config.schema import Settings, bare_folder_name
 from harnessd.note.titles import name_key
 
 Fixed = Literal["dashboard", "inbox", "trash"]
