@@ -130,7 +130,7 @@ class _Layout:
             return pieces
         above = text[:start].rstrip()
         last = pieces[-1] if pieces else self._list_ends.get(text.find("\n", len(above)) + 1, above.rpartition("\n")[2])
-        marker = LIST_MARKER.match(last, len(last) - len(last.lstrip(" ")))
+        marker = LIST_MARKER.match(last.partition("\n")[0] + " ", len(last) - len(last.lstrip(" ")))
         return [*pieces, _LIST_END] if marker and depth >= marker.end() else pieces
 
 

@@ -41,7 +41,7 @@ def render_entry(section: str, text: str) -> str:
 
 
 def is_list(rendered: str) -> bool:
-    return LIST_MARKER.match(rendered.lstrip(" ")) is not None
+    return LIST_MARKER.match(rendered.partition("\n")[0].lstrip(" ")) is not None
 
 
 def structure_problem(rendered: str) -> str | None:

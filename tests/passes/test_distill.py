@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
-from tests.kit.harness import append, incoming, note_text, read
+from tests.kit.harness import append, eventually, incoming, note_text, read
 from tests.kit.notes import entry
 
 STAYS = {"stays": [{"block": "b1", "reason": "fits no theme"}]}
@@ -115,6 +116,22 @@ def test_a_block_that_stays_is_asked_again_only_when_something_is_new(harness):
     append(file, "\r\nanother\r\n")
     calls()
     assert [block["text"] for block in engine.requests()[-1]["blocks"]] == ["another"]
+
+
+@pytest.mark.parametrize("edits_the_block", [False, True])
+def test_text_written_while_the_engine_thinks_survives_and_is_filed_later(harness, edits_the_block):
+    engine = harness.engine()
+    file = harness.theme(incoming="one")
+    engine.gate.touch()
+    with subprocess.Popen(harness.command("distill"), stdout=subprocess.DEVNULL):
+        try:
+            eventually(engine.requests)
+            append(file, "two\n" if edits_the_block else "\ntwo\n")
+        finally:
+            engine.gate.unlink()
+    assert incoming(file) == ("one\ntwo" if edits_the_block else "two")
+    harness.run("distill")
+    assert read(file) == note_text(context="- one\n  two" if edits_the_block else "- one\n- two")
 
 
 def test_a_dry_run_shows_the_diff_and_neither_writes_nor_remembers(harness):

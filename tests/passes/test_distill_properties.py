@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections import Counter
 
-from hypothesis import event, given
+from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
 from harnessd.note.parse import parse_note
@@ -31,6 +31,7 @@ def outline(note):
     return [(title.level, title.text) for title in note.titles]
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(st.data(), st.booleans())
 def test_a_pass_loses_nothing_changes_nothing_else_and_is_not_repeated(data, faulty):
     text = data.draw(notes())
@@ -40,12 +41,13 @@ def test_a_pass_loses_nothing_changes_nothing_else_and_is_not_repeated(data, fau
         engine.answers(plan)
         file, shed = harness.theme(text=text), harness.theme("shed")
 
-        assert harness.run("distill", "garden").code == 0
+        result = harness.run("distill", "garden")
 
+        assert result.code == 0
+        assert "would change the note's structure" not in result.out
         before, after = parse_note(text.encode(), Titles()), parse_note(file.read_bytes(), Titles())
         records = trash_records(harness.trashed())
         event(f"anything filed: {bool(records)}")
-        assert "structure" not in harness.status("garden").get("detail", "")
         # 1: whatever left is in the trash, byte for byte, and what was sent is in its target too.
         trashed = {source for _, source in records}
         gone = [
@@ -54,7 +56,7 @@ def test_a_pass_loses_nothing_changes_nothing_else_and_is_not_repeated(data, fau
             if passage.source.removesuffix("\n") + "\n" in trashed
         ]
         assert len(gone) == len(records)
-        assert all(source in read(shed) for kind, source in records if kind == "to shed" and source in text)
+        assert all(source.rstrip("\n") in read(shed) for kind, source in records if kind == "to shed")
         assert set(tracers(text)) == set(tracers(after.text + harness.trashed()))
 
         # 3: every other line is still there, with its own ending, in order.

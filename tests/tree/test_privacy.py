@@ -1,9 +1,12 @@
 """A theme's tier."""
 
+import shutil
+import subprocess
+
 import pytest
 
 from harnessd.tree.privacy import reads_as_confidential
-from tests.kit.harness import incoming, read
+from tests.kit.harness import incoming, note_text, read
 
 RULES = "- Beds face south.\n\n### Rules for agents\n- {}"
 
@@ -64,6 +67,21 @@ def test_a_private_theme_is_in_no_other_request_and_has_its_own_trash(harness, e
     assert engines["local"].requests("distill")[0]["themes"] == []
     assert "ice helps" in read(knee.parent / "9-trash" / "trash.md")
     assert "knee" not in harness.trashed()
+
+
+def test_a_theme_on_another_file_system_is_local(harness):
+    namespace = ["unshare", "--map-root-user", "--mount"]
+    vault = harness.root / "vault"
+    vault.mkdir()
+    mount = ["mount", "-t", "tmpfs", "none", vault]
+    if not shutil.which("unshare") or subprocess.run([*namespace, *mount], capture_output=True).returncode:
+        pytest.skip("needs a mount namespace of its own")
+    engine = harness.engine()
+    script = 'mount -t tmpfs none . && cd "$PWD" && mkdir knee && cat > knee/knee.md && exec "$@"'
+    command = [*namespace, "sh", "-c", script, "sh", *harness.command("distill")]
+    done = subprocess.run(command, cwd=vault, input=note_text(incoming="x"), capture_output=True, text=True)
+    assert (done.returncode, engine.requests()) == (75, [])
+    assert "knee: held (privacy). This theme is `local`" in done.stdout
 
 
 def test_without_an_engine_of_its_tier_a_note_is_held(harness):
