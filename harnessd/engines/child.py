@@ -36,6 +36,8 @@ _TOO_LONG = (
 _SYMPTOMS: tuple[tuple[FailureKind, str], ...] = (
     ("rate-limited", r"\b429\b|rate.?limit|too many requests|usage limit|quota"),
     ("prompt-truncated", _TOO_LONG),
+    # Codex passes on the words of a 404, and not its status.
+    ("unknown-model", r"(?:no such|unknown) model|\bmodel(?: \S{1,100})?.(?:not.found|does not exist)"),
     (
         "logged-out",
         r"\b40[13]\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|/login|api.?key|authenticat",
@@ -46,6 +48,7 @@ _SYMPTOMS: tuple[tuple[FailureKind, str], ...] = (
 _STATUSES: dict[int, FailureKind] = {
     **dict.fromkeys((401, 402, 403), "logged-out"),
     **dict.fromkeys((407, 502, 503, 504, 529), "offline"),
+    404: "unknown-model",
     413: "prompt-truncated",
     429: "rate-limited",
 }

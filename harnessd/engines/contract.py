@@ -14,6 +14,7 @@ FailureKind = Literal[
     "not-installed",
     "untested-version",
     "logged-out",
+    "unknown-model",
     "rate-limited",
     "offline",
     "cut-off",
@@ -28,6 +29,10 @@ _FAILURES: dict[FailureKind, tuple[str, str]] = {
     "not-installed": ("is not installed, or cannot be started", "Install it, or give its full path in the config."),
     "untested-version": ("has an untested version", "Install the tested one, or set allow_untested_version = true."),
     "logged-out": ("is logged out, or its key was refused", "Log in with it, or check its key and `pass_env`."),
+    "unknown-model": (
+        "was asked for a model or an address that its server lacks",
+        "Check `model`, and any `base_url`.",
+    ),
     "rate-limited": ("is rate-limited", "Nothing to do but wait."),
     "offline": ("cannot reach its server", "Check the network, or start the server."),
     "cut-off": ("had its answer cut off", "Lower max_input_chars, so that it gets fewer blocks at a time."),
@@ -42,7 +47,7 @@ _FAILURES: dict[FailureKind, tuple[str, str]] = {
 }
 # These are no fault of the note at hand: every other note would meet them too.
 OUTAGES: frozenset[FailureKind] = frozenset(
-    {"not-installed", "untested-version", "logged-out", "rate-limited", "offline"}
+    {"not-installed", "untested-version", "logged-out", "unknown-model", "rate-limited", "offline"}
 )
 
 

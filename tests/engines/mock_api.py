@@ -15,6 +15,7 @@ _PROMPT_TOKENS = FRESH_TOKENS + CACHED_TOKENS
 _ERRORS = {
     400: ("invalid_request_error", "context_length_exceeded", "prompt is too long: maximum context length is 8 tokens"),
     401: ("authentication_error", "invalid_api_key", "no such credential"),
+    404: ("not_found_error", "model_not_found", "no such model"),
     429: ("rate_limit_error", "rate_limit_exceeded", "slow down"),
 }
 

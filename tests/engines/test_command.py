@@ -74,6 +74,7 @@ def test_only_allowed_variables_reach_it(monkeypatch):
         ("Error 429: this API key is over its rate limit", "rate-limited"),
         ("connect ECONNREFUSED 127.0.0.1:11434", "offline"),
         ("the request exceeds the available context size", "prompt-truncated"),
+        ("Error: model 'qwen3:80b' not found", "unknown-model"),
         ("IndexError: list index out of range", "crashed"),
     ],
 )

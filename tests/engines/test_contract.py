@@ -127,6 +127,13 @@ def test_a_refusal_is_told_apart(bench, status, kind):
 
 
 @only(*SET_UP.keys() - {"acp"})
+def test_a_model_that_the_server_lacks_is_told_as_such(bench):
+    bench.api.status = 404
+    error = failure_of(bench.table())
+    assert error.kind == "unknown-model", error.said
+
+
+@only(*SET_UP.keys() - {"acp"})
 def test_an_answer_that_was_cut_off_is_not_taken(bench):
     bench.api.cut_off = True
     error = failure_of(bench.table())

@@ -15,10 +15,11 @@ from tests.engines.asking import failure_of, question_about
 from tests.engines.mock_api import closed_address
 from tests.kit.harness import read
 
-pytestmark = [pytest.mark.engines, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.engines, pytest.mark.timeout(1800)]
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "local-model"
 CONTEXT_TOKENS = 2048
+# One thread: two wait for each other on a busy machine.
 MODELFILE = f'''FROM {TOOLS / "weights"}
 TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 {{{{ .Content }}}}<|im_end|>
@@ -27,7 +28,7 @@ TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 PARAMETER stop <|im_end|>
 PARAMETER num_ctx {CONTEXT_TOKENS}
 PARAMETER num_predict 600
-PARAMETER num_thread 2
+PARAMETER num_thread 1
 PARAMETER seed 1
 '''
 NOTE = (
@@ -43,8 +44,9 @@ class Ollama:
     log: Path
 
     @property
-    def engine(self) -> dict[str, str]:
-        return {"kind": "openai", "base_url": f"{self.url}/v1", "model": "smol", "privacy": "local"}
+    def engine(self) -> dict[str, object]:
+        server = {"kind": "openai", "base_url": f"{self.url}/v1", "model": "smol"}
+        return server | {"privacy": "local", "timeout_seconds": 800}
 
     @property
     def calls(self) -> int:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from tests.engines import mock_api
-from tests.engines.plans import LOGGED_OUT, NO_PLAN, RATE_LIMITED, VERIFYING, filing
+from tests.engines.plans import LOGGED_OUT, NO_PLAN, VERIFYING, filing
 from tests.engines.simulation import DAY, HOUR, Simulation
 from tests.kit.harness import append, incoming, read
 
@@ -111,7 +111,7 @@ def test_the_cap_on_calls_binds_commands_in_any_process(harness):
     assert "calls_per_day" in result.out and harness.status("theme-c")["reason"] == "budget"
 
 
-@pytest.mark.parametrize("answer", [NO_PLAN, RATE_LIMITED], ids=["repairs", "failures"])
+@pytest.mark.parametrize("answer", [NO_PLAN, {"exit": 3}], ids=["repairs", "failures"])
 def test_repairs_and_failures_count(harness, answer):
     engine = harness.engine()
     engine.answers(answer)
@@ -228,6 +228,18 @@ def test_an_outage_is_probed_ever_less_often_said_once_and_over_by_itself(harnes
     engine.answers()
     daemon.run(1.3 * HOUR)
     assert (left(notes), daemon.keeper.report["notes"], caplog.text.count("engine back")) == (0, [], 1)
+
+
+def test_a_command_that_meets_an_outage_does_not_spend_a_call_on_every_note(harness):
+    engine = harness.engine()
+    engine.answers(LOGGED_OUT)
+    themes(harness, 3)
+    free = harness.theme("zoo", header="harnessd-engine: builtin", incoming="todo: dig")
+
+    result = harness.run("distill", "--json")
+
+    assert (result.code, len(engine.requests()), incoming(free)) == (1, 1, "")
+    assert [note["state"] for note in result.json["notes"]] == ["failed", "failed", "failed", "clean"]
 
 
 def test_a_crash_on_one_note_backs_off_for_that_note_alone(harness):
