@@ -10,7 +10,9 @@ import psutil
 _OPTIONS = {
     **dict.fromkeys(("globalAnnounceEnabled", "localAnnounceEnabled", "relaysEnabled", "natEnabled"), "false"),
     **dict.fromkeys(("crashReportingEnabled", "startBrowser", "announceLANAddresses"), "false"),
-    **{"urAccepted": "-1", "autoUpgradeIntervalH": "0", "stunKeepaliveStartS": "0", "reconnectionIntervalS": "5"},
+    **dict.fromkeys(("autoUpgradeIntervalH", "stunKeepaliveStartS"), "0"),
+    "urAccepted": "-1",
+    "reconnectionIntervalS": "5",
     "setLowPriority": "false",
 }
 

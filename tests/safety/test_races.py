@@ -6,9 +6,11 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +25,7 @@ pytestmark = [pytest.mark.heavy, pytest.mark.skipif(sys.platform != "linux", rea
 
 
 @contextmanager
-def typing(note, style, gap_seconds, most_lines=10**6):
+def typing(note, style, gap_seconds, most_lines=20_000):
     """Yields the writer, and a list that ends up holding the numbers of its lines."""
     command = [sys.executable, "-I", "-S", typist.__file__, note, style, str(gap_seconds), str(most_lines)]
     written = []
@@ -36,11 +38,18 @@ def numbers_in(text):
     return [int(number) for number in re.findall(r"line (\d+)\n", text)]
 
 
+@pytest.fixture
+def shelter(harness):
+    """In memory: while a recovery copy was synced to a disk, the writer would always get in, and no commit land."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Shelter(Path(folder), harness.trash.parent)
+
+
 @pytest.mark.parametrize("style", typist.STYLES)
-def test_a_writer_loses_no_line_to_a_thousand_commits(harness, style):
-    note, shelter = harness.write("garden/garden.md", "commit\n"), Shelter(harness.base / "data", harness.trash.parent)
+def test_a_writer_loses_no_line_to_a_thousand_commits(harness, shelter, style):
+    note = harness.write("garden/garden.md", "commit\n")
     commits = refusals = 0
-    with typing(note, style, 0.004) as (_, written):
+    with typing(note, style, 0.004) as (writer, written):
         while commits < 1000:
             refusals += 1
             with suppress(HeldError, FileNotFoundError):
@@ -49,6 +58,7 @@ def test_a_writer_loses_no_line_to_a_thousand_commits(harness, style):
                 new = b"commit%s\n%s" % (b"!" * (commits % 7), old.partition(b"\n")[2])
                 write_note(note, old, new, shelter, is_new_text=False)
                 commits, refusals = commits + 1, refusals - 1
+        assert writer.poll() is None, "the writer ran out of lines before the last commit"
     print(f"{style}: {len(written)} lines, {commits} commits, {refusals} refused")
     assert numbers_in(read(note)) == written
     assert refusals > 0
