@@ -1,6 +1,7 @@
 """How soon input past a limit is refused."""
 
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 
 from bench.roots import Roots, append
@@ -8,7 +9,7 @@ from bench.timing import Rows, daemon_on, ms, run_once, timed
 from harnessd.control.protocol import read_endpoint
 from harnessd.errors import Exit
 
-_NOTES = {
+_NOTES: dict[str, Callable[[], str]] = {
     "A note of 200 MB": lambda: "---\nstatus: active\n---\n## Incoming\n" + "word " * 40_000_000,
     "A header of 10 MB": lambda: "---\nstatus: active\n" + "key: value\n" * 1_000_000 + "---\n## Incoming\n",
     "A header nested 30,000 deep": lambda: f"---\nstatus: active\nkey: {'[' * 30_000}\n---\n## Incoming\n",

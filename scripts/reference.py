@@ -16,8 +16,8 @@ _OPENING = """\
 
 <!-- Made from the code by `make reference`. -->
 
-Commands work with or without a daemon. Results go to stdout, and progress to stderr. A theme is named by its name or its
-path. These options go after any command but `demo` and `completion`:
+Commands work with or without a daemon. Results go to stdout, and progress to stderr. A theme is named by its name or
+its path. These options go after any command but `demo` and `completion`:
 
 | Option | Meaning |
 |---|---|
@@ -54,9 +54,13 @@ def _describe(command: click.Command | None, name: str, parent: click.Context) -
         return
     yield f"### `{' '.join([name, *command.collect_usage_pieces(context)[1:]])}`\n"
     yield cleandoc(command.help or "") + "\n"
-    options = (option.get_help_record(context) for option in command.params if option.opts[0] not in _COMMON)
+    options = (option.get_help_record(context) for option in command.params if _is_own(option))
     if own := [f"- `{record[0]}`: {' '.join(record[1].split())}" for record in options if record]:
         yield "\n".join(own) + "\n"
+
+
+def _is_own(parameter: click.Parameter) -> bool:
+    return isinstance(parameter, click.Option) and parameter.opts[0] not in _COMMON
 
 
 def main() -> None:

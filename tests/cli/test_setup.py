@@ -22,7 +22,7 @@ def test_init_makes_the_root_layer_and_overwrites_nothing(harness):
 def test_the_skill_names_only_commands_that_exist(harness):
     harness.run("init", harness.root)
     skill = read(harness.root / ".agents/skills/declutter/SKILL.md")
-    commands = {piece.split()[0].rstrip("`") for piece in skill.split("`harnessd ")[1:]}
+    commands = {piece.split()[0].rstrip("`.") for piece in skill.split("`harnessd ")[1:]}
 
     assert skill.startswith("---\nname: declutter\ndescription: ")
     assert {"blocks", "apply"} < commands and all(run_cli(name, "--help").code == 0 for name in commands)
