@@ -72,7 +72,8 @@ def outline_of(data: bytes, titles: Titles) -> Outline:
     line, counted = 1, 0
     for heading in _HEADING.finditer(text, max(0, read_header(text)[1] - 1)):
         start, level, words = heading.start() + 1, len(heading[1]), heading[2].strip()
-        words = words.rstrip("#").rstrip() if words.rstrip("#").endswith(" ") else words
+        if words.endswith("#") and words.rstrip("#").endswith(" "):
+            words = words.rstrip("#").rstrip()
         line, counted = line + text.count("\n", counted, start), start
         found.append(Title(level, words, start, line, titles.role_of(words) if level == 2 else None))
         if found[-1].role == "incoming":

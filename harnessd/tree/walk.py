@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from harnessd.note.foreign import decode_text
@@ -22,7 +23,7 @@ _SYSTEM_FILES = frozenset({".ds_store", "thumbs.db", "desktop.ini", "icon\r"})
 def entries_of(folder: str | Path) -> list[Entry]:
     """Raises OSError."""
     with os.scandir(folder) as entries:
-        return sorted(entries, key=lambda entry: entry.name)
+        return sorted(entries, key=attrgetter("name"))
 
 
 def is_folder(entry: Entry) -> bool:
@@ -56,29 +57,37 @@ def is_document(entry: Entry) -> bool:
     """A file of the person's, rather than an editor's, a sync client's or the system's."""
     name = entry.name
     is_passing = name.startswith((".", "~", "#")) or name.endswith(("~", ".lock", ".partial", ".tmp", ".!sync"))
-    return entry.is_file(follow_symlinks=False) and not (is_passing or is_system_file(name))
+    return entry.is_file(follow_symlinks=False) and not (is_passing or name.lower() in _SYSTEM_FILES)
 
 
 def documents_of(
     layout: Layout, theme: Theme, on_symlink: Callable[[Entry], None] = lambda _link: None
 ) -> Iterator[Entry]:
     """What is beside the note or in files/: nothing of a production folder, the trash or a nested theme."""
-    top = str(theme.folder)
+    pending, note = [(folder_of(theme), f"{theme.folder_path}/")], theme.path
+    is_top = True
+    while pending:
+        folder, prefix = pending.pop()
+        with suppress(OSError):
+            entries = entries_of(folder)
+            for entry in entries if is_top or all(entry.name != ".git" for entry in entries) else ():
+                if (path := prefix + entry.name) == note or layout.is_ignored(path):
+                    continue
+                if is_document(entry):
+                    yield entry
+                elif entry.is_symlink():
+                    if not entry.name.startswith("."):
+                        on_symlink(entry)
+                elif is_folder(entry) and (
+                    name_key(entry.name) == FILES_FOLDER or not (is_top or is_tool_folder(entry.name))
+                ):
+                    pending.append((entry.path, f"{path}/"))
+        is_top = False
 
-    def is_ignored(entry: Entry) -> bool:
-        return layout.is_ignored(theme.folder_path + entry.path[len(top) :].replace(os.sep, "/"))
 
-    def enters(entry: Entry) -> bool:
-        if os.path.dirname(entry.path) == top and name_key(entry.name) != FILES_FOLDER:
-            return False
-        return not (is_tool_folder(entry.name) or is_ignored(entry) or os.path.lexists(f"{entry.path}/.git"))
-
-    note = str(theme.file)
-    for entry in walk(top, enters):
-        if is_document(entry):
-            yield from () if entry.path == note or is_ignored(entry) else (entry,)
-        elif entry.is_symlink() and not (entry.name.startswith(".") or is_ignored(entry)):
-            on_symlink(entry)
+def folder_of(theme: Theme) -> str:
+    """`str(theme.folder)`, at a tenth of the cost."""
+    return os.path.join(theme.root, theme.folder_path.replace("/", os.sep))
 
 
 def path_from(base: Path, entry: Entry) -> str:

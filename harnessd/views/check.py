@@ -19,7 +19,7 @@ from harnessd.tree.hold import HeldError
 from harnessd.tree.naming import short_name
 from harnessd.tree.sync import conflict_hold
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.walk import Entry, documents_of, is_folder, is_tool_folder, path_from, read_text, walk
+from harnessd.tree.walk import Entry, documents_of, folder_of, is_folder, is_tool_folder, path_from, read_text, walk
 from harnessd.views.drift import ROOT_TEXTS, drift_findings
 from harnessd.views.findings import Finding, Severity, surveyed_findings
 from harnessd.views.root import Root
@@ -70,7 +70,7 @@ class _Check:
                 yield Finding("second-note", "error", path, 1, "A theme has one note, and this is another.", remedy)
         links: list[Entry] = []
         documents = list(documents_of(self._root.layout, theme, links.append))
-        yield from map(self._symlink, (entry for entry in links if entry.path != str(theme.file)))
+        yield from map(self._symlink, links)
         try:
             outline = self._root.outline(theme)
         except HeldError as error:
@@ -81,12 +81,15 @@ class _Check:
         yield from self._links(theme, outline, documents)
 
     def _links(self, theme: Theme, outline: Outline, documents: list[Entry]) -> Iterator[Finding]:
-        folder = str(theme.folder)
+        folder = folder_of(theme)
         paths = {entry.path[len(folder) + 1 :].replace(os.sep, "/"): entry for entry in documents}
         links = links_in(outline.text)
-        context = Mentions(outline.section("context"))
-        for path, entry in paths.items():
-            if "/" in path and entry.name not in context:
+        spans = [range(title.start, outline.end_of(title)) for title in outline.titles if title.role == "context"]
+        linked = {link.target for span in spans for link in links if link.start in span}
+        doubtful = [path for path in paths if "/" in path and path not in linked]
+        context = Mentions(outline.section("context") if doubtful else "")
+        for path in doubtful:
+            if paths[path].name not in context:
                 remedy = f"Say there what it is: `- What it is: {path}`."
                 problem = "This document is not linked from the note's Context."
                 yield Finding("unlinked-file", "warning", f"{theme.folder_path}/{path}", 1, problem, remedy)
@@ -186,7 +189,7 @@ def _sections(theme: Theme, outline: Outline) -> Iterator[Finding]:
                 yield Finding("section-order", "error", theme.path, title.line, problem, remedy)
             reached = max(reached, _ORDER.index(title.role))
     for title, following in zip(outline.titles, outline.titles[1:], strict=False):
-        if title.level == following.level == 3 and is_rules_title(title.text):
+        if title.level == following.level == 3 and "agent" in title.text.lower() and is_rules_title(title.text):
             problem, remedy = "Rules for agents are not last in their section.", "Move them to the end of Context."
             yield Finding("rules-not-last", "warning", theme.path, title.line, problem, remedy)
     if line := theme.facts.late_title_line:
