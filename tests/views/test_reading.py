@@ -77,8 +77,8 @@ def test_search_ignores_case_and_accents(harness, words):
 
     assert [(each["theme"], each["path"].rpartition("/")[2], each["line"], each["heading"]) for each in matches] == [
         ("garden", "garden.md", 20, "Œillets d'été"),
-        ("garden", "log.txt", 2, None),
         ("garden", "old.csv", 1, None),
+        ("garden", "log.txt", 2, None),
     ]
 
 
