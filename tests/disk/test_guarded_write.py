@@ -3,12 +3,13 @@
 import os
 import stat
 import sys
+import threading
 import time
 from contextlib import nullcontext
 
 import pytest
 
-from harnessd.disk import swap
+from harnessd.disk import swap, trash
 from harnessd.passes import commit
 from tests.kit.harness import append, incoming, read
 from tests.safety.faults import Faults
@@ -181,3 +182,15 @@ def test_a_theme_regrouped_at_any_moment_of_a_pass_is_followed(harness, is_priva
         assert result.code == 0, result.text
         assert not (harness.root / "garden").exists()
         assert (read(harness.root / "areas/garden/garden.md"), read(scene.target)) == scene.expected
+
+
+def test_an_evicted_trash_that_does_not_arrive_is_not_taken_for_empty(harness, note, monkeypatch):
+    harness.write("9-trash/trash.md", "# Trash\n")
+    before, arrived = harness.snapshot(), threading.Event()
+    monkeypatch.setattr(trash, "is_evicted", lambda status: not arrived.is_set())
+    monkeypatch.setattr(trash, "read_bytes", lambda file: arrived.wait(60))
+    monkeypatch.setattr(trash, "FETCH_TIMEOUT_SECONDS", 0.01)
+    result = harness.run("distill")
+    arrived.set()
+    assert (result.code, "only in the cloud" in result.text, harness.snapshot()) == (75, True, before)
+    assert harness.run("distill").code == 0
