@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from harnessd.config.load import bare_folder_name
+from harnessd.config.schema import bare_folder_name
 from harnessd.note.markdown import CODE_SPAN, Enclosures
 from harnessd.note.titles import name_key
 from harnessd.tree.hold import HeldError

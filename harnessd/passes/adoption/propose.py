@@ -11,8 +11,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from harnessd.config.load import bare_folder_name
-from harnessd.config.schema import Tier
+from harnessd.config.schema import Tier, bare_folder_name
 from harnessd.errors import HarnessError
 from harnessd.note.model import STATUSES
 from harnessd.note.secrets import mask
