@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from harnessd.note.sieve import Sieve
+
 _LOCK = (
     r"(?:door|alarm|safe|gate|lockbox|(?:pad)?lock|locker|garage|entry|access|keypad"
     r"|alarme|porte|coffre|portail|carte|cb|cadenas|immeuble|entr[eé]e|acc[eè]s|bo[iî]te\ [aà]\ cl[eé]f?s?)"
@@ -24,6 +26,8 @@ _LABEL = re.compile(
     )(?![^\W_])""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Every label holds one of these.
+_CLUES = b"pass pw dp d.p phrase code cle cl? pin puk cv crypto comb key secret token jeton words".split()
 # What may come between a label and its value: "for the router", then ":" or "is".
 _ASSIGNMENT = re.compile(
     r"""(?P<about>\.?(?:[^\n:=.!?]|\.(?=\w)){0,50}?)
@@ -65,10 +69,10 @@ _ABOUT_SOMETHING_ELSE = re.compile(
 _KINDS = {"password": "password", "pin": "PIN or access code", "key": "key or token", "recovery": "recovery code"}
 
 
-def labelled_secrets(text: str) -> Iterator[tuple[int, int, int, str]]:
+def labelled_secrets(text: str, sieve: Sieve) -> Iterator[tuple[int, int, int, str]]:
     """For each: where its label starts, where it starts and ends, and its kind."""
     table_end = found_end = 0
-    for label in _LABEL.finditer(text):
+    for label in sieve.search(_LABEL, sieve.lowered, _CLUES):
         kind = label.lastgroup or ""
         if kind == "recovery" and label.end() < found_end:
             continue

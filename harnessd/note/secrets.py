@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from harnessd.note.passwords import labelled_secrets
+from harnessd.note.sieve import Sieve
 
 MASK = "[secret]"
 RELEASE = re.compile(r"%%[ \t]?not-secret[ \t]?%%", re.IGNORECASE)
@@ -31,7 +32,7 @@ _TOKEN = re.compile(
       | (?:hf|npm|gsk|dop_v1)_[A-Za-z0-9]{30,}+ | (?:pypi|xai|tskey)-(?=[\w-]{0,200}\d)[\w-]{30,}+
       | SG\.[\w-]{16,}+\.[\w-]{16,}+ | AGE-SECRET-KEY-1\w{20,}+ | \d{8,10}:AA[\w-]{30,}+
       | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+ | [Bb]earer[ ](?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}+=*+
-      | otpauth://\S++ | hooks\.slack\.com/services/\S++ | (?:\d{6}-){7}\d{6}
+      | otpauth://\S{5,}+ | hooks\.slack\.com/services/\S++ | (?:\d{6}-){7}\d{6}
     )""",
     re.VERBOSE | re.ASCII,
 )
@@ -88,16 +89,17 @@ def _find(text: str) -> Iterator[Secret]:
         closing = _PRIVATE_KEY_END.search(text, key.end())
         position = closing.end() if closing else text.find("\n## ", key.end()) % (len(text) + 1)
         yield Secret(key.start(), position, "private key")
-    for token in _TOKEN.finditer(text):
+    sieve = Sieve(text)
+    for token in sieve.search(_TOKEN, sieve.runs, [b"x" * 15]):
         yield Secret(*token.span(), "key or token")
     for login in _IN_URL.finditer(text):
         yield Secret(*login.span(1), "password")
-    for label_start, start, end, kind in labelled_secrets(text):
+    for label_start, start, end, kind in labelled_secrets(text, sieve):
         yield Secret(start, end, kind, label_start)
-    for iban in _IBAN.finditer(text):
+    for iban in sieve.search(_IBAN, sieve.shapes, [b"aa00"]):
         if length := _iban_length(iban[0]):
             yield Secret(iban.start(), iban.start() + length, "IBAN")
-    for card in _CARD.finditer(text):
+    for card in sieve.search(_CARD, sieve.shapes, [b"0000-0000", b"0" * 13]):
         if _is_card_number(re.sub(r"\D", "", card[0])):
             yield Secret(*card.span(), "card number")
 

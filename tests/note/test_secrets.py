@@ -1,10 +1,15 @@
 """A secret reaches no engine and no trash, and ordinary talk of secrets is left alone."""
 
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from harnessd.note import passwords
 from harnessd.note.secrets import mask
+from harnessd.note.sieve import Sieve
 from tests.kit.harness import append, incoming, read
 
 
@@ -29,12 +34,12 @@ def test_other_text_is_not(text):
 
 def test_a_block_with_a_secret_is_never_sent_or_trashed_by_this_pass_or_a_later_one(harness):
     engine = harness.engine()
-    secrets = "\n\n---\n\n".join(text for text, _ in SECRETS)
-    file = harness.theme(incoming=f"a draft\n\n{secrets}")
+    held = "\n\n---\n\n".join(text for text, _ in SECRETS)
+    file = harness.theme(incoming=f"a draft\n\n{held}")
     for _ in range(2):
         result = harness.run("distill", "--retry")
         assert result.code == 0
-    assert incoming(file) == secrets
+    assert incoming(file) == held
     assert [block["text"] for request in engine.requests() for block in request["blocks"]] == ["a draft"]
     assert not [hidden for _, hidden in SECRETS if hidden in harness.trashed() + result.text]
     assert harness.status("garden")["reason"] == "secret"
@@ -63,3 +68,15 @@ def test_a_marker_releases_its_own_block_only(harness):
 def test_in_a_longer_text_a_marker_releases_its_own_entry_only():
     text = "- gate code 1234 %% not-secret %%\n- PIN 4821\n\nCVV 123\n"
     assert mask(text) == "- gate code 1234 %% not-secret %%\n- PIN [secret]\n\nCVV [secret]\n"
+
+
+ALPHABET = st.characters(max_codepoint=0xFF) | st.just("’")
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(st.lists(st.from_regex(passwords._LABEL, alphabet=ALPHABET, fullmatch=True), min_size=4, max_size=8))
+def test_the_sieve_finds_all_that_a_plain_search_finds(pieces):
+    text = "\n".join(f"é {piece}: Ab3-4567 abcd-1234" for piece in pieces) + "\n" + "\n".join(cases("secrets.txt"))
+    with mock.patch.object(Sieve, "search", lambda _, pattern, *clues: pattern.finditer(text)):
+        plain = mask(text)
+    assert mask(text) == plain

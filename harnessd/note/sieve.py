@@ -1,0 +1,36 @@
+"""Searching only the lines that show a clue: most text has no secret, and a pattern is slow to say so."""
+
+import re
+from collections.abc import Iterable, Iterator
+from string import ascii_letters, digits
+
+
+class Sieve:
+    """Views of a text with one byte a character, where `?` stands for any that is not ASCII."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.lowered = text.encode("ascii", "replace").lower()
+        # `a` for a letter, `0` for a figure, `-` for the rest.
+        self.shapes = self.lowered.translate(_SHAPES)
+        # `x` for all but white space.
+        self.runs = self.lowered.translate(_RUNS)
+
+    def search(self, pattern: re.Pattern[str], view: bytes, clues: Iterable[bytes]) -> Iterator[re.Match[str]]:
+        """The pattern must match within a line, and never without one of the clues."""
+        lines = set()
+        for clue in clues:
+            end = 0
+            while (found := view.find(clue, end)) >= 0:
+                end = view.find(b"\n", found) + 1 or len(view)
+                lines.add((view.rfind(b"\n", 0, found) + 1, end))
+        for start, end in sorted(lines):
+            yield from pattern.finditer(self._text, start, end)
+
+
+def _table(kinds: dict[str, str], rest: str) -> bytes:
+    return "".join(next((kinds[chars] for chars in kinds if chr(code) in chars), rest) for code in range(256)).encode()
+
+
+_SHAPES = _table({"\n": "\n", ascii_letters: "a", digits: "0"}, "-")
+_RUNS = _table({"\n": "\n", " \t\r": " "}, "x")
