@@ -12,7 +12,7 @@ import pytest
 from harnessd.disk import swap, trash
 from harnessd.passes import commit
 from tests.kit.harness import append, incoming, read
-from tests.safety.faults import Faults
+from tests.safety.faults import Faults, without_syncs
 from tests.safety.scene import Scene, without_exclusive_access
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX modes and links")
@@ -151,9 +151,10 @@ def meddled_with(scene, meddle):
     leased = ("write", "ftruncate", "posix_fallocate", "utime")
     for moment in [number for number, name in enumerate(faults.operations) if name not in (*leased, "_transact")]:
         scene.reset()
-        with Faults(scene.folders, before=lambda number, moment=moment: number == moment and meddle()):
-            result = scene.distill()
-        yield result
+        with without_syncs():
+            with Faults(scene.folders, before=lambda number, moment=moment: number == moment and meddle()):
+                result = scene.distill()
+            yield result
 
 
 @pytest.mark.heavy

@@ -18,6 +18,11 @@ _CHANGING = (
 _READING = ("read", "stat", "lstat", "fstat", "listdir", "scandir")
 
 
+def without_syncs():
+    """They take most of a run's time, and only a power cut could tell. `Drive` stands in for that."""
+    return mock.patch.object(os, "fsync", lambda descriptor: None)
+
+
 class Crash(BaseException):
     """The process is gone: no handler that runs after this can touch a file."""
 

@@ -6,11 +6,17 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from tests.safety.faults import Drive, Faults
+from tests.safety.faults import Drive, Faults, without_syncs
 from tests.safety.scene import Scene, without_exclusive_access
 
 heavy = pytest.mark.heavy
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the model of a drive needs O_PATH and /proc")
+
+
+@pytest.fixture(autouse=True)
+def quick_disk():
+    with without_syncs():
+        yield
 
 
 @pytest.fixture(params=["in place", pytest.param("by swap", marks=heavy), pytest.param("private", marks=heavy)])
@@ -42,7 +48,7 @@ def case(*description):
         raise
 
 
-@pytest.mark.parametrize("fault", ["fail", "crash", pytest.param("jam", marks=heavy)])
+@pytest.mark.parametrize("fault", ["crash", pytest.param("fail", marks=heavy), pytest.param("jam", marks=heavy)])
 def test_a_fault_at_any_write_loses_nothing_and_the_rerun_converges(scene, fault):
     for number, name in enumerate(operations_of(scene)):
         with case(number, name):

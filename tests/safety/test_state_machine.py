@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from harnessd.note.trash import read_records
 from tests.kit.harness import Harness, incoming, note_text, read
-from tests.safety.faults import Faults
+from tests.safety.faults import Faults, without_syncs
 from tests.safety.markers import swap_file
 from tests.safety.rig import QUIET_SECONDS, Rig
 
@@ -246,4 +246,5 @@ def test_the_promises_hold_after_every_step(tmp_path):
     numbers = itertools.count()
     # Shrinking a run takes many minutes, and its steps are printed anyway.
     effort = settings(max_examples=settings().max_examples // 4, stateful_step_count=25, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: World(tmp_path / str(next(numbers))), settings=effort)
+    with without_syncs():
+        run_state_machine_as_test(lambda: World(tmp_path / str(next(numbers))), settings=effort)

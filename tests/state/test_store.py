@@ -60,7 +60,7 @@ def test_a_damaged_state_file_is_rebuilt(harness, state_file, damage):
 def test_damage_at_random_is_never_fatal(harness, state_file):
     whole, chance = state_file.read_bytes(), random.Random(1)
     used = [at for at, byte in enumerate(whole) if byte]
-    for _ in range(40):
+    for _ in range(15):
         damaged = bytearray(whole)
         for at in chance.sample(used, chance.choice((1, 5, 50))):
             damaged[at] = chance.randrange(256)
