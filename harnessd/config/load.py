@@ -11,8 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.config.places import Places, default_config_file
-from harnessd.config.schema import Settings
-from harnessd.config.schema import bare_folder_name as bare_folder_name
+from harnessd.config.schema import Settings, bare_folder_name
 from harnessd.config.validate import BadKeyError, validate
 from harnessd.errors import ConfigError, cause_of
 

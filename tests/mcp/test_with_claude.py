@@ -1,5 +1,6 @@
 """The real Claude Code, installed by scripts/test-engines.sh, against the loopback mock."""
 
+import json
 import os
 import subprocess
 
@@ -15,6 +16,8 @@ pytestmark = [pytest.mark.engines, pytest.mark.timeout(300)]
 @pytest.mark.parametrize("step", ["To try it for one session", "To keep it"])
 def test_claude_code_receives_the_brief_and_leaves_a_capture(harness, home, step):
     (code := harness.base / "it's my code").mkdir()
+    # As the person answers when they first start it in a folder.
+    (home / ".claude.json").write_text(json.dumps({"projects": {str(code): {"hasTrustDialogAccepted": True}}}))
     harness.run("init", harness.root)
     file = harness.theme(header=f'harnessd-repo: "{code}"', context="- The soil is heavy clay.")
     engine = harness.engine(tasks=ALL_TASKS)
