@@ -15,8 +15,8 @@ lint: .venv/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --platform darwin
-	$(BIN)/mypy --platform win32
+	$(BIN)/mypy --platform darwin harnessd
+	$(BIN)/mypy --platform win32 harnessd
 	$(BIN)/lint-imports
 
 # The property tests and the state machine, at random and for longer.

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 _SPEAKERS = {"user": "User", "human": "User", "assistant": "Assistant", "gemini": "Assistant", "model": "Assistant"}
+# Other kinds of record repeat a message: as it is queued, as it streams, or as it is sent to the model.
+_RECORDS = (None, "message", "message_end", "response_item", *_SPEAKERS)
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
 # What agents put in the person's turn on their own.
 _INJECTED = re.compile(
@@ -89,8 +91,7 @@ def _turn(record: dict[str, Any]) -> Turn | None:
     is_aside = any(record.get(flag) for flag in ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"))
     if is_hidden or is_aside or record.get("recipient") not in (None, "all"):
         return None
-    # Pi's event stream gives each message as it starts, and again as it ends.
-    if record.get("type") in ("message_start", "message_update", "turn_end"):
+    if record.get("type") not in _RECORDS:
         return None
     message = next((inner for key in ("message", "payload") if isinstance(inner := record.get(key), dict)), record)
     holder = next((inner for key in ("author", "info") if isinstance(inner := message.get(key), dict)), message)

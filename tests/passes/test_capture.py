@@ -133,6 +133,7 @@ TRANSCRIPTS = {
         [{"chat_messages": [{"sender": "human", "text": ASKED}, {"sender": "assistant", "text": "x", "content": SAID}]}]
     ),
     "claude-code": lines(
+        {"type": "api-request-blob", "message": {"role": "user", "content": "CHATTER"}},
         {"type": "user", "isMeta": True, "message": {"role": "user", "content": "CHATTER"}},
         {"type": "user", "message": {"role": "user", "content": f"<system-reminder>CHATTER</system-reminder>{ASKED}"}},
         {"type": "user", "message": {"role": "user", "content": [{"type": "tool_result", "content": "CHATTER"}]}},
