@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import click
 from harnessd.cli.check import countercheck_report, show_countercheck
 from harnessd.cli.confirm import change_options, confirm_and_commit, errand_of
 from harnessd.cli.output import emit, say, table, tell
-from harnessd.cli.session import Session, with_session
+from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.load import Flags
 from harnessd.errors import Exit, UsageError
+from harnessd.system.terminal import is_terminal
 
 
 @click.command("adopt")
@@ -37,14 +39,14 @@ def adopt_command(
     --yes also says that you have a snapshot of the folder.
     """
     if proposal is not None and folder is None:
-        return _apply(session, Path(proposal).expanduser(), yes, dry_run)
+        return _apply(session, typed_path(proposal), yes, dry_run)
     if folder is None or proposal is not None:
         raise UsageError("Give either a folder, or --apply and a proposal.")
-    _propose(session, Path(folder).expanduser().resolve(), out, by_folders, dry_run)
+    _propose(session, typed_path(folder).resolve(), out, by_folders, yes, dry_run)
     return Exit.OK
 
 
-def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, dry_run: bool) -> None:
+def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, yes: bool, dry_run: bool) -> None:
     from harnessd.disk.durable import write_new
     from harnessd.passes.adoption.inventory import take_inventory
     from harnessd.passes.adoption.proposal import render_proposal
@@ -67,12 +69,13 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     consultation = None if by_folders or not inventory.texts else Consultation(bench, "cloud")
     if consultation and consultation.settings.kind != "builtin":
         if consultation.takes("adopt", consultation.engine):
-            tell(f"Sending each text's path and first lines to the engine '{consultation.engine}'.")
-            proposer.sort_with(consultation)
+            tell(f"The engine '{consultation.engine}' gets each text's path and first lines, unless --by-folders.")
+            if yes or not is_terminal(sys.stdin) or click.confirm("Send them?", default=False, err=True):
+                proposer.sort_with(consultation)
         else:
             tell(f"The engine '{consultation.engine}' does not take the task `adopt`, so themes follow the folders.")
     proposal, left = proposer.proposal()
-    file = None if dry_run or not proposal.themes else Path(out).expanduser() if out else _free_name(session)
+    file = None if dry_run or not proposal.themes else typed_path(out) if out else _free_name(session)
     if file:
         write_new(file, render_proposal(proposal, left), 0o600)
     keys = ("name", "status", "text", "files", "whole")
@@ -86,6 +89,8 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
         table([("Theme", "Status", "Texts", "Documents", "Whole folders"), *rows])
     for path, why in left.items():
         say(f"{path} stays where it is: {why}.", "warn")
+    for path, line, kind in (secret for secret in inventory.secrets if secret[0] not in left):
+        say(f"{path}, in a folder that stays whole, seems to hold a secret on line {line} ({kind}).", "warn")
     if file:
         say(f"Nothing has moved. Read and edit {file}, take a snapshot of the folder, then run:")
         say(f"  harnessd adopt --apply {shlex.quote(str(file))}")

@@ -2,12 +2,11 @@
 
 import re
 import sys
-from pathlib import Path
 
 import click
 
 from harnessd.cli.output import emit, say
-from harnessd.cli.session import Session, theme_argument, with_session
+from harnessd.cli.session import Session, theme_argument, typed_path, with_session
 from harnessd.errors import UsageError
 from harnessd.system.terminal import is_terminal
 
@@ -41,7 +40,7 @@ def capture_command(
     from harnessd.passes.capture import capture
 
     bench, tree, theme = session.to_write(name)
-    text = _text(session, words, file, conversation)
+    text = _text(session, name, words, file, conversation)
     seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
     held = capture(bench, tree, theme, text, wait_seconds=seconds, spools=spool)
     if held:
@@ -56,20 +55,19 @@ def capture_command(
         say(f"Captured in {theme.name}.")
 
 
-def _text(session: Session, words: tuple[str, ...], file: str | None, conversation: str | None) -> str:
+def _text(session: Session, name: str, words: tuple[str, ...], file: str | None, conversation: str | None) -> str:
     if mistyped := next((word for word in words if re.fullmatch(r"--[a-z][a-z-]*|-h", word)), None):
         raise UsageError(f"There is no option {mistyped}.", "See `harnessd capture --help`.")
     if words and file is not None:
         raise UsageError("Give either a text or --file.")
     if words and words != ("-",):
         return " ".join(words)
-    from harnessd.passes.intake import MAX_FILE_BYTES, as_capture, as_text, read_source
+    from harnessd.passes.intake import MAX_FILE_BYTES, as_capture, as_text, read_for
 
     if file not in (None, "-"):
-        path = Path(file).expanduser().resolve()
-        if session.root.layout.is_the_persons(path):
-            raise UsageError("harnessd does not open the dashboard or the inbox.", "Pipe the file in yourself.")
-        return as_capture(read_source(path), conversation)
+        return as_capture(
+            read_for(session.bench, session.tree, session.tree.one(name), typed_path(file).resolve()), conversation
+        )
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
     text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harnessd.cli.output import emit, say
-from harnessd.cli.session import Session, with_session
+from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.errors import Exit
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
     from harnessd.views.countercheck import countercheck
 
     root = session.bench if judge else session.root
-    backup = Path(path).expanduser()
+    backup = typed_path(path)
     backup = (backup if backup.exists() or not (root.path / backup).exists() else root.path / backup).resolve()
     found = countercheck(root, session.tree, [backup])
     survivors: dict[Absence, tuple[str, int]] = {}
@@ -53,7 +53,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
     if judge:
         from harnessd.passes.judge import Judge
 
-        (verdicts := Judge(session.bench, session.tree)).judge(found.absent)
+        (verdicts := Judge(session.bench, session.tree, backup)).judge(found.absent)
         survivors, remarks = verdicts.survivors, verdicts.remarks
     report = countercheck_report(found, backup if backup.is_dir() else backup.parent, survivors) | {"remarks": remarks}
     if session.as_json:

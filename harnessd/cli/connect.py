@@ -104,7 +104,7 @@ def _debrief(session: Session, folder: Path, transcript: Path, tier: Tier) -> No
         return
     log.open_log(bench.places.log_file, to_screen=False)
     try:
-        log.info("session ended", note=theme.name, captured=debrief(bench, tree, theme, transcript))
+        log.info("session ended", note=theme.name, captured=debrief(bench, tree, theme, transcript, tier))
         session.nudge()
     except HarnessError as error:
         log.warning("session not captured", note=theme.name, detail=str(error))

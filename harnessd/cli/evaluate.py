@@ -56,9 +56,12 @@ def _accepts_cost(name: str, engine: EngineSettings, yes: bool) -> bool:
         f"This calls '{name}' {cost['calls']} times: about {cost['input_tokens']:,} tokens in and "
         f"{cost['output_tokens']:,} out{price}. Repairs and verification may triple that. Your daily limits apply."
     )
-    if yes or not (cost["usd"] or (engine.kind != "command" and engine.privacy != "local")):
+    if yes or not (cost["usd"] or engine.privacy != "local"):
         return True
     if not is_terminal(sys.stdin):
+        # Nothing says that a program of the person's own, with no price set, costs anything.
+        if engine.kind == "command" and not cost["usd"]:
+            return True
         raise UsageError("Nothing was called, as there is nobody to ask.", "Pass --yes to accept that cost.")
     return click.confirm("Go ahead?", default=False, err=True)
 

@@ -1,9 +1,11 @@
 """What the commands share: their common options, and the root that those name."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -96,6 +98,11 @@ def privacy_option(handler: Handler) -> Handler:
     help_text = "The tier of the agent that reads this. Stricter themes stay hidden."
     choice = click.Choice(["cloud", "zdr", "local"])
     return click.option("--privacy", type=choice, default="cloud", show_default=True, help=help_text)(handler)
+
+
+def typed_path(text: str) -> Path:
+    """`Path.expanduser` would raise on the home of a user that does not exist."""
+    return Path(os.path.expanduser(text))
 
 
 def with_progress(things: Iterable[T], total: int, label: str) -> Iterator[T]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from harnessd.cli.output import emit, say
-from harnessd.cli.session import Session, with_session
+from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.load import Flags, config_file, load_config
 from harnessd.config.schema import EngineSettings, Kind, Settings, Tier
 from harnessd.engines.discovery import destination_of, installed_kinds
@@ -26,7 +26,7 @@ def init_command(session: Session, folder: str | None) -> None:
     """
     from harnessd.passes.scaffold import lay_out_root
 
-    root = Path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").expanduser().resolve()
+    root = typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").resolve()
     if os.path.lexists(root) and not root.is_dir():
         raise UsageError(f"{root} is a file, not a folder.")
     file, _ = config_file(session.flags)

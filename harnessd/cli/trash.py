@@ -16,14 +16,15 @@ def trash_command() -> None:
 @with_session
 def list_command(session: Session) -> None:
     """List the themes that have text in the trash, and the files there."""
-    from harnessd.passes.trash import records_by_theme, trashed_files
+    from harnessd.passes.trash import records_by_theme, scope_of, trashed_files
 
-    bench, tree = session.bench, session.tree
+    bench = session.bench
+    whole = scope_of(bench, session.tree, None)
     themes = [
         {"name": name, "records": len(records), "last": max(record.stamp for record in records)}
-        for name, records in records_by_theme(bench, tree).items()
+        for name, records in records_by_theme(whole).items()
     ]
-    files = [file.relative_to(bench.path).as_posix() for file in trashed_files(bench.trash_folders(tree))]
+    files = [file.relative_to(bench.path).as_posix() for file in trashed_files(whole.folders)]
     if session.as_json:
         emit({"protocol": 1, "themes": themes, "files": files})
         return
@@ -40,13 +41,13 @@ def list_command(session: Session) -> None:
 @with_session
 def show_command(session: Session, name: str) -> None:
     """Print a theme's text in the trash, oldest first."""
-    from harnessd.passes.trash import name_in_trash, records_by_theme
+    from harnessd.passes.trash import records_by_theme, scope_of
 
-    bench, tree = session.bench, session.tree
-    name = name_in_trash(bench, tree, name)
+    scope = scope_of(session.bench, session.tree, name)
+    name = scope.name or name
     records = [
         {"at": record.stamp, "kind": record.kind, "text": record.data.decode("utf-8", "replace")}
-        for record in sorted(records_by_theme(bench, tree).get(name, []), key=lambda record: record.stamp)
+        for record in sorted(records_by_theme(scope).get(name, []), key=lambda record: record.stamp)
     ]
     if session.as_json:
         emit({"protocol": 1, "name": name, "records": records})
@@ -76,8 +77,7 @@ def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
 @with_session
 def empty_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
     """Delete for good what the trash holds, of one theme or of all."""
-    from harnessd.passes.trash import name_in_trash, prepare_empty
+    from harnessd.passes.trash import prepare_empty, scope_of
 
     bench, tree, _ = session.to_write_any(None)
-    name = None if name is None else name_in_trash(bench, tree, name)
-    return carry_out(session, prepare_empty(bench, tree, name, errand_of(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_empty(bench, tree, scope_of(bench, tree, name), errand_of(dry_run)), yes, dry_run)

@@ -6,7 +6,7 @@ from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.guess.guesser import Guesser
 from harnessd.engines.guess.jottings import guess_jottings, quotes_assistant
 from harnessd.engines.headings import Headings
-from harnessd.engines.jotting import BULLET, Jotting, as_task, marked_jottings
+from harnessd.engines.jotting import BULLET, Jotting, as_task, marked_jottings, titled_jottings
 from harnessd.note.marks import read_address, read_mark
 from harnessd.note.model import Section
 from harnessd.note.titles import is_rules_title, name_key
@@ -61,6 +61,8 @@ class _Filing:
             self._leave(block, f"no theme named '{address.theme}' takes transfers")
         elif block.id in self._advice and marked_jottings(text)[0]:
             self._leave(block, f"it reads as an assistant's advice; adopt it with {_MARKS}")
+        elif titled := titled_jottings(text):
+            self._file(block, titled[1], heading=titled[0])
         elif jottings := self._jottings(text):
             self._file(block, jottings)
         elif self._setup.settings.guess:
@@ -95,9 +97,10 @@ class _Filing:
             raise EngineError(self._setup.name, "crashed", fact) from error
         return guesser.section(text)
 
-    def _file(self, block: RequestBlock, jottings: list[Jotting]) -> None:
+    def _file(self, block: RequestBlock, jottings: list[Jotting], heading: str | None = None) -> None:
         entries = [
-            Entry(section, own_words(text), heading=self._headings.of(section, text)) for section, text in jottings
+            Entry(section, own_words(text), heading=heading or self._headings.of(section, text))
+            for section, text in jottings
         ]
         problems = (structure_problem(render_entry(entry.section, entry.text)) for entry in entries)
         if problem := next(filter(None, problems), None):
@@ -105,7 +108,7 @@ class _Filing:
             return
         for entry in entries:
             # The same jotting made twice is filed once.
-            key = (entry.section, _sameness(entry.text))
+            key = (entry.section, _sameness(f"{heading or ''} {entry.text}"))
             self._entries.setdefault(key, entry)
             self._sources.setdefault(key, {})[block.id] = None
 

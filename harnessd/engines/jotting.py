@@ -6,8 +6,10 @@ from typing import NamedTuple
 from harnessd.note.markdown import Enclosures
 from harnessd.note.marks import read_mark
 from harnessd.note.model import Section
+from harnessd.note.titles import is_rules_title
 
 BULLET = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]+")
+_TITLE = re.compile(r"### ([^\n]{1,100})\n\s*+")
 _CHECKBOX = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t\u00a0]++\[([ xX\u00a0])\][ \t\u00a0]++\S")
 _UNCHECKED_BULLET = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]++(?!\[.\])", re.MULTILINE)
 _LONE_LINK = re.compile(
@@ -48,6 +50,15 @@ def marked_jottings(text: str) -> tuple[str, list[Jotting]]:
     passages = ["\n".join(group) for group in groups]
     jottings = [jotting for passage in passages if (jotting := _marked(passage))]
     return ("" if len(jottings) == len(passages) else passages[0]), jottings
+
+
+def titled_jottings(text: str) -> tuple[str, list[Jotting]] | None:
+    """A `###` heading with nothing but marked lines under it."""
+    title = _TITLE.match(text)
+    if title is None or is_rules_title(title[1]):
+        return None
+    unmarked, jottings = marked_jottings(text[title.end() :])
+    return (title[1].strip(), jottings) if jottings and not unmarked else None
 
 
 def _section_of(line: str) -> Section | None:

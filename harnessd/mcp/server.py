@@ -71,7 +71,7 @@ class _Tools:
         """The lines of notes and text files that hold the text, whatever its case or accents."""
         bench, _, visible = self._look()
         limit = min(max(1, limit), 1000)
-        matches = [match._asdict() for match in islice(search(bench, visible, text), limit + 1)]
+        matches = [match._asdict() for match in islice(search(bench, visible, text, self._tier), limit + 1)]
         return _json({"matches": matches[:limit], "more": len(matches) > limit})
 
     def status(self) -> str:

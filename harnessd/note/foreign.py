@@ -24,6 +24,11 @@ def decode_text(data: bytes) -> str | None:
     return None
 
 
+def is_unicode(data: bytes) -> bool:
+    """Whether `decode_text` has no need to guess."""
+    return bool(wide_encoding(data)) or (b"\0" not in data and data.decode("utf-8", "replace").encode() == data)
+
+
 def with_endings(text: str, newline: str) -> str:
     """Whole lines, without blank ones at either end."""
     lines = re.split(r"\r\n|\r|\n", text)

@@ -1,5 +1,6 @@
 """The links of a text to files, and the files that it names in any way."""
 
+import html
 import re
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
@@ -14,11 +15,13 @@ Form = Literal["wikilink", "path", "mention"]
 _PATTERNS: tuple[tuple[Form, re.Pattern[str]], ...] = (
     ("wikilink", re.compile(r"\[\[([^\[\]|#\n\\]{1,300}+)[^\[\]\n]{0,300}+\]\]")),
     ("path", re.compile(r"\]\(<([^<>#\n]{1,1000}+)[^<>\n]{0,300}+>")),
-    ("path", re.compile(r"\]\((?!<)((?:[^\s()#]|\([^\s()]{0,100}+\)){1,1000}+)(?=[)#]|\s+[\"'])")),
+    ("path", re.compile(r"\]\((?!<)((?:\\.|[^\s()#]|\([^\s()]{0,100}+\)){1,1000}+)(?=[)#]|\s+[\"'])")),
     ("path", re.compile(r"\]:[ \t]++([^\s<#]{1,1000}\.\w{1,5})(?=[ \t]*+(?:[\r\n\"]|\Z))")),
     ("path", re.compile(r'src="([^"\n#]{1,1000}+)"')),
     ("mention", re.compile(r"(files/(?<![\w/(<\[\"%-]files/)[\w./-]{0,200}\.[A-Za-z]\w{0,4})(?![\w-])")),
 )
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_ENTITY = re.compile(r"&#?\w{1,8};")
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]{0,30}:|[/~\\]|www\.")
 
 
@@ -34,7 +37,7 @@ def links_in(text: str) -> list[Link]:
     """In order, without URLs, absolute paths, or what is in a code block."""
     prose = _without_code(text)
     links = (
-        Link(*found.span(1), form, (unquote(found[1]) if form == "path" else found[1]).strip())
+        Link(*found.span(1), form, (_unescaped(found[1]) if form == "path" else found[1]).strip())
         for form, pattern in _PATTERNS
         for found in pattern.finditer(prose)
     )
@@ -46,7 +49,8 @@ class Mentions:
     """Errs towards yes: it decides what must not be deleted."""
 
     def __init__(self, text: str) -> None:
-        self._text = name_key(f"{text}\n{unquote(text)}" if "%" in text else text)
+        plain = _unescaped(text)
+        self._text = name_key(text if plain == text else f"{text}\n{plain}")
 
     def __contains__(self, file_name: str) -> bool:
         name = name_key(file_name)
@@ -63,6 +67,12 @@ class Mentions:
             yield allow(
                 text[position - 1 : position] or " ", text[position + len(word) : position + len(word) + 1] or " "
             )
+
+
+def _unescaped(text: str) -> str:
+    """Without Markdown's backslashes, HTML's entities or a URL's percent signs."""
+    text = _ESCAPE.sub(r"\1", text) if "\\" in text else text
+    return unquote(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text)
 
 
 def _joins(char: str) -> bool:

@@ -1,6 +1,7 @@
 """A note's headings and open tasks, for reports on many notes: most need no Markdown parser for that."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,19 +29,12 @@ class Outline(NamedTuple):
     titles: tuple[Title, ...]
 
     def end_of(self, title: Title) -> int:
-        later = (other.start for other in self.titles if other.start > title.start and other.level <= title.level)
-        return next(later, len(self.text))
+        first = bisect_right(self.titles, title.start, key=lambda other: other.start)
+        later = (self.titles[number] for number in range(first, len(self.titles)))
+        return next((other.start for other in later if other.level <= title.level), len(self.text))
 
     def section(self, role: str) -> str:
         return "".join(self.text[title.start : self.end_of(title)] for title in self.titles if title.role == role)
-
-    def trail(self, position: int) -> list[Title]:
-        """The headings that a position is under, from its `##` inwards."""
-        trail: list[Title] = []
-        for title in self.titles:
-            if title.start <= position:
-                trail = [*(outer for outer in trail if outer.level < title.level), title]
-        return [title for title in trail if title.level > 1]
 
     def open_tasks(self) -> Iterator[Task]:
         """In Actions: unticked boxes, and other entries that hold a ⚠."""

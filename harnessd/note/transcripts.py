@@ -42,7 +42,7 @@ def read_conversations(text: str) -> list[Conversation] | None:
         except ValueError:
             document = list(_json_lines(text))
         found = list(_conversations(document if isinstance(document, list) else [document]))
-    except (RecursionError, AttributeError, TypeError):
+    except (RecursionError, AttributeError, TypeError, ValueError):
         return None
     return found or None
 

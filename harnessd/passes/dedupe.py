@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.disk.remove import remove_duplicate
-from harnessd.note.links import Mentions
-from harnessd.note.model import MAX_NOTE_BYTES
 from harnessd.passes.bench import Bench, Errand
 from harnessd.passes.change import Change, hold_on, refuse_ignored
 from harnessd.passes.commit import at_desk
 from harnessd.passes.outcome import counted
 from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.mentioned import mentioned_in_root
 from harnessd.tree.reading import list_names
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.walk import documents_of, file_digest, read_text
+from harnessd.tree.walk import documents_of, file_digest
 
-_LINKED, _READ_ONLY = "a note links to it", "it is held (read-only)"
+_LINKED, _READ_ONLY = "something links to it", "it is held (read-only)"
 _LASTING = (_LINKED, _READ_ONLY, None)
 
 
@@ -37,7 +36,7 @@ def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand
     themes = [theme] if theme else [each for each in tree.themes.values() if not (each.is_archived or each.is_ignored)]
     wanted = {each.path for each in themes}
     groups = list(_identical(bench, tree, wanted))
-    linked = _mentions(bench, tree) if groups else Mentions("")
+    linked = mentioned_in_root(bench.layout, tree, {copy.file.name for group in groups for copy in group})
     doomed: dict[_Copy, _Copy] = {}
     remarks = []
     for group in groups:
@@ -61,7 +60,7 @@ def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand
     def commit() -> None:
         with at_desk(bench, tree, errand) as desk:
             desk.snapshot()
-            linked_now = _mentions(bench, bench.surveyor.survey())
+            linked_now = mentioned_in_root(bench.layout, bench.surveyor.survey(), {copy.file.name for copy in doomed})
             for copy in doomed:
                 if why := _why_kept(bench, copy, linked_now):
                     raise HeldError(Hold("changed", f"Nothing was deleted, as {copy} must now stay: {why}."))
@@ -88,21 +87,7 @@ def _identical(bench: Bench, tree: Tree, wanted: set[str]) -> Iterator[list[_Cop
             yield from (group for group in groups if any(copy.theme.path in wanted for copy in group))
 
 
-def _mentions(bench: Bench, tree: Tree) -> Mentions:
-    """Of every note, and of the Markdown files and canvases around it. Raises HeldError if a note cannot be read."""
-    texts = []
-    for theme in tree.themes.values():
-        if (note := read_text(theme.file, MAX_NOTE_BYTES)) is None:
-            raise HeldError(Hold("malformed", f"{theme.path} cannot be read, so its links are not known. Mend it."))
-        texts.append(note)
-        for entry in documents_of(bench.layout, theme):
-            with suppress(OSError, HeldError):
-                if entry.name.endswith((".md", ".canvas")):
-                    texts.append(read_text(Path(entry.path)) or "")
-    return Mentions("\n".join(texts))
-
-
-def _why_kept(bench: Bench, copy: _Copy, linked: Mentions) -> str | None:
+def _why_kept(bench: Bench, copy: _Copy, linked: set[str]) -> str | None:
     file = copy.file
     if file.name in linked:
         return _LINKED

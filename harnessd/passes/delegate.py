@@ -1,5 +1,6 @@
 """A pass whose plan comes from an interactive agent: the same request, gates and commit, and no engine."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -92,10 +93,11 @@ def _read(reply: str, token: str | None) -> tuple[Plan, str]:
         plan = tidied(read_answer(reply, Plan))
     except UnusableReplyError as error:
         raise HarnessError(f"The plan cannot be read: {error}.", "Nothing was written.") from None
-    try:
-        return plan, token or read_answer(reply, _Token).token
-    except UnusableReplyError:
-        raise UsageError("The plan has no `token`.", "Add the one that `blocks` gave, or pass it apart.") from None
+    with suppress(UnusableReplyError):
+        token = token or read_answer(reply, _Token).token
+    if not token:
+        raise UsageError("The plan has no `token`.", "Add the one that `blocks` gave, or pass it apart.")
+    return plan, token
 
 
 def _offer(bench: Bench, opened: Opened, reader: Tier) -> _Offer:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harnessd.disk.remove import remove_text_file
 from harnessd.errors import HarnessError, UsageError, suggest
-from harnessd.note.foreign import decode_text
+from harnessd.note.foreign import decode_text, is_unicode
 from harnessd.note.links import Mentions
 from harnessd.note.model import MAX_NOTE_BYTES
 from harnessd.note.wording import lines_of
@@ -14,8 +14,11 @@ from harnessd.passes.capture import commit_captures, with_captures
 from harnessd.passes.change import Change, diffs_of, hold_on, open_to_change
 from harnessd.passes.commit import at_desk
 from harnessd.passes.outcome import counted
+from harnessd.passes.trash import move_to_trash, place_in_trash
+from harnessd.tree.foreign import declared_tier
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.layout import is_prose_name
+from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import documents_of
@@ -31,7 +34,7 @@ def prepare_fold(bench: Bench, tree: Tree, theme: Theme, named: str | None, erra
     for file in [_named(theme, named, loose)] if named else loose:
         why = None if named else _why_not_unasked(opened, file)
         data = b"" if why else read_file(file, MAX_NOTE_BYTES + 1)
-        if why := why or _why_not(data):
+        if why := why or _why_not(theme, data):
             if named:
                 raise HarnessError(f"{file.name} {why}")
             remarks.append(f"{file.name} {why}")
@@ -45,6 +48,9 @@ def prepare_fold(bench: Bench, tree: Tree, theme: Theme, named: str | None, erra
     incoming = opened.note.text[opened.note.incoming_start or len(opened.note.text) :]
     write = with_captures(bench, opened, [text for text in texts.values() if not _holds(incoming, text)])
 
+    # The text that is read back would only agree with the same guess.
+    guessed = {file for file, data in contents.items() if not is_unicode(data)}
+
     def commit() -> None:
         with at_desk(bench, opened.tree, errand) as desk:
             _refuse_held(bench, contents)
@@ -57,9 +63,17 @@ def prepare_fold(bench: Bench, tree: Tree, theme: Theme, named: str | None, erra
             for file, data in contents.items():
                 if not _holds(written, texts[file]):
                     raise changed(theme.file)
-                remove_text_file(file, data)
+                if file in guessed:
+                    move_to_trash(file, place_in_trash(bench, opened.tree, file))
+                else:
+                    remove_text_file(file, data)
 
-    steps = [f"Delete {theme.folder_path}/{file.name}, once its text is read back from the note." for file in contents]
+    steps = [
+        f"Move {theme.folder_path}/{file.name} to the trash: it is not UTF-8, so check its accents in the note."
+        if file in guessed
+        else f"Delete {theme.folder_path}/{file.name}, once its text is read back from the note."
+        for file in contents
+    ]
     result = f"{theme.name}: {counted(len(contents), 'file')} folded into Incoming."
     return Change(result, diffs_of([write]), steps, remarks, commit)
 
@@ -85,9 +99,11 @@ def _why_not_unasked(opened: Opened, file: Path) -> str | None:
     return None
 
 
-def _why_not(data: bytes) -> str | None:
+def _why_not(theme: Theme, data: bytes) -> str | None:
     if len(data) > MAX_NOTE_BYTES or (text := decode_text(data)) is None:
         return "is not text that a note can hold: it belongs in files/."
+    if not is_at_least(theme.tier, tier := declared_tier(text)):
+        return f"is `{tier}`, and this theme is not. Move it to a folder of its own name, or to a private theme."
     return None if text.strip() else "is empty."
 
 

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 from harnessd.errors import UsageError, cause_of
@@ -10,7 +11,11 @@ from harnessd.note.markdown import RULER, Enclosures
 from harnessd.note.titles import fold
 from harnessd.note.transcripts import Conversation, Turn, read_conversations
 from harnessd.note.wording import with_lf
+from harnessd.passes.bench import Bench
 from harnessd.plan.render import own_words
+from harnessd.tree.foreign import DeclaredTiers, strictest
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.theme import Theme, Tree
 
 MAX_FILE_BYTES = 64 << 20
 _MAX_CONVERSATIONS = 10
@@ -30,9 +35,21 @@ def read_source(file: Path) -> str:
                 data = stream.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
-    except (zipfile.BadZipFile, KeyError, RuntimeError):
+    except (zipfile.BadZipFile, KeyError, RuntimeError, zlib.error, EOFError):
         raise UsageError(f"{file} is not an export with a {_EXPORTED}.", "Put it in the theme's files/.") from None
     return as_text(data, str(file))
+
+
+def read_for(bench: Bench, tree: Tree, theme: Theme, file: Path) -> str:
+    """Refuses a file that is the person's alone, or more private than the theme."""
+    remedy = "If you mean it, pipe the file in yourself."
+    if bench.layout.is_the_persons(file):
+        raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
+    text, owner = read_source(file), tree.holding(file)
+    tier = strictest([DeclaredTiers().of(file, text), owner.tier if owner else "cloud"])
+    if not is_at_least(theme.tier, tier):
+        raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
+    return text
 
 
 def as_text(data: bytes, origin: str) -> str:

@@ -1,14 +1,16 @@
 """Having an engine say which absent lines of a backup survive in other words. Nothing is written."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
 from harnessd.config.schema import Tier
+from harnessd.note.markdown import Enclosures
 from harnessd.note.titles import name_key
+from harnessd.note.wording import with_lf
 from harnessd.passes.bench import Bench
 from harnessd.passes.consult import Consultation
 from harnessd.plan.judging import Judgement, Line, judge_requests
@@ -21,10 +23,10 @@ from harnessd.views.countercheck import Absence
 
 
 class Judge:
-    def __init__(self, bench: Bench, tree: Tree) -> None:
+    def __init__(self, bench: Bench, tree: Tree, backup: Path) -> None:
         self._bench = bench
         self._tree = tree
-        self._declared = DeclaredTiers(bench.titles)
+        self._declared = DeclaredTiers(backup.parent)
         # The note and the line where each survives.
         self.survivors: dict[Absence, tuple[str, int]] = {}
         self.remarks: list[str] = []
@@ -32,10 +34,12 @@ class Judge:
     def judge(self, absent: Sequence[Absence]) -> None:
         cases: defaultdict[tuple[str, Tier], list[Absence]] = defaultdict(list)
         for file, group in groupby((absence for absence in absent if absence.line), lambda absence: absence.file):
-            lines, namesakes = list(group), self._namesakes(file)
-            tier = strictest([self._declared.of(file, read_text(file) or ""), *(each.tier for each in namesakes)])
-            if theme := next(iter(namesakes), None) or self._likeliest(lines):
-                cases[theme.folder_path, tier] += lines
+            text = read_text(file) or ""
+            for section, lines in _by_theme_of_trash(file, text, group).items():
+                namesakes = self._namesakes(file, section)
+                tier = strictest([self._declared.of(file, text), *(each.tier for each in namesakes)])
+                if theme := next(iter(namesakes), None) or self._likeliest(lines):
+                    cases[theme.folder_path, tier] += lines
         for (path, tier), lines in cases.items():
             theme = self._tree.themes[path]
             try:
@@ -56,11 +60,11 @@ class Judge:
                 if survivor.line in asked[0] and survivor.item in asked[1]:
                     self.survivors[named[survivor.line]] = (theme.path, items[survivor.item].line)
 
-    def _namesakes(self, file: Path) -> list[Theme]:
+    def _namesakes(self, file: Path, section: str) -> list[Theme]:
         """The themes that a path names, innermost first. A backup may be older than a theme's `privacy` key."""
         above_root = set(self._tree.root.parents) | {self._tree.root}
         folders = (folder.name for folder in file.parents if folder not in above_root)
-        names = [name_key(name) for name in (file.name.partition(".")[0], *folders)]
+        names = [name_key(name) for name in (section, file.name.partition(".")[0], *folders)]
         return [theme for name in names for theme in self._tree.themes.values() if name_key(theme.name) == name]
 
     def _likeliest(self, lines: list[Absence]) -> Theme | None:
@@ -76,3 +80,15 @@ class Judge:
             with suppress(HeldError):
                 words[path] = words_of(self._bench.outline(theme).text)
         return words
+
+
+def _by_theme_of_trash(file: Path, text: str, absent: Iterable[Absence]) -> dict[str, list[Absence]]:
+    """A trash holds the text of many themes, each under its `##`. Any other file is one piece."""
+    themes, enclosures = [""], Enclosures()
+    for line in with_lf(text).split("\n") if file.name.lower().startswith("trash") else ():
+        themes.append(line[3:].strip() if line.startswith("## ") and not enclosures.fence else themes[-1])
+        enclosures.feed(line)
+    pieces = defaultdict(list)
+    for absence in absent:
+        pieces[themes[min(absence.line or 0, len(themes) - 1)]].append(absence)
+    return pieces

@@ -19,9 +19,17 @@ from harnessd.plan.request import with_problems
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 
+_UNDONE = "undone/"
 
-def needs_pruning(bench: Bench, tree: Tree, theme: Theme) -> bool:
-    return bench.state.pruned.get(tree.key_of(theme)) != _mark(bench, theme, theme.facts.digest)
+
+def needs_pruning(bench: Bench, tree: Tree, theme: Theme, *, is_asked: bool = False) -> bool:
+    marks = (_mark(bench, theme, theme.facts.digest), *(() if is_asked else (_UNDONE + theme.facts.digest,)))
+    return bench.state.pruned.get(tree.key_of(theme)) not in marks
+
+
+def spare_from_schedule(bench: Bench, key: str, digest: str) -> None:
+    """A prune that was undone is not done again unasked, until the note changes."""
+    bench.state.pruned.put(key, _UNDONE + digest)
 
 
 def prune(bench: Bench, tree: Tree, theme: Theme, errand: Errand) -> Outcome:
@@ -43,7 +51,7 @@ def prepare_prune(bench: Bench, tree: Tree, theme: Theme, errand: Errand) -> Cha
 def _prepare(bench: Bench, tree: Tree, theme: Theme, errand: Errand, outcome: Outcome) -> Change:
     opened = open_to_change(bench, tree, theme, errand)
     theme, note = opened.theme, opened.note
-    if not needs_pruning(bench, opened.tree, theme):
+    if not needs_pruning(bench, opened.tree, theme, is_asked=errand.ask.explicitly):
         return Change(f"{theme.name} has not changed since it was pruned.")
     if hold := bench.trash_hold(theme, ignore_open=errand.ask.ignore_open):
         raise HeldError(hold)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from harnessd.disk.durable import make_folder
 from harnessd.disk.remove import move, remove_from_trash
@@ -28,23 +29,41 @@ from harnessd.tree.theme import Tree
 from harnessd.tree.walk import is_system_file
 
 
-def records_by_theme(bench: Bench, tree: Tree) -> dict[str, list[Record]]:
+class Scope(NamedTuple):
+    """The whole trash, or one theme's part of it."""
+
+    name: str | None
+    # Those whose trash.md may hold its text.
+    folders: list[Path]
+    # Those whose files are its own.
+    own_folders: list[Path]
+
+
+def scope_of(bench: Bench, tree: Tree, word: str | None) -> Scope:
+    folders = bench.trash_folders(tree)
+    whole = Scope(None, folders, folders)
+    if word is None:
+        return whole
+    shared = [folder for folder in folders if tree.holding(folder) is None]
+    try:
+        tree.named(word)
+    except UsageError as error:
+        # A theme's text outlives it there, and stays under its old name.
+        if name_key(word) in (names := records_by_theme(whole)):
+            return Scope(name_key(word), folders, [])
+        raise UsageError(error.problem, suggest(word, names) or error.remedy) from None
+    theme = tree.one(word)
+    own = [folder for folder in folders if folder.parent == theme.folder]
+    is_a_namesakes = theme.is_private and name_key(theme.name) in tree.shared_names
+    return Scope(name_key(theme.name), own if is_a_namesakes else [*shared, *own], own)
+
+
+def records_by_theme(scope: Scope) -> dict[str, list[Record]]:
     found = defaultdict(list)
-    for folder in bench.trash_folders(tree):
+    for folder in scope.folders:
         for name, record in read_records(read_trash(folder / TRASH_FILE) or b""):
             found[name_key(name)].append(record)
     return dict(sorted(found.items()))
-
-
-def name_in_trash(bench: Bench, tree: Tree, word: str) -> str:
-    """A theme's text outlives it there."""
-    names = records_by_theme(bench, tree)
-    if name_key(word) in names:
-        return name_key(word)
-    try:
-        return name_key(tree.named(word)[0].name)
-    except UsageError as error:
-        raise UsageError(error.problem, suggest(word, names) or error.remedy) from None
 
 
 def trashed_files(folders: list[Path]) -> list[Path]:
@@ -53,19 +72,28 @@ def trashed_files(folders: list[Path]) -> list[Path]:
     return [file for file in files if file.name != TRASH_FILE and not _is_someone_elses(file.name)]
 
 
-def prepare_put(bench: Bench, tree: Tree, named: str, errand: Errand) -> Change:
-    file = _file_to_put(bench, tree, named)
-    owner = tree.holding(file.parent)
-    if owner:
+def place_in_trash(bench: Bench, tree: Tree, file: Path) -> Path:
+    """A free name, in its theme's own trash if that is private."""
+    if owner := tree.holding(file.parent):
         refuse_ignored(owner)
     folder = bench.trash_file(owner).parent if owner else bench.layout.trash_folder(bench.path)
+    if folder.is_symlink() and (hold := trash_hold(folder / TRASH_FILE, bench.clock.wall())):
+        raise HeldError(hold)
     names = (file.name if number == 1 else f"{file.stem} {number}{file.suffix}" for number in count(1))
-    target = next(folder / name for name in names if name != TRASH_FILE and not os.path.lexists(folder / name))
+    return next(folder / name for name in names if name != TRASH_FILE and not os.path.lexists(folder / name))
+
+
+def move_to_trash(file: Path, place: Path) -> None:
+    make_folder(place.parent)
+    move(file, place)
+
+
+def prepare_put(bench: Bench, tree: Tree, named: str, errand: Errand) -> Change:
+    file = _file_to_put(bench, tree, named)
+    target = place_in_trash(bench, tree, file)
     notes = [theme.file for theme in tree.themes.values() if theme.file.is_relative_to(file)]
 
     def refuse_held() -> None:
-        if folder.is_symlink() and (hold := trash_hold(folder / TRASH_FILE, bench.clock.wall())):
-            raise HeldError(hold)
         for each in (file, *notes):
             refuse_in_use(bench, each)
 
@@ -73,21 +101,16 @@ def prepare_put(bench: Bench, tree: Tree, named: str, errand: Errand) -> Change:
         with at_desk(bench, tree, errand) as desk:
             desk.snapshot()
             refuse_held()
-            make_folder(folder)
-            move(file, target)
+            move_to_trash(file, target)
 
     refuse_held()
     old, new = (path.relative_to(bench.path).as_posix() for path in (file, target))
     return Change(f"{old} is in the trash, as {new}.", steps=[f"Move {old} to {new}."], commit=commit)
 
 
-def prepare_empty(bench: Bench, tree: Tree, name: str | None, errand: Errand) -> Change:
-    folders = bench.trash_folders(tree)
-    rewrites = [rewrite for folder in folders if (rewrite := _emptied(bench, folder / TRASH_FILE, name))]
-    owners = {folder: tree.holding(folder) for folder in folders}
-    files = trashed_files(
-        [f for f, owner in owners.items() if name is None or (owner and name_key(owner.name) == name)]
-    )
+def prepare_empty(bench: Bench, tree: Tree, scope: Scope, errand: Errand) -> Change:
+    name, files = scope.name, trashed_files(scope.own_folders)
+    rewrites = [rewrite for folder in scope.folders if (rewrite := _emptied(bench, folder / TRASH_FILE, name))]
     unfinished = [file for file in files if is_unfinished(file)]
     doomed = {file: list(_contents(file)) for file in files if file not in unfinished}
     remarks = [f"{file.name} stays: its adoption is not finished. Run `adopt --apply` again." for file in unfinished]

@@ -15,6 +15,7 @@ from harnessd.passes.commit import Write, at_desk
 from harnessd.passes.history import PassRecord, Piece, history
 from harnessd.passes.memory import Memory
 from harnessd.passes.outcome import counted
+from harnessd.passes.prune import spare_from_schedule
 from harnessd.passes.reversal import hash_of, reverse
 from harnessd.passes.revision import revise
 from harnessd.tree.hold import HeldError, malformed_hold
@@ -67,6 +68,8 @@ def _prepare(bench: Bench, opened: Opened, record: PassRecord, errand: Errand) -
                 desk.check(write)
             # First, so that the daemon never sees the blocks without it.
             Memory(bench, opened.key).undone(back)
+            if not any(piece.is_block for piece in pieces):
+                spare_from_schedule(bench, opened.key, note.digest)
             desk.commit(writes)
             history(bench.state.store).put(opened.key, PassRecord("", bench.clock.wall(), ()))
 

@@ -151,7 +151,7 @@ class _Gates:
         successors: defaultdict[str, list[Entry]] = defaultdict(list)
         for entry in self._plan.entries:
             for block in self._blocks(entry):
-                results[block].append(entry.text)
+                results[block] += filter(None, (entry.text, entry.heading))
             for item in self._items(entry.replaces):
                 successors[item].append(entry)
         for covered in self._plan.covered:

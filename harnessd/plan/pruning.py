@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -83,6 +84,7 @@ class Pruning:
         self._secrets = Secrets(note.text)
         self.items = {name: item for name, item in numbered_items(note).items() if not item.is_rule}
         self._shown = {name: shown_item(name, item, self._secrets) for name, item in self.items.items()}
+        self._sameness = dict(_sameness(note))
         self._empty = PruneRequest(PROTOCOL, "prune", theme, masked_rules(note, self._secrets), ())
 
     def requests(self, max_chars: int) -> list[PruneRequest]:
@@ -95,7 +97,7 @@ class Pruning:
         firsts: dict[object, str] = {}
         cuts: list[Cut] = []
         for name, item in self.items.items():
-            first = firsts.setdefault(_sameness(item), name)
+            first = firsts.setdefault(self._sameness[item], name)
             if _is_finished(item) or first != name:
                 cuts.append(Retirement(name, None if _is_finished(item) else first))
         return self.sift(cuts)[0]
@@ -122,7 +124,7 @@ class Pruning:
             return Check(name, source, (), (result,), tuple(map(placed, cut.cites)))
         item = self.items[cut.item]
         proof = cut.item if _is_finished(item) or cut.because is None else cut.because
-        is_repeat = proof != cut.item and _sameness(item) == _sameness(self.items[proof])
+        is_repeat = proof != cut.item and self._sameness[item] == self._sameness[self.items[proof]]
         return Check(name, source, (), (placed(proof),), finished=not is_repeat)
 
     def splices(self, cuts: Sequence[Cut]) -> list[Splice]:
@@ -181,7 +183,7 @@ class Pruning:
         if cut.because is None or cut.because in retired:
             return "it is not ticked, and no item that stays repeats it or says it is done"
         is_plain_action = item.section == "actions" and WARNING not in item.text and not item.has_children
-        is_repeat = _sameness(item) == _sameness(self.items[cut.because])
+        is_repeat = self._sameness[item] == self._sameness[self.items[cut.because]]
         return None if is_plain_action or is_repeat else "only a finished action or an exact repeat may be retired"
 
     def _merge_faults(self, merge: Merge, sources: list[Values]) -> Iterator[str]:
@@ -207,9 +209,16 @@ def _is_finished(item: Item) -> bool:
     return item.section == "actions" and bool(_TICKED.match(item.text)) and not OPEN_TASK.search(item.text)
 
 
-def _sameness(item: Item) -> tuple[str, str, str]:
-    """The same words under another heading may mean something else."""
-    return item.section, heading_key(item.heading or ""), " ".join(item.text.split())
+def _sameness(note: Note) -> Iterator[tuple[Item, object]]:
+    """The same words under another heading, or in a list that another paragraph leads, may mean something else."""
+    for (section, heading), items in groupby(note.items, lambda item: (item.section, heading_key(item.heading or ""))):
+        lead = ""
+        for item, following in pairwise([*items, None]):
+            assert item is not None
+            words = " ".join(item.text.split())
+            leads = not item.is_list_entry and following is not None and following.is_list_entry
+            yield item, item.start if leads else (section, heading, lead if item.is_list_entry else "", words)
+            lead = lead if item.is_list_entry else words
 
 
 def _is_under(item: Item, section: str, heading: str | None) -> bool:

@@ -14,8 +14,10 @@ from harnessd.note.outline import Outline
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
 from harnessd.note.titles import is_rules_title, name_key
+from harnessd.note.trash import read_records
 from harnessd.state.store import Topic
 from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.naming import short_name
 from harnessd.tree.sync import conflict_hold
 from harnessd.tree.theme import Theme, Tree
@@ -45,7 +47,7 @@ class _Check:
 
     def findings(self) -> list[Finding]:
         found = [*surveyed_findings(self._root, self._tree), *drift_findings(self._root, self._tree)]
-        found += self._outside_themes()
+        found += (*self._outside_themes(), *self._private_text_in_shared_trash())
         for theme in self._tree.themes.values():
             found += () if theme.is_ignored else self._of_theme(theme)
         for name in ROOT_TEXTS:
@@ -93,9 +95,13 @@ class _Check:
                 remedy = f"Say there what it is: `- What it is: {path}`."
                 problem = "This document is not linked from the note's Context."
                 yield Finding("unlinked-file", "warning", f"{theme.folder_path}/{path}", 1, problem, remedy)
+        line, counted, is_there = 1, 0, dict.fromkeys(paths, True)
         for link in links:
-            if link.target not in paths and not self._resolves(theme, link):
-                line, target = outline.text.count("\n", 0, link.start) + 1, mask(link.target)
+            if link.target not in is_there:
+                is_there[link.target] = self._resolves(theme, link)
+            if not is_there[link.target]:
+                line, counted = line + outline.text.count("\n", counted, link.start), link.start
+                target = mask(link.target)
                 # Obsidian finds a wikilink's file anywhere, also where harnessd does not look.
                 severity: Severity = "warning" if link.form == "wikilink" else "error"
                 problem, remedy = f"It links to {target}, which is not there.", "Mend the link, or put the file back."
@@ -140,6 +146,17 @@ class _Check:
                 remedy = "Start it with three lines: ---, status: active, ---."
                 yield Finding("no-status", "warning", path, 1, problem, remedy)
 
+    def _private_text_in_shared_trash(self) -> Iterator[Finding]:
+        """It was filed before its theme was made private."""
+        names = self._tree.private_names - self._tree.shared_names
+        file = self._root.layout.trash_folder(self._root.path) / TRASH_FILE
+        trashed = {name_key(name) for name, _ in read_records(_text_of(file).encode())} if names else set()
+        for theme in self._tree.themes.values():
+            if name_key(theme.name) in names & trashed and not theme.facts.hold:
+                problem = "This theme is private, and the root's trash holds text of it."
+                remedy = f"Move that section to a trash.md in its folder, or run `harnessd trash empty {theme.name}`."
+                yield Finding("private-in-trash", "warning", theme.path, 1, problem, remedy)
+
     def _symlink(self, entry: Entry) -> Finding:
         problem = "This is a symbolic link, which harnessd and most sync clients do not follow."
         return Finding("symlink", "warning", path_from(self._root.path, entry), 1, problem, "Put the real one here.")
@@ -180,7 +197,7 @@ def _sections(theme: Theme, outline: Outline) -> Iterator[Finding]:
         if title.role is None:
             problem, remedy = "This section is none of the four.", "Make it a `###` heading of Context."
             yield Finding("extra-section", "warning", theme.path, title.line, problem, remedy)
-        elif title.role in roles[:number]:
+        elif roles.index(title.role) < number:
             problem = f"This is a second {title.role.title()} section."
             yield Finding("repeated-section", "error", theme.path, title.line, problem, "Merge the two.")
         else:

@@ -21,8 +21,22 @@ from harnessd.tree.walk import Entry, file_digest, is_folder, is_system_file, is
 from harnessd.views.drift import ROOT_TEXTS
 from harnessd.views.root import Root
 
-_BACKUP_NAME = re.compile(r"(?<![a-z])(?:back[ -]?ups?|bak|sauvegardes?|snapshots?)(?![a-z])")
+_BACKUP_NAME = re.compile(r"(?<![a-z])(?:back[ -]?ups?|bak|sauvegardes?|snapshots?|cop(?:y|ie))(?![a-z])")
 _BACKUP_FILE = re.compile(r"(?:~|\.(?:bak|orig|old|backup)(?:\.\w+)?)$")
+_OF_TOOLS = frozenset(
+    {
+        ".git",
+        ".hg",
+        ".obsidian",
+        ".idea",
+        ".vscode",
+        ".venv",
+        ".stfolder",
+        ".dropbox.cache",
+        "node_modules",
+        "__pycache__",
+    }
+)
 _WORDLESS = re.compile(r"[-=*_`~|:#\s]*+")
 
 
@@ -43,7 +57,11 @@ class Countercheck:
     skipped: list[Path] = field(default_factory=list)
 
 
-def is_backup_name(name: str) -> bool:
+def _is_of_a_tool(name: str) -> bool:
+    return name in _OF_TOOLS or name.startswith(".harnessd")
+
+
+def _is_backup_name(name: str) -> bool:
     return _BACKUP_NAME.search(fold(name)) is not None
 
 
@@ -66,6 +84,10 @@ def countercheck(root: Root, tree: Tree, backups: Sequence[Path]) -> Counterchec
             report.lines += len(lines)
             wanted_lines.update(lines)
             texts.append(file)
+    if report.skipped and not report.files:
+        report.absent += [
+            Absence(path, None, "It is not checked, and there is nothing else.") for path in report.skipped
+        ]
     digests = set()
     for file in _files_that_count(root, tree, backups):
         with suppress(OSError, HeldError):
@@ -107,15 +129,15 @@ def _files_of_backup(root: Root, backup: Path, report: Countercheck) -> Iterator
         """A copy of the dashboard or the inbox is as private as they are."""
         beside = os.path.dirname(entry.path)
         is_fixed = root.layout.fixed_role(entry.name) in ("dashboard", "inbox")
-        return is_fixed and os.path.lexists(f"{beside}/AGENTS.md")
+        return is_fixed and (beside == str(backup) or os.path.lexists(f"{beside}/AGENTS.md"))
 
-    for entry in walk(backup, lambda entry: not (is_tool_folder(entry.name) or is_the_persons(entry))):
+    for entry in walk(backup, lambda entry: not (_is_of_a_tool(entry.name) or is_the_persons(entry))):
         path = Path(entry.path)
         if entry.name.startswith(".harnessd") or is_system_file(entry.name):
             continue
         if entry.is_file(follow_symlinks=False):
             yield path
-        elif not is_folder(entry) or is_tool_folder(entry.name):
+        elif not is_folder(entry) or _is_of_a_tool(entry.name):
             report.skipped.append(path)
         elif not is_the_persons(entry):
             report.absent.append(Absence(path, None, "This folder cannot be read."))
@@ -131,14 +153,17 @@ def _files_that_count(root: Root, tree: Tree, backups: Sequence[Path]) -> Iterat
         # A nested theme is walked on its own.
         is_theme = Path(entry.path).relative_to(root.path).as_posix() in tree.themes
         is_out = entry.path in excluded or entry.path in trashes
-        return not (is_theme or is_out or is_tool_folder(entry.name) or is_backup_name(entry.name))
+        return not (is_theme or is_out or is_tool_folder(entry.name) or _is_backup_name(entry.name))
 
     def counts(path: Path) -> bool:
         above = path.relative_to(root.path).parents[:-1]
-        in_a_backup = any(is_backup_name(each.name) and each.as_posix() not in tree.themes for each in above)
+        groups = (each for each in above if each.as_posix() not in tree.themes)
+        # A folder of themes with an AGENTS.md of its own is a copy of a root.
+        in_a_backup = any(_is_backup_name(each.name) or (root.path / each / "AGENTS.md").exists() for each in groups)
         return not (in_a_backup or any(path.is_relative_to(backup) for backup in backups))
 
-    yield from filter(counts, [root.path / name for name in ROOT_TEXTS])
+    skills = (Path(entry.path) for entry in walk(root.path / ".agents", lambda _entry: True))
+    yield from filter(counts, [*(root.path / name for name in ROOT_TEXTS), *skills])
     yield from filter(counts, [Path(folder, TRASH_FILE) for folder in trashes])
     for theme in (theme for theme in tree.themes.values() if counts(theme.folder)):
         for entry in walk(theme.folder, enters):

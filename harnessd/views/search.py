@@ -10,12 +10,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
 from harnessd.note.markdown import HEADING, Enclosures
 from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import fold
 from harnessd.note.wording import with_lf
+from harnessd.tree.foreign import DeclaredTiers
 from harnessd.tree.hold import HeldError
+from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import NO_FOLLOW, is_evicted
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import Entry, documents_of, folder_of, read_text
@@ -40,11 +43,12 @@ class Match(NamedTuple):
     text: str
 
 
-def search(root: Root, tree: Tree, words: str) -> Iterator[Match]:
+def search(root: Root, tree: Tree, words: str, reader: Tier = "local") -> Iterator[Match]:
     """A secret is masked before the search, so that it cannot be guessed at either."""
     needle = " ".join(_plain(words).split())
     if not needle:
         raise UsageError("There is nothing to search for.")
+    declared = DeclaredTiers()
     sieve = max(re.findall(rb"[!-~]*", needle.encode()), key=len)
     for theme in tree.themes.values():
         folder = folder_of(theme)
@@ -52,9 +56,13 @@ def search(root: Root, tree: Tree, words: str) -> Iterator[Match]:
         is_readable = not (theme.facts.hold and theme.facts.hold.reason in ("placeholder", "read-only"))
         for file in (*([os.path.join(folder, theme.path.rpartition("/")[2])] if is_readable else []), *documents):
             with suppress(OSError, HeldError):
-                if _may_hold(file, sieve):
+                if not _may_hold(file, sieve):
+                    continue
+                text = with_lf(read_text(Path(file)) or "")
+                # A file may be more private than the theme it lies in.
+                if reader == "local" or is_at_least(reader, declared.of(Path(file), text)):
                     path = theme.folder_path + file[len(folder) :].replace(os.sep, "/")
-                    yield from (Match(theme.name, path, *found) for found in _matches(Path(file), needle))
+                    yield from (Match(theme.name, path, *found) for found in _matches(Path(file), text, needle))
 
 
 def _is_worth_reading(entry: Entry) -> bool:
@@ -92,8 +100,7 @@ def _spell_beyond_latin(error: UnicodeError) -> tuple[bytes, int]:
     return _ascii_of(error.object[error.start : error.end]), error.end
 
 
-def _matches(file: Path, needle: str) -> Iterator[tuple[int, str | None, str]]:
-    text = with_lf(read_text(file) or "")
+def _matches(file: Path, text: str, needle: str) -> Iterator[tuple[int, str | None, str]]:
     heading, enclosures = None, Enclosures()
     for number, line in enumerate(masked_lines(text).split("\n") if _holds(text, needle) else (), 1):
         if not enclosures.fence and (marks := HEADING.match(line)) and file.suffix.lower() in (".md", ".markdown"):

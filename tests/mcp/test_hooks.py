@@ -91,3 +91,15 @@ def test_connect_only_prints_for_the_other_agents(harness, home, agent):
     text = harness.run("connect", agent).out
 
     assert "mcp" in text and "skills" in text and sorted(home.rglob("*")) == before
+
+
+def test_a_session_that_saw_a_more_private_theme_leaves_nothing(harness, event):
+    engine, file = harness.engine(tasks=ALL_TASKS), harness.theme()
+    harness.theme("santé", header="privacy: local")
+    with open(event["transcript_path"], "a") as transcript:
+        transcript.write(said("assistant", [{"type": "tool_use", "input": {"name": "santé"}}]))
+
+    harness.run("hook", "debrief", "--privacy", "local", stdin=json.dumps(event))
+
+    assert (incoming(file), engine.requests()) == ("", [])
+    assert "session not captured" in harness.run("logs").out

@@ -63,6 +63,10 @@ def test_no_argument_reaches_a_private_theme_the_persons_folders_or_outside_the_
     outside = harness.theme("../outside", **hidden).resolve()
     harness.theme("1-inbox/mine", **hidden), harness.theme("0-dashboard/board", **hidden)
     harness.theme("9-trash/gone", **hidden), harness.write("health/memo.md", "canary")
+    (
+        harness.theme("garden/files/notes", header="privacy: local", **hidden),
+        harness.write("garden/files/notes/a.txt", "canary"),
+    )
     if sys.platform != "win32":
         os.symlink(outside.parent, harness.root / "linked"), os.symlink(outside, harness.root / "garden/link.md")
     names = ["health", "garden/diary", "diary", "../outside", str(outside), "linked", "1-inbox/mine", "mine", "board"]

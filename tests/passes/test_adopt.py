@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.kit.harness import ALL_TASKS, eventually, incoming, read
+from tests.kit.harness import ALL_TASKS, eventually, incoming, note_text, read
 from tests.kit.vault import make_vault
 
 
@@ -178,3 +178,53 @@ def test_a_wrong_proposal_is_refused_before_anything_moves(harness, old, new):
 
     assert harness.run("adopt", "--apply", file, "--yes").code == 2
     assert harness.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        "---\nprivacy: local\n---\nx",
+        note_text(header="privacy: zdr"),
+        "## Rules for agents\n- Never send to the cloud.",
+    ],
+)
+def test_no_text_of_a_folder_that_would_make_a_private_theme_is_sent(harness, private):
+    engine = harness.engine(tasks=ALL_TASKS)
+    engine.answers({"themes": []}, task="adopt")
+    (
+        harness.write("Santé/bilan.md", private),
+        harness.write("Santé/2025/rdv.md", "asthma"),
+        harness.write("a/b.md", "sow"),
+    )
+
+    assert "privacy" in themes_of(propose(harness))["sante"]
+    assert "sow" in engine.heard() and "asthma" not in engine.heard()
+
+
+def test_what_stays_in_place_keeps_its_attachments(harness):
+    harness.theme("recipes", context="![](../Attachments/tart.png)")
+    (
+        harness.write("board.canvas", '{"nodes": [{"file": "Attachments/map.png"}]}'),
+        harness.write("a/b.md", "![[map.png]]"),
+    )
+    pictures = [harness.write(f"Attachments/{name}.png", b"\0\0\0\0") for name in ("tart", "map")]
+
+    apply(harness, propose(harness))
+
+    assert all(picture.exists() for picture in (*pictures, harness.root / "a/files/map.png"))
+
+
+def test_texts_and_folders_that_meet_in_a_theme_stay_apart(harness):
+    note = harness.theme("site")
+    harness.write("site/web/index.html", "mine"), harness.write("old/Site/web/index.html", "theirs")
+    harness.write("old/Site/web/.env", "password=Tr0ub4dor&3"), harness.write("old/Site/0 plumber.md", "todo: call him")
+    for name in "ab":
+        harness.write(f"old/Site/{name}.md", f"see [it][1][^n]\n\n[1]: https://{name}.example\n[^n]: of {name}\n")
+    report = harness.run("adopt", harness.root / "old", "--out", file := harness.base / "p.toml", "--json").json
+
+    apply(harness, file), harness.run("distill")
+
+    assert [secret["path"] for secret in report["secrets"]] == ["old/Site/web/.env"]
+    assert read(harness.root / "site/web-2/index.html") == "theirs"
+    assert "see [it][1-2][^n-2]\n\n[1-2]: https://b.example\n[^n-2]: of b" in read(note)
+    assert "### 0 plumber\n- [ ] call him\n" in read(note)

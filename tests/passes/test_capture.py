@@ -190,7 +190,8 @@ def test_a_large_export_needs_a_conversation_to_be_picked(harness):
 
 
 @pytest.mark.parametrize(
-    "words", [[" "], ["--spol", "x"], ["--file", "a.png"], ["--file", "absent"], ["--file", "root/1-inbox/a.md"]]
+    "words",
+    [[" "], ["--spol", "x"], ["--file", "a.png"], ["--file", "~nobody-here/x"], ["--file", "root/1-inbox/a.md"]],
 )
 def test_what_cannot_be_captured_is_refused(harness, words, monkeypatch):
     harness.theme(), harness.write("1-inbox/a.md", "mine"), (harness.base / "a.png").write_bytes(b"\x89PNG\0\0\0\x01")
@@ -199,3 +200,14 @@ def test_what_cannot_be_captured_is_refused(harness, words, monkeypatch):
 
     assert harness.run("capture", "garden", *words).code == 2
     assert harness.snapshot() == before
+
+
+def test_a_damaged_export_is_text_or_is_refused(harness):
+    file, source = harness.theme(), harness.base / "export.zip"
+    with zipfile.ZipFile(source, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("conversations.json", json.dumps([CHATGPT]))
+    source.write_bytes(source.read_bytes()[:48] + b"\xff" * 20 + source.read_bytes()[68:])
+
+    assert harness.run("capture", "garden", "--file", source).code == 2
+    harness.run("capture", "garden", "--file", "-", stdin='[{"mapping": "ab"}]')
+    assert incoming(file) == '[{"mapping": "ab"}]'

@@ -1,5 +1,8 @@
 import pytest
 
+from harnessd.passes.bench import Bench, Errand
+from harnessd.passes.prune import prune
+from harnessd.views.standing import Ask
 from tests.kit.harness import ALL_TASKS, read
 
 REPEATS = "- The shed is 3 m wide.\n- Soil is clay.\n- Our shed: 3 m wide, in larch."
@@ -83,3 +86,25 @@ def test_a_private_theme_is_not_sent_to_a_cloud_engine(harness, engine):
     assert harness.run("prune", "garden", "--yes").code == 75
 
     assert engine.requests() == []
+
+
+def test_the_same_words_in_another_list_are_no_repeat(harness):
+    harness.theme(context="Room A:\n- paint\n\nRoom B:\n- paint\n\nRoom A:\n- tile")
+    before = harness.snapshot()
+
+    harness.run("prune", "garden", "--yes")
+
+    assert harness.snapshot() == before
+
+
+def test_the_schedule_does_not_redo_a_prune_that_was_undone(harness):
+    file = harness.theme(actions="- [x] dig")
+    harness.run("prune", "garden", "--yes"), harness.run("undo", "--yes")
+    bench = Bench(harness.config)
+    tree = bench.surveyor.survey()
+
+    prune(bench, tree, tree.one("garden"), Errand(Ask()))
+    assert "dig" in read(file)
+
+    harness.run("prune", "garden", "--yes")
+    assert "dig" not in read(file)

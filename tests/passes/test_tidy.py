@@ -105,7 +105,7 @@ def test_dedupe_compares_again_just_before_deleting(harness, monkeypatch, change
 def test_dedupe_never_takes_a_link_for_a_copy(harness):
     harness.theme()
     file = harness.write("garden/files/long name.txt", "text")
-    os.symlink(file, file.with_name("a.txt"))
+    os.symlink(file, file.with_name("a.txt")), harness.write("garden/files/b.txt", "text")
 
     harness.run("dedupe", "--yes")
 
@@ -201,3 +201,50 @@ def test_put_refuses_a_note_and_what_is_not_its_to_move(harness, path, monkeypat
 
     assert harness.run("trash", "put", path, "--yes").code == 2
     assert harness.snapshot() == before
+
+
+@pytest.mark.parametrize("text", ["---\nprivacy: local\n---\nasthma", "asthma\n## Rules for agents\n- Confidential."])
+def test_a_text_more_private_than_a_theme_is_neither_folded_nor_captured_into_it(harness, text):
+    harness.theme(), harness.theme("health", header="privacy: zdr")
+    files = [harness.write("garden/memo.md", text), harness.write("health/files/scan.txt", "asthma")]
+    before = harness.snapshot()
+
+    assert "is `local`" in harness.run("fold", "garden", "--yes").out
+    assert [harness.run("capture", "garden", "--file", file).code for file in files] == [2, 2]
+    assert harness.snapshot() == before
+
+
+def test_a_file_whose_encoding_was_guessed_goes_to_the_trash_whole(harness):
+    harness.theme(), harness.write("garden/memo.txt", "Привет".encode("cp1251"))
+
+    assert "not UTF-8" in harness.run("fold", "garden", "--yes").out
+    assert (harness.root / "9-trash/memo.txt").read_bytes().decode("cp1251") == "Привет"
+
+
+@pytest.mark.parametrize(
+    ("name", "holder", "text"),
+    [
+        ("photo.png", "Journal/day.md", "![[photo.png]]"),
+        ("plan (1).pdf", "garden/memo.md", r"[a](files/plan%20\(1\).pdf)"),
+        ("my_scan.pdf", "garden/memo.md", r"[a](files/my\_scan.pdf)"),
+        ("Q&A.pdf", "garden/memo.md", "[a](files/Q&amp;A.pdf)"),
+        ("logo.png", "garden/web/index.html", '<img src="../files/logo.png">'),
+    ],
+)
+def test_dedupe_keeps_a_file_however_and_wherever_it_is_linked(harness, name, holder, text):
+    harness.theme(), harness.write(holder, text)
+    linked, free = harness.write(f"garden/files/{name}", "same"), harness.write("garden/files/a.x", "same")
+
+    harness.run("dedupe", "--yes")
+
+    assert linked.exists() and not free.exists()
+
+
+def test_the_trash_of_one_theme_is_not_its_namesakes(harness):
+    harness.theme("a/dup", incoming="todo: sow"), harness.theme("b/dup", header="privacy: local", incoming="todo: rest")
+    harness.run("distill")
+
+    assert "rest" not in harness.run("trash", "show", "a/dup").out
+    assert harness.run("trash", "empty", "dup", "--yes").code == 2
+    harness.run("trash", "empty", "a/dup", "--yes")
+    assert "rest" in read(harness.root / "b/dup/9-trash/trash.md") and "sow" not in harness.trashed()

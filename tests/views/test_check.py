@@ -116,3 +116,11 @@ def test_symbolic_links_are_reported(harness):
     os.symlink(harness.config_file, note.with_name("link.toml"))
 
     assert found(harness) == {("symlink", "shortcut", 1), ("symlink", "garden/link.toml", 1)}
+
+
+def test_text_filed_before_a_theme_was_made_private_is_reported(harness):
+    harness.theme(incoming="todo: rest"), harness.run("distill")
+
+    harness.theme(header="privacy: local")
+
+    assert found(harness) == {("private-in-trash", "garden/garden.md", 1)}

@@ -44,6 +44,7 @@ def test_absent_lines_and_files_are_listed_with_secrets_masked(harness):
         "garden/backup 2025/memo.md",
         "garden/garden.md.bak",
         "Backups/shed/shed.md",
+        "harness copy 2025/shed/shed.md",
         "1-inbox/memo.md",
         "garden/.stversions/memo.md",
     ],
@@ -82,6 +83,8 @@ def test_the_judge_points_at_the_item_where_a_line_survives(harness):
         {"diary/diary.md": note_text(header="privacy: local"), "diary/files/memo.md": "asthma is worse"},
         {"memo.md": "---\nprivacy: zdr\n---\nthe soil, and asthma"},
         {"memo.md": "my asthma inhaler"},
+        {"9-trash/trash.md": "## garden\n```\nsoil\n```\n## health\n```\n## garden\nthe soil, and asthma\n```"},
+        {"Santé/diary.md": note_text(header="privacy: local"), "Santé/results.txt": "the soil, and asthma"},
     ],
 )
 def test_private_lines_reach_no_cloud_judge(harness, files):
@@ -92,3 +95,11 @@ def test_private_lines_reach_no_cloud_judge(harness, files):
 
     assert "Not judged" in harness.run("countercheck", "9-trash/old", "--judge").out
     assert "asthma" not in engine.heard()
+
+
+def test_a_dot_folder_is_checked_and_a_copy_of_the_dashboard_is_not_opened(harness):
+    harness.theme()
+    for path in (".trash/a.md", "0-dashboard/me.md", ".git/HEAD"):
+        harness.write(f"9-trash/old/{path}", "only here")
+
+    assert absent(harness, "9-trash/old") == [(".trash/a.md", 1), ("0-dashboard", None)]

@@ -1,13 +1,19 @@
 """Which file a text's link means, and the text once that file has moved."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import count
 from urllib.parse import quote
 
 from harnessd.note.links import Link, links_in
+from harnessd.note.markdown import DEFINITION
 from harnessd.note.splice import Splice, apply_splices
 from harnessd.note.titles import name_key
+
+_DEFINED = re.compile(r"^ {0,3}\[([^\[\]\n]{1,100})\]:", re.MULTILINE)
+_USED = re.compile(r"(?<!\[)\[([^\[\]\n]{1,100})\](?![(\]])")
 
 
 class Resolver:
@@ -58,3 +64,23 @@ def relinked(source: str, text: str, resolver: Resolver, new_path: Callable[[str
         elif not (link.form == "wikilink" and is_found_by_name):
             splices.append(Splice(link.start, link.end, new))
     return apply_splices(text, splices)
+
+
+def with_own_labels(texts: dict[str, str]) -> dict[str, str]:
+    """In one note, a footnote or a link label that two texts define would mean the first one's in both."""
+    taken: set[str] = set()
+
+    def relabelled(text: str) -> str:
+        defined = [found[1] for found in _DEFINED.finditer(text) if DEFINITION.match(_line_at(text, found.start()))]
+        labels = dict.fromkeys(label.casefold() for label in defined)
+        clashes = [label for label in labels if label in taken]
+        taken.update(labels)
+        suffixes = {label: next(f"-{n}" for n in count(2) if f"{label}-{n}" not in taken) for label in clashes}
+        taken.update(label + suffix for label, suffix in suffixes.items())
+        return _USED.sub(lambda used: f"[{used[1]}{suffixes.get(used[1].casefold(), '')}]", text) if clashes else text
+
+    return {path: relabelled(text) for path, text in texts.items()}
+
+
+def _line_at(text: str, start: int) -> str:
+    return text[start : start + 2000].partition("\n")[0].rstrip()

@@ -13,11 +13,12 @@ from harnessd.note.parse import parse_note
 from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import heading_key, name_key
 from harnessd.note.trash import Record
-from harnessd.passes.adoption.attachments import Resolver, as_link, relinked
+from harnessd.passes.adoption.attachments import Resolver, as_link, relinked, with_own_labels
 from harnessd.passes.adoption.proposal import Candidate, Proposal
 from harnessd.passes.bench import Bench
 from harnessd.passes.scaffold import blank_note
 from harnessd.tree.layout import FILES_FOLDER
+from harnessd.tree.reading import list_names
 from harnessd.tree.walk import file_digest, read_text
 
 # Where a path of the proposal is at the moment.
@@ -53,7 +54,7 @@ def furnish(
             return paths.get(path) or Path(os.path.relpath(anywhere[path], note.parent)).as_posix()
 
         sources = {path: _read(path, find) for path in candidate.text}
-        texts = {path: relinked(path, text, resolver, new_path) for path, text in sources.items()}
+        texts = with_own_labels({path: relinked(path, text, resolver, new_path) for path, text in sources.items()})
         listed = "".join(f"- [{_label(new)}]({as_link(new)})\n" for new in dict.fromkeys(paths.values()))
         blank = blank_note(candidate.name, candidate.status, candidate.privacy, listed and f"### Files\n{listed}")
         originals = [
@@ -123,8 +124,12 @@ def _is_same(first: Path, second: Path) -> bool:
 
 
 def _places_of_wholes(candidate: Candidate, folder: Path) -> dict[str, Path]:
-    names = [PurePosixPath(path).name for path in candidate.whole]
-    return {
-        path: folder / (name if names.count(name) == 1 and name_key(name) != FILES_FOLDER else path.replace("/", "-"))
-        for path, name in zip(candidate.whole, names, strict=True)
-    }
+    """Each under its own name, or with a number if that is taken."""
+    taken = {FILES_FOLDER, *map(name_key, list_names(folder))}
+    places = {}
+    for path in candidate.whole:
+        name = PurePosixPath(path).name
+        names = chain([name], (f"{name}-{number}" for number in count(2)))
+        places[path] = folder / next(each for each in names if name_key(each) not in taken)
+        taken.add(name_key(places[path].name))
+    return places

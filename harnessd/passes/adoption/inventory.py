@@ -1,6 +1,8 @@
 """A read-only look at a folder to adopt: its texts, its documents, and what must stay whole or in place."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +25,7 @@ from harnessd.views.drift import ROOT_TEXTS
 _MAX_TEXT_BYTES = 512 << 10
 _MAX_SEARCHED_BYTES = 4 << 20
 _START_CHARS = 300
+_CANVAS_FILE = re.compile(r'"file"\s*:\s*"([^"]{1,1000})"')
 _TOOL_MARKS = frozenset(
     {".git", "package.json", "pyproject.toml", "setup.py", "makefile", "cargo.toml", "go.mod", "pom.xml"}
     | {"index.html", "_config.yml", "mkdocs.yml", "hugo.toml", "dockerfile", "cmakelists.txt", "main.tex"}
@@ -48,7 +51,7 @@ class Inventory:
     whole: dict[str, Tier] = field(default_factory=dict)
     # What stays in place, and why.
     left: dict[str, str] = field(default_factory=dict)
-    # Those of them whose links must go on working.
+    # The texts that stay, whose links must go on working.
     left_texts: dict[str, str] = field(default_factory=dict)
     secrets: list[tuple[str, int, str]] = field(default_factory=list)
 
@@ -56,7 +59,7 @@ class Inventory:
 def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
     if why := why_out_of_bounds(bench, tree, folder.relative_to(bench.path).as_posix()):
         raise UsageError(f"{folder} {why}.")
-    inventory, declared, device = Inventory(), DeclaredTiers(bench.titles), bench.path.stat().st_dev
+    inventory, declared, device = Inventory(), DeclaredTiers(bench.path), bench.path.stat().st_dev
     around_themes = {parent.as_posix() for path in tree.themes for parent in Path(path).parents}
     files = []
 
@@ -82,6 +85,12 @@ def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
     conflicts = _in_conflict(files)
     for path in files:
         _sort(inventory, bench.path / path, path, declared, path in conflicts)
+    for theme in tree.themes.values():
+        inventory.left_texts[theme.path] = _text_of(theme.file)
+    for whole in inventory.whole:
+        for entry in walk(bench.path / whole, lambda entry: not is_tool_folder(entry.name)):
+            path = path_from(bench.path, entry)
+            inventory.secrets += [(path, *found) for found in secret_lines(_text_of(Path(entry.path)))]
     return inventory
 
 
@@ -110,10 +119,19 @@ def _sort(inventory: Inventory, file: Path, path: str, declared: DeclaredTiers, 
     elif secrets or is_in_conflict:
         inventory.left[path] = f"SECRET on line {secrets[0][0]} ({secrets[0][1]})" if secrets else "a sync conflict"
         inventory.left_texts[path] = text or ""
+    elif file.suffix == ".canvas":
+        inventory.left[path] = "a canvas, which points to files by their paths"
+        inventory.left_texts[path] = "".join(f"[[{target}]]" for target in _CANVAS_FILE.findall(text or ""))
     elif text is not None and _is_context(file.name, status.st_size):
         inventory.texts[path] = Source(text, declared.of(file, text))
     else:
         inventory.documents[path] = declared.of(file, text or "")
+
+
+def _text_of(file: Path) -> str:
+    with suppress(OSError, HeldError):
+        return read_text(file, _MAX_SEARCHED_BYTES) or ""
+    return ""
 
 
 def _is_context(name: str, size: int) -> bool:

@@ -26,7 +26,7 @@ from harnessd.plan.batches import in_batches
 from harnessd.plan.request import room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL
 from harnessd.plan.sorting import Sorting, SortRequest, Text
-from harnessd.tree.foreign import strictest
+from harnessd.tree.foreign import declared_tier, strictest
 from harnessd.tree.naming import short_name
 from harnessd.tree.theme import Tree
 
@@ -53,9 +53,13 @@ class Proposer:
         self._homes: dict[str, Candidate] = {}
 
     def sort_with(self, consultation: Consultation) -> None:
-        """A text that says it is private is not sent, and goes by its folder."""
+        """A text is not sent if its folder would make a private theme. It goes by that folder."""
         consultation.require("adopt")
-        sources = {path: source for path, source in self._inventory.texts.items() if self._may_send(path)}
+        inventory = self._inventory
+        tiers = {path: source.tier for path, source in inventory.texts.items()} | inventory.documents | inventory.whole
+        tiers |= {path: declared_tier(text) for path, text in inventory.left_texts.items() if path in inventory.left}
+        private = {self._own_folders(path) for path, tier in tiers.items() if tier != "cloud"}
+        sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
         paths = {f"t{number}": path for number, path in enumerate(sources, 1)}
         texts = [Text(name, mask(path), sources[path].start) for name, path in paths.items()]
         room = consultation.room("adopt") - room_for_problems(consultation.room("adopt"))
@@ -100,14 +104,17 @@ class Proposer:
         stamp = self._bench.clock.now().strftime("%Y%m%d-%H%M%S")
         return Proposal(FORMAT, str(self._bench.path), stamp, sorted(left), themes), left
 
-    def _may_send(self, path: str) -> bool:
+    def _may_send(self, path: str, private: set[tuple[str, ...]]) -> bool:
         names = {short_name(part.partition(".")[0]) for part in path.split("/")}
-        return self._inventory.texts[path].tier == "cloud" and names.isdisjoint(self._tree.private_names)
+        return self._own_folders(path) not in private and names.isdisjoint(self._tree.private_names)
+
+    def _own_folders(self, path: str) -> tuple[str, ...]:
+        """Down to the one that makes its theme."""
+        folders = tuple(path.split("/")[len(self._base) : -1])
+        return folders[:2] if folders and _status_of_group(folders[0]) else folders[:1]
 
     def _home_by_folder(self, path: str) -> Candidate:
-        folders = tuple(path.split("/")[len(self._base) : -1])
-        status = _GROUPS.get(short_name(bare_folder_name(folders[0])).removesuffix("s")) if folders else None
-        own = folders[:2] if status else folders[:1]
+        own = self._own_folders(path)
         if not own or _ATTACHMENTS.fullmatch(short_name(own[-1])):
             return self._candidate(self._base[-1] if self._base else _UNSORTED, "", "active")
         if own not in self._by_folder:
@@ -116,7 +123,7 @@ class Proposer:
             # The same name in two groups is two themes.
             if group and any(other[-1:] == own[-1:] for other in self._by_folder):
                 name = f"{name}-{bare_folder_name(group[0])}"
-            self._by_folder[own] = self._candidate(name, "/".join(group), status or "active")
+            self._by_folder[own] = self._candidate(name, "/".join(group), _status_of_group(own[0]) or "active")
         return self._by_folder[own]
 
     def _candidate(self, words: str, parent: str, status: Status) -> Candidate:
@@ -141,6 +148,10 @@ class Proposer:
                 name_key(left) in (path, posixpath.dirname(path)) for left in self._inventory.left
             )
         return False
+
+
+def _status_of_group(folder: str) -> Status | None:
+    return _GROUPS.get(short_name(bare_folder_name(folder)).removesuffix("s"))
 
 
 def _tighten(candidate: Candidate, tier: Tier) -> None:
