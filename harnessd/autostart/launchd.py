@@ -26,7 +26,9 @@ class Launchd(Manager):
 
     @property
     def _domain(self) -> str:
-        return f"gui/{0 if sys.platform == 'win32' else os.getuid()}"
+        if sys.platform == "win32":
+            raise NotImplementedError
+        return f"gui/{os.getuid()}"
 
     @property
     def _target(self) -> str:

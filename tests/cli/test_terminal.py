@@ -56,13 +56,13 @@ def test_help_lists_every_command_under_its_purpose():
 
 @pytest.mark.parametrize(
     "words",
-    ["distill --dry-run", "list", "actions", "show garden", "search dig", "brief garden", "blocks garden", "check"],
+    ["distill --dry-run", "list", "actions", "show garden", "search dig", "brief garden", "blocks garden"],
 )
 def test_a_notes_text_is_printed_as_text(harness, words):
     parts = {"actions": "- [ ] dig", "context": "- dig", "incoming": "todo: dig"}
     harness.theme(**{part: f"{text} [[a{TRICKS}]] {TRICKS}" for part, text in parts.items()})
     done = harness.run(*words.split())
-    assert (done.code in (0, 1), "garden" in done.out, is_inert(done.text)) == (True, True, True)
+    assert (done.code, "garden" in done.out or "title" in done.out, is_inert(done.text)) == (0, True, True)
 
 
 @posix_only
@@ -80,8 +80,8 @@ def test_colour_and_progress_are_for_terminals_and_no_color_is_respected(harness
 
 @posix_only
 def test_the_live_view_follows_the_daemon_and_shows_a_name_as_text(harness):
-    name = TRICKS.replace("/", "")
-    note = harness.theme(name)
+    note = harness.theme(TRICKS.replace("/", ""))
+    note.with_name("loose.md").write_text("text")
     harness.theme("roof", incoming="todo: tile", header="harnessd: manual")
     daemon, drafts = harness.daemon(), ["todo: dig\n"]
 
@@ -94,7 +94,8 @@ def test_the_live_view_follows_the_daemon_and_shows_a_name_as_text(harness):
 
     assert all(words in shown for words in ("roof: waiting (manual)", "[red]x[red]", "0 of 200 engine calls"))
     assert "Traceback" not in shown
-    assert is_inert(shown + harness.run("status").text + harness.run("logs").text + daemon.log.read_text("utf-8"))
+    reports = [shown, daemon.log.read_text("utf-8"), *(harness.run(word).text for word in ("status", "logs", "check"))]
+    assert [("title" in report, is_inert(report)) for report in reports] == [(True, True)] * 5
 
 
 @posix_only
