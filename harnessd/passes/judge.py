@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from harnessd.config.schema import Tier
+from harnessd.errors import HarnessError
 from harnessd.note.markdown import Enclosures
 from harnessd.note.titles import name_key
 from harnessd.note.wording import with_lf
@@ -46,6 +47,10 @@ class Judge:
                 self._ask(theme, tier, lines)
             except HeldError as error:
                 self.remarks.append(f"Not judged against {theme.name}: {error.hold.detail}")
+            except HarnessError as error:
+                # What is absent is worth listing all the same.
+                self.remarks.append(f"The judging stopped. {error}")
+                return
 
     def _ask(self, theme: Theme, tier: Tier, absent: list[Absence]) -> None:
         opened = self._bench.open(self._tree, theme)

@@ -89,6 +89,7 @@ def test_the_judge_points_at_the_item_where_a_line_survives(harness):
 )
 def test_private_lines_reach_no_cloud_judge(harness, files):
     engine = harness.engine(tasks=ALL_TASKS)
+    engine.answers({"survivors": []}, task="judge")
     harness.theme(context="- The soil is clay."), harness.theme("health", header="privacy: local", context="inhaler")
     for path, text in files.items():
         harness.write(f"9-trash/old/{path}", text)
@@ -103,3 +104,11 @@ def test_a_dot_folder_is_checked_and_a_copy_of_the_dashboard_is_not_opened(harne
         harness.write(f"9-trash/old/{path}", "only here")
 
     assert absent(harness, "9-trash/old") == [(".trash/a.md", 1), ("0-dashboard", None)]
+
+
+def test_an_engine_that_cannot_judge_still_leaves_the_list(harness):
+    harness.theme(), harness.write("9-trash/old/memo.md", "only here")
+
+    shown = harness.run("countercheck", "9-trash/old", "--judge").out
+
+    assert "1: only here" in shown and "builtin engine cannot" in shown
