@@ -1,5 +1,6 @@
 """What a write keeps of a file, and when it is refused."""
 
+import itertools
 import os
 import stat
 import sys
@@ -144,17 +145,23 @@ def test_what_an_editor_writes_to_a_displaced_note_is_kept(harness, note, monkey
 
 def meddled_with(scene, meddle):
     """A run for each write of a pass, with `meddle` called just before that write."""
-    scene.reset()
-    with Faults(scene.folders) as faults:
-        scene.distill()
-    # Within a lease, a save by this same thread would wait for itself.
-    leased = ("write", "ftruncate", "posix_fallocate", "utime")
-    for moment in [number for number, name in enumerate(faults.operations) if name not in (*leased, "_transact")]:
+    # Within a lease, a save by this same thread would wait for itself. The state's writes vary in number.
+    skipped = ("write", "ftruncate", "posix_fallocate", "utime", "_transact")
+
+    def run(moment):
+        moments = itertools.count()
+
+        def before(_number):
+            if faults.operations[-1] not in skipped and next(moments) == moment:
+                meddle()
+
         scene.reset()
-        with without_syncs():
-            with Faults(scene.folders, before=lambda number, moment=moment: number == moment and meddle()):
-                result = scene.distill()
-            yield result
+        with Faults(scene.folders, before=before) as faults:
+            return scene.distill(), next(moments)
+
+    with without_syncs():
+        for moment in range(run(None)[1]):
+            yield run(moment)[0]
 
 
 @pytest.mark.heavy
