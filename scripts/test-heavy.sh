@@ -30,4 +30,4 @@ else
     apart=(env)
 fi
 
-exec "${apart[@]}" .venv/bin/pytest -q -n auto --dist worksteal -m heavy -k "$*" -rs --timeout 300 --durations 5
+exec "${apart[@]}" .venv/bin/pytest -q -n auto --dist worksteal -m heavy -k "$*" -rfsP --show-capture stdout --timeout 300

@@ -18,6 +18,11 @@ from harnessd.views.root import Root
 
 NoteState = Literal["settling", "queued", "running", "held", "waiting", "failed"]
 _UNKNOWN = BlockMemory()
+# For a block that stays, by whether it was undone.
+_ADVICE = {
+    False: "Mark with todo:, idea: or decided:, edit, or file by hand.",
+    True: "What was undone stays until you edit it or run `harnessd distill --retry`.",
+}
 
 
 class Standing(Struct, frozen=True):
@@ -86,7 +91,7 @@ def _assess(root: Root, tree: Tree, theme: Theme, ask: Ask, has_plan: bool) -> A
         elif ask.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)
     if not (fresh or in_transit):
-        return Assessment(_left_to_the_person(theme.facts.blocks))
+        return Assessment(_left_to_the_person(theme.facts.blocks, memory))
     if not ask.explicitly and (why := _why_manual(root, theme, key)):
         return Assessment(Standing("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
     if isinstance(routed, Hold):
@@ -150,7 +155,7 @@ def _last_failure(root: Root, theme: Theme, memory: NoteMemory, engine: str) -> 
     return Standing("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
 
 
-def _left_to_the_person(blocks: Sequence[BlockFacts]) -> Standing:
+def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Standing:
     if secret := next((block for block in blocks if block.secret), None):
         return Standing(
             "waiting",
@@ -167,4 +172,6 @@ def _left_to_the_person(blocks: Sequence[BlockFacts]) -> Standing:
         if len(blocks) == 1
         else f"{len(blocks)} blocks stay in Incoming (lines {lines})"
     )
-    return Standing("waiting", "needs-human", f"{count}. Mark with todo:, idea: or decided:, edit, or file by hand.")
+    undone = {memory.blocks.get(block.hash, _UNKNOWN).undone for block in blocks}
+    advice = [_ADVICE[is_undone] for is_undone in sorted(undone)]
+    return Standing("waiting", "needs-human", " ".join([f"{count}.", *advice]))

@@ -312,3 +312,11 @@ def test_a_writer_file_is_claimed_only_once_it_has_been_gone_for_a_minute(harnes
     assert (rig.keeper.state, writer.exists()) == ("standby", False)
     rig.wait(70)
     assert (rig.keeper.state, writer.exists()) == ("watching", True)
+
+
+def test_an_undone_block_is_not_filed_again_and_status_says_why(harness, rig, note):
+    rig.start().wait(QUIET_SECONDS + 1)
+    assert harness.run("undo", "garden", "--yes").code == 0
+    rig.wait(HOUR)
+    assert (incoming(note), len(rig.requests)) == ("order bulbs", 1)
+    assert "What was undone stays" in rig.note("garden")["detail"]

@@ -1,6 +1,8 @@
 """A root that one pass has to work on, with a transfer, and what must be true of it before and after."""
 
+import gc
 import shutil
+import sys
 from unittest import mock
 
 from harnessd.disk import exclusive
@@ -32,6 +34,9 @@ class Scene:
         assert incoming(self.source) == incoming(self.target) == ""
 
     def reset(self):
+        if sys.platform == "win32":
+            # The last command's state file is open until it is collected, and Windows deletes no open file.
+            gc.collect()
         for folder in (*self.folders, self.places.state):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)

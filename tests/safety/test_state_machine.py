@@ -28,13 +28,14 @@ TRANSFER_SECONDS = 15 * 60
 
 names = st.sampled_from(NAMES)
 kinds = st.sampled_from(("file", "@garden", "@kitchen", "stay", "noise"))
+holds = st.tuples(st.just("toggle_hold"), names, st.sampled_from(list(MARKERS)))
 # Each is a method of the machine, with its arguments.
 deeds = st.one_of(
     st.tuples(st.just("draft"), names, kinds),
     st.tuples(st.just("draft"), names, kinds),
     st.tuples(st.just("sync_in"), names, kinds),
     st.tuples(st.just("edit"), names),
-    st.tuples(st.just("toggle_hold"), names, st.sampled_from(sorted(MARKERS))),
+    holds,
     st.tuples(st.just("regroup"), names),
 )
 faults = st.dictionaries(st.integers(0, 60), st.sampled_from(("crash", "fail")), max_size=1)
@@ -116,8 +117,9 @@ class World(RuleBasedStateMachine):
         elif is_heard:
             self.rig.keeper.lookout.hint([self.notes[name].file.parent.relative_to(self.harness.root).as_posix()])
 
-    @initialize(drafts=st.lists(st.tuples(names, kinds), min_size=1, max_size=4))
-    def begin(self, drafts):
+    @initialize(drafts=st.lists(st.tuples(names, kinds), min_size=1, max_size=4), hold=holds)
+    def begin(self, drafts, hold):
+        self.do(hold, is_heard=True)
         for name, kind in drafts:
             self.do(("draft", name, kind), is_heard=True)
 
