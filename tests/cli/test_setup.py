@@ -52,3 +52,12 @@ def test_a_mistyped_command_or_theme_gets_the_nearest_name(harness):
 
     assert "Did you mean 'distill'" in run_cli("distil").err
     assert "Did you mean 'garden'" in harness.run("show", "gardn").err
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("Été 57℃ ❤️", "ete-57-c"), ("Мой Дом", "мой-дом"), ("ガーデン!", "ガーデン"), ("मेरा बगीचा", "मेरा-बगीचा")],
+)
+def test_the_name_that_is_suggested_is_accepted_and_keeps_its_script(harness, typed, name):
+    assert f"Try '{name}'" in harness.run("new", typed).err
+    assert harness.run("new", name).code == 0
