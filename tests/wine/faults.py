@@ -1,15 +1,40 @@
-"""A pytest plugin that scripts/test-wine.sh loads: it skips the tests that fail only through a fault of Wine's."""
+"""A pytest plugin that scripts/test-wine.sh loads: it skips the tests that fail only through a fault of Wine's.
 
-from fnmatch import fnmatchcase
+One more fault is worked around rather than skipped: see polling.py.
+"""
 
 import pytest
 
 # Each fault, with the tests that meet it.
-FAULTS = {}
+FAULTS = {
+    "it cannot give another process's name, so no editor is ever known to have ended": [
+        "tests/tree/test_editors.py::test_copies_older_than_the_last_save_hold_nothing",
+    ],
+}
+# Those that keep a whole file from being imported.
+IMPORT_FAULTS = {
+    "it has no bcryptprimitives.dll, which pydantic needs": ["tests/mcp/test_server.py"],
+}
+
+
+class _SkippedModule(pytest.Module):
+    fault = ""
+
+    def collect(self):
+        pytest.skip(f"Wine: {self.fault}", allow_module_level=True)
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    for fault, files in IMPORT_FAULTS.items():
+        if module_path.relative_to(parent.config.rootpath).as_posix() in files:
+            module = _SkippedModule.from_parent(parent, path=module_path)
+            module.fault = fault
+            return module
+    return None
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        for fault, patterns in FAULTS.items():
-            if any(fnmatchcase(item.nodeid, f"tests/{pattern}*") for pattern in patterns):
+        for fault, tests in FAULTS.items():
+            if item.nodeid.partition("[")[0] in tests:
                 item.add_marker(pytest.mark.skip(reason=f"Wine: {fault}"))
