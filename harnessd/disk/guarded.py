@@ -20,7 +20,7 @@ from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.reading import read_file, special_file_hold
 
 # Just enough for a sync client to notice, so that an edit made meanwhile on another device wins a conflict.
-_OLDER_THAN_ANY_EDIT_NS = 2_000_000_000
+OLDER_THAN_ANY_EDIT_NS = 2_000_000_000
 
 
 class Shelter(NamedTuple):
@@ -63,7 +63,7 @@ def write_note(file: Path, old: bytes, new: bytes, shelter: Shelter, *, is_new_t
     """Raises HeldError or OSError, with the note as it was, or with a recovery copy that completes it."""
     is_exclusive = check_unchanged(file, old)
     try:
-        mtime_ns = None if is_new_text else file.lstat().st_mtime_ns + _OLDER_THAN_ANY_EDIT_NS
+        mtime_ns = None if is_new_text else file.lstat().st_mtime_ns + OLDER_THAN_ANY_EDIT_NS
         if not is_exclusive:
             swap_in(file, old, new, shelter.for_displaced(file), mtime_ns)
             return

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from harnessd.disk.guarded import overwrite
+from harnessd.disk.guarded import OLDER_THAN_ANY_EDIT_NS, overwrite
 from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions
 from harnessd.disk.swap import has_leftovers, sweep
 from harnessd.errors import cause_of
@@ -83,5 +83,6 @@ def _resolve(bench: Bench, copy: Copy, note: Path) -> None:
     elif hold := note_hold(note, bench.settings.watch, bench.clock.wall()):
         raise HeldError(hold)
     else:
-        overwrite(note, found, copy.new, note.lstat().st_mtime_ns, None)
+        # The size may not change, and Windows has no other time by which a survey or a sync client could tell.
+        overwrite(note, found, copy.new, note.lstat().st_mtime_ns + OLDER_THAN_ANY_EDIT_NS, None)
         discard(copy)

@@ -58,8 +58,12 @@ def is_running(programs: Iterable[str]) -> bool:
     import psutil
 
     names = {program.casefold() for program in programs}
-    return any(
-        (process.info["name"] or "").casefold().removesuffix(".exe") in names
-        and process.info["status"] != psutil.STATUS_ZOMBIE
-        for process in psutil.process_iter(["name", "status"])
-    )
+    try:
+        return any(
+            (process.info["name"] or "").casefold().removesuffix(".exe") in names
+            and process.info["status"] != psutil.STATUS_ZOMBIE
+            for process in psutil.process_iter(["name", "status"])
+        )
+    except OSError:
+        # A guard that cannot tell means wait.
+        return True

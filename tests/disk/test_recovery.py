@@ -58,8 +58,11 @@ def kept(harness):
 )
 def test_a_torn_note_is_completed_before_any_pass(harness, crashed, shelter, found, new):
     note = crashed(found, new)
+    torn_at = note.stat().st_mtime_ns
     assert harness.run("distill").code == 0
     assert note.read_bytes() == new
+    # With the same size and mtime, a sync client would keep the torn version.
+    assert note.stat().st_mtime_ns > torn_at
     assert list(shelter.iterdir()) == []
 
 
