@@ -29,12 +29,22 @@ def note_text(name="garden", *, actions="", context="", ideas="", incoming="", h
     )
 
 
+def _open(file, mode):
+    """On Windows, the guarded write refuses other programs for a moment, where Linux has them wait."""
+    for _ in range(500 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return open(file, mode)
+        time.sleep(0.01)
+    return open(file, mode)
+
+
 def read(file):
-    return Path(file).read_bytes().decode()
+    with _open(file, "rb") as stream:
+        return stream.read().decode()
 
 
 def append(file, text):
-    with open(file, "ab") as stream:
+    with _open(file, "ab") as stream:
         stream.write(text.encode())
 
 
