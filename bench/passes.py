@@ -37,7 +37,7 @@ def large_trash(roots: Roots) -> Rows:
     tree = bench.surveyor.survey()
     passes, copies = [], []
     for note in chance.sample(root.notes, _RUNS):
-        append(note, "todo: a draft\n")
+        append(note, f"todo: a draft for {note.stem}\n")
         theme = tree.one(note.stem)
         passes.append(timed(lambda theme=theme: distill(bench, tree, theme, Errand())))  # type: ignore[misc]
         copies.append(timed(lambda: _copy_and_sync(trash)))

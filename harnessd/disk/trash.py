@@ -12,7 +12,7 @@ from pathlib import Path
 from harnessd.disk.durable import make_folder, sync_folder
 from harnessd.disk.swap import swap_in
 from harnessd.note.model import MalformedError
-from harnessd.note.trash import Record, add_records
+from harnessd.note.trash import Record, add_records, records_of
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.reading import is_evicted, placeholder_hold, read_bytes, read_file
 
@@ -42,7 +42,7 @@ def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) 
         time.sleep(_SECOND_LOOK_SECONDS)
         if read_trash(file) != old:
             raise changed(file)
-    if absent := _absent(records, old or b""):
+    if absent := _absent(records, theme, old or b""):
         try:
             new = add_records(old or b"", theme, absent)
         except MalformedError as error:
@@ -51,22 +51,22 @@ def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) 
         found = read_trash(file)
         if found is None:
             raise changed(file)
-        if found != new and _absent(records, found):
+        if found != new and _absent(records, theme, found):
             raise OSError(errno.EIO, "the text could not be read back from the trash")
     else:
         # An earlier attempt may have failed just before this.
         sync_folder(file.parent)
 
 
-def _absent(records: Sequence[Record], trash: bytes) -> list[Record]:
-    present: Counter[Record] = Counter()
-    # One search for the stamp spares one for each record.
+def _absent(records: Sequence[Record], theme: str, trash: bytes) -> list[Record]:
+    present: Counter[bytes] = Counter()
+    # Searching for the stamp spares reading the trash. The same text under another theme does not count.
     if any(f"### {stamp} ".encode() in trash for stamp in {record.stamp for record in records}):
-        present.update({record: trash.count(record.render()) for record in set(records)})
+        present.update(record.render() for record in records_of(trash, theme))
     absent = []
     for record in records:
-        present[record] -= 1
-        if present[record] < 0:
+        present[record.render()] -= 1
+        if present[record.render()] < 0:
             absent.append(record)
     return absent
 

@@ -17,6 +17,7 @@ _FENCE = (
     rb"(?P<body>(?:\n(?!(?P=fence)[`~]*+[ \t\r]*+(?:\n|\Z))[^\n]*+)*+)(?P<closing>\n[^\n]*+)?"
 )
 _LANDMARK = re.compile(rb"\n(?:" + _FENCE + rb"|(?P<marks>#{2,3}) (?P<title>[^\n]*+))")
+_UNUSUAL = re.compile(rb"\n(?:## |~~~|```[^\n])")
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?) (.*)")
 
 
@@ -38,7 +39,7 @@ def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
     trash = trash or PREAMBLE
     rendered = b"".join(record.render() for record in records)
     inside, open_fence = False, b""
-    for mark in _landmarks(trash):
+    for mark in _sections(trash):
         if mark["marks"] == b"##":
             if inside:
                 # Keep the blank line that comes before the next section.
@@ -55,7 +56,7 @@ def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
 def read_records(trash: bytes) -> Iterator[tuple[str, Record]]:
     """Every record with its theme, in the file's order."""
     theme, title = "", None
-    for mark in _landmarks(trash):
+    for mark in _LANDMARK.finditer(_led(trash)):
         if mark["marks"]:
             words = mark["title"].decode("utf-8", "replace").strip()
             theme, title = (words, None) if mark["marks"] == b"##" else (theme, _STAMPED.match(words))
@@ -65,21 +66,40 @@ def read_records(trash: bytes) -> Iterator[tuple[str, Record]]:
 
 
 def records_of(trash: bytes, theme: str) -> list[Record]:
-    return [record for name, record in read_records(trash) if name_key(name) == name_key(theme)]
+    return [
+        record for section, is_its in _by_section(trash, theme) if is_its for _, record in read_records(bytes(section))
+    ]
 
 
 def without_theme(trash: bytes, theme: str) -> bytes:
     _check_format(trash)
-    starts = [mark for mark in _landmarks(trash) if mark["marks"] == b"##"]
-    ends = [*(mark.start() for mark in starts), len(trash)]
-    kept = (trash[ends[n] : ends[n + 1]] for n, mark in enumerate(starts) if not _is_theme(mark["title"], theme))
-    return b"".join((trash[: ends[0]], *kept))
+    return b"".join(section for section, is_its in _by_section(trash, theme) if not is_its)
 
 
-def _landmarks(trash: bytes) -> Iterator[re.Match[bytes]]:
-    # With a newline in front, a match starts at the offset of its line in the trash itself.
-    bom = b"\xef\xbb\xbf"
-    return _LANDMARK.finditer(b"   \n" + trash[3:] if trash.startswith(bom) else b"\n" + trash)
+def _by_section(trash: bytes, theme: str) -> Iterator[tuple[memoryview, bool]]:
+    """What comes before the first section, then each, with whether it is that theme's."""
+    start, is_its = 0, False
+    for mark in (mark for mark in _sections(trash) if mark["marks"]):
+        yield memoryview(trash)[start : mark.start()], is_its
+        start, is_its = mark.start(), _is_theme(mark["title"], theme)
+    yield memoryview(trash)[start:], is_its
+
+
+def _led(trash: bytes) -> bytes:
+    """With a newline in front, a match starts at the offset of its line in the trash itself."""
+    return b"   \n" + trash[3:] if trash.startswith(b"\xef\xbb\xbf") else b"\n" + trash
+
+
+def _sections(trash: bytes) -> Iterator[re.Match[bytes]]:
+    """The `##` titles, and any fence left open. Plain fences, which are nearly all, are only counted."""
+    text, position = _led(trash), 0
+    while position < len(text):
+        stop = unusual.start() if (unusual := _UNUSUAL.search(text, position)) else len(text)
+        if text.count(b"\n```", position, stop) % 2:
+            stop = text.rfind(b"\n```", position, stop)
+        if mark := _LANDMARK.match(text, stop):
+            yield mark
+        position = mark.end() if mark else stop + 1
 
 
 def _is_theme(title: bytes, theme: str) -> bool:
