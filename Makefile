@@ -1,6 +1,8 @@
 # Needs Python 3.11+ and make. Every target sets up what else it needs, under .venv/ and .tools/.
 UV = scripts/with-uv.sh
 BIN = .venv/bin
+# The tests start many processes, and each would compile every library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-long test-heavy test-engines test-local-model test-service test-install test-wine \
 	test-pythons bench fuzz reference

@@ -11,6 +11,7 @@ import secrets
 import shutil
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,26 +35,31 @@ def swap_in(
 ) -> None:
     """Put `new` in place of `old`, None being no file. `holding` is a folder on the same volume."""
     fresh = holding / f"{_prefix()}new-{secrets.token_hex(4)}"
-    write_new(fresh, new, mode)
+    # Hashing a large trash takes as long as writing it, and the two can overlap.
+    with ThreadPoolExecutor(1) as hasher:
+        digests = hasher.map(digest_of, (old or b"", new))
+        write_new(fresh, new, mode)
+    is_done = False
     try:
         if old is None:
             _create(fresh, file)
         else:
             _copy_attributes(file, fresh, mtime_ns)
             # The name says which contents are safe to delete, whenever a crash comes.
-            known = f"{digest_of(old)}-{digest_of(new)}-{secrets.token_hex(4)}"
+            known = "-".join([*digests, secrets.token_hex(4)])
             displaced = holding / f"{_prefix()}displaced-{known}"
             if not _by_exchange(fresh, displaced, file, old):
                 _by_link(fresh, displaced, file, old)
         sync_folder(file.parent)
+        is_done = True
     finally:
         with suppress(OSError):
             os.unlink(fresh)
         with suppress(OSError):
-            sweep(holding)
+            sweep(holding, old if is_done else None)
 
 
-def sweep(holding: Path) -> None:
+def sweep(holding: Path, superseded: bytes | None = None) -> None:
     """Delete displaced files that stayed as they were; bring any other into view. Needs the commit lock."""
     for name in list_names(holding):
         file = holding / name
@@ -63,7 +69,7 @@ def sweep(holding: Path) -> None:
             if (content := _final_content(file)) is None:
                 continue
             # With a second name, the file lives on under it.
-            if digest_of(content) in known.groups() or file.stat().st_nlink > 1:
+            if content == superseded or digest_of(content) in known.groups() or file.stat().st_nlink > 1:
                 os.unlink(file)
             else:
                 os.rename(file, holding / kept_name("edit", "displaced", name[-8:]))

@@ -60,8 +60,9 @@ def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) 
 
 def _absent(records: Sequence[Record], theme: str, trash: bytes) -> list[Record]:
     present: Counter[bytes] = Counter()
-    # Searching for the stamp spares reading the trash. The same text under another theme does not count.
-    if any(f"### {stamp} ".encode() in trash for stamp in {record.stamp for record in records}):
+    # A search or two spares reading the trash. The same text under another theme does not count.
+    stamps = {f"### {record.stamp} ".encode() for record in records}
+    if any(sign in trash for sign in (stamps if len(records) > 2 else map(Record.render, records))):
         present.update(record.render() for record in records_of(trash, theme))
     absent = []
     for record in records:

@@ -39,13 +39,13 @@ def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
     trash = trash or PREAMBLE
     rendered = b"".join(record.render() for record in records)
     inside, open_fence = False, b""
-    for mark in _sections(trash):
+    for line_start, mark in _sections(trash):
         if mark["marks"] == b"##":
             if inside:
                 # Keep the blank line that comes before the next section.
-                line_start = mark.start()
                 blank = next((len(end) - 1 for end in (b"\n\n", b"\n\r\n") if trash.endswith(end, 0, line_start)), 0)
-                return b"".join((trash[: line_start - blank], rendered, trash[line_start - blank :]))
+                view = memoryview(trash)
+                return b"".join((view[: line_start - blank], rendered, view[line_start - blank :]))
             inside = _is_theme(mark["title"], theme)
         elif mark["fence"] and mark["closing"] is None:
             open_fence = mark["fence"] + b"\n"
@@ -79,9 +79,10 @@ def without_theme(trash: bytes, theme: str) -> bytes:
 def _by_section(trash: bytes, theme: str) -> Iterator[tuple[memoryview, bool]]:
     """What comes before the first section, then each, with whether it is that theme's."""
     start, is_its = 0, False
-    for mark in (mark for mark in _sections(trash) if mark["marks"]):
-        yield memoryview(trash)[start : mark.start()], is_its
-        start, is_its = mark.start(), _is_theme(mark["title"], theme)
+    for line_start, mark in _sections(trash):
+        if mark["marks"]:
+            yield memoryview(trash)[start:line_start], is_its
+            start, is_its = line_start, _is_theme(mark["title"], theme)
     yield memoryview(trash)[start:], is_its
 
 
@@ -90,15 +91,17 @@ def _led(trash: bytes) -> bytes:
     return b"   \n" + trash[3:] if trash.startswith(b"\xef\xbb\xbf") else b"\n" + trash
 
 
-def _sections(trash: bytes) -> Iterator[re.Match[bytes]]:
-    """The `##` titles, and any fence left open. Plain fences, which are nearly all, are only counted."""
-    text, position = _led(trash), 0
+def _sections(trash: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
+    """The `##` titles and any fence left open, with their offsets. Plain fences, which are nearly all, are only counted."""
+    # Our own first line is no landmark, which spares a copy.
+    text, shift = (trash, 1) if trash.startswith(b"<!--") else (_led(trash), 0)
+    position = 0
     while position < len(text):
         stop = unusual.start() if (unusual := _UNUSUAL.search(text, position)) else len(text)
         if text.count(b"\n```", position, stop) % 2:
             stop = text.rfind(b"\n```", position, stop)
         if mark := _LANDMARK.match(text, stop):
-            yield mark
+            yield stop + shift, mark
         position = mark.end() if mark else stop + 1
 
 

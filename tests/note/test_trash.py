@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harnessd.note.trash import Record, add_records, read_records, records_of, without_theme
+from harnessd.note.trash import PREAMBLE, Record, add_records, read_records, records_of, without_theme
 
 STAMP = "2026-01-02 03:04:05"
 LINES = ["```", "````", "```sh", "``` `", "```\r", "~~~", "## a", "## b", "## c", f"### {STAMP} filed", "words", ""]
@@ -9,7 +9,10 @@ texts = st.lists(st.sampled_from(LINES), max_size=12).map(lambda lines: "\n".joi
 
 
 @settings(max_examples=400)
-@given(texts, st.lists(st.tuples(st.sampled_from("ab"), texts), max_size=4))
+@given(
+    st.tuples(st.sampled_from([b"", PREAMBLE]), texts).map(b"".join),
+    st.lists(st.tuples(st.sampled_from("ab"), texts), max_size=4),
+)
 def test_records_land_under_their_theme_whatever_the_trash_and_they_hold(trash, additions):
     for theme, text in additions:
         before = list(read_records(trash + b"\n"))
