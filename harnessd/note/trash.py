@@ -92,7 +92,7 @@ def _led(trash: bytes) -> bytes:
 
 
 def _sections(trash: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
-    """The `##` titles and any fence left open, with their offsets. Plain fences, which are nearly all, are only counted."""
+    """The `##` titles and any fence left open, with their offsets. Plain fences, the usual kind, are only counted."""
     # Our own first line is no landmark, which spares a copy.
     text, shift = (trash, 1) if trash.startswith(b"<!--") else (_led(trash), 0)
     position = 0
