@@ -18,11 +18,15 @@ if ! diff --recursive --brief --exclude=__pycache__ harnessd "$scratch/wheel/har
     exit 1
 fi
 
-# A clone of HEAD alone, which also works from a shallow or detached checkout.
-git init --quiet --bare --initial-branch=main "$scratch/harnessd.git"
-git -C "$scratch/harnessd.git" fetch --quiet --depth=1 "file://$checkout" HEAD:main
+# The last commit in a repository of its own: uv cannot fetch from a shallow checkout.
+repository=$scratch/repository
+git init --quiet --initial-branch=main "$repository"
+git archive HEAD | tar --extract --directory "$repository"
+git -C "$repository" add --all --force
+git -C "$repository" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \
+    commit --quiet --no-verify --message "The last commit"
 
-for source in "$wheel" "git+file://$scratch/harnessd.git"; do
+for source in "$wheel" "git+file://$repository"; do
     place=$(mktemp -d "$scratch/copy.XXXXXX")
     UV_TOOL_DIR=$place/tools UV_TOOL_BIN_DIR=$place/bin PATH=$place/bin:$PATH \
         $uv tool install --quiet --python "$checkout/.venv/bin/python" "$source"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tests on Windows CPython under Wine. Arguments go to pytest.
 # Needs micromamba, and Wine: on Debian or Ubuntu, as root, it installs that. It keeps 1 GB under .tools/wine/.
+# It takes about a quarter of an hour on two cores.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

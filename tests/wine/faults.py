@@ -13,7 +13,7 @@ FAULTS = {
 }
 # Those that keep a whole file from being imported.
 IMPORT_FAULTS = {
-    "it has no bcryptprimitives.dll, which pydantic needs": ["tests/mcp/test_server.py"],
+    "it has no bcryptprimitives.dll, which pydantic needs": ["tests/mcp/test_server.py", "tests/engines/test_acp.py"],
 }
 
 
