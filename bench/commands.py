@@ -4,7 +4,7 @@ import shutil
 import sys
 
 from bench.roots import SIZES, Roots
-from bench.timing import Rows, daemon_on, median_cost, ms, run_once
+from bench.timing import Rows, daemon_on, ms, run_once, side_by_side
 
 _WALK = """
 import os, sys
@@ -13,6 +13,7 @@ for folder, _, names in os.walk(sys.argv[1]):
         with open(os.path.join(folder, name), "rb") as note:
             note.read()
 """
+_BARE_START = [sys.executable, "-c", "import click, json, socket"]
 _ABSENT_WORD = "marmalade"
 _BACKUP_WORDS = 2_300_000
 
@@ -20,26 +21,30 @@ _BACKUP_WORDS = 2_300_000
 def status(roots: Roots) -> Rows:
     root = roots.shared()
     with daemon_on(root):
-        ours = median_cost(root.command("status"), 21).seconds
-        bare = median_cost([sys.executable, "-c", "import click, json, socket"], 21).seconds
+        ours, bare = (cost.seconds for cost in side_by_side(41, root.command("status"), _BARE_START))
     yield "`harnessd status`", f"{ms(ours)} ({ours / bare:.1f}×)", f"`import click, json, socket` {ms(bare)}"
 
 
 def reports(roots: Roots) -> Rows:
-    start_up = median_cost(roots.fresh(1).command("search", _ABSENT_WORD)).seconds
+    start_up = side_by_side(9, roots.fresh(1).command("search", _ABSENT_WORD))[0].seconds
     yield "Start-up: `search` in one theme", ms(start_up), ""
     for themes in SIZES:
         root = roots.shared(themes)
-        walk = median_cost([sys.executable, "-c", _WALK, str(root.path)]).seconds
-        # With no output, grep would stop at its first match; a word that is absent makes both read everything.
-        grep = median_cost(["grep", "-ri", _ABSENT_WORD, str(root.path)], codes=[1]).seconds
-        found = median_cost(root.command("search", _ABSENT_WORD), 3)
-        ratio = f"({(found.seconds - start_up) / grep:.1f}× past start-up)"
-        yield f"`search`, {themes:,} themes", f"{found} {ratio}", f"`grep -ri` {ms(grep)}"
         yield f"First `check`, {themes:,} themes", str(run_once(root.command("check"))), ""
-        for name in ("list", "check"):
-            cost = median_cost(root.command(name), 3)
-            yield f"`{name}`, {themes:,} themes", f"{cost} ({cost.seconds / walk:.1f}×)", f"bare walk {ms(walk)}"
+        # A word that is absent makes both read everything. `!` turns grep's "not found" into a success.
+        found, grep, listing, checking, walk = side_by_side(
+            5 if themes < SIZES[-1] else 1,
+            root.command("search", _ABSENT_WORD),
+            ["sh", "-c", '! grep -ri "$@"', "sh", _ABSENT_WORD, str(root.path)],
+            root.command("list"),
+            root.command("check"),
+            [sys.executable, "-c", _WALK, str(root.path)],
+        )
+        ratio = f"({max(0, found.seconds - start_up) / grep.seconds:.1f}× past start-up)"
+        yield f"`search`, {themes:,} themes", f"{found} {ratio}", f"`grep -ri` {ms(grep.seconds)}"
+        for name, cost in (("list", listing), ("check", checking)):
+            ours = f"{cost} ({cost.seconds / walk.seconds:.1f}×)"
+            yield f"`{name}`, {themes:,} themes", ours, f"bare walk {ms(walk.seconds)}"
 
 
 def countercheck(roots: Roots) -> Rows:

@@ -86,14 +86,18 @@ def latency(roots: Roots) -> Rows:
     command = ["sh", "-c", f"date +%s.%N >>'{started}'; cat >/dev/null; echo '{plan}'"]
     engines = {"clock": {"kind": "command", "command": command, "input": "json"}}
     root.configure(engine="clock", engines=engines, watch={"quiet_seconds": _QUIET_SECONDS}, limits=_UNLIMITED)
-    delays = []
+    delays, noticing, endpoint = [], [], root.config.places.endpoint_file
     with daemon_on(root):
         for number in range(21):
             append(root.notes[number], "a draft\n")
+            saved = time.time()
+            wait_until(lambda: call(endpoint, "status")["notes"])
+            noticing.append(time.time() - saved)
             due = time.time() + _QUIET_SECONDS
             time.sleep(_QUIET_SECONDS + 0.5)
             _await_filed(root, range(number, number + 1))
             delays.append(float(started.read_text().split()[-1]) - due)
+    yield "A save until `status` shows its quiet period", _spread(noticing[1:]), ""
     yield "End of the quiet period until the engine runs", f"{_spread(delays[1:])}; the first time {ms(delays[0])}", ""
 
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 import socket
-import statistics
 import subprocess
 import sys
 import time
@@ -13,7 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 import psutil
 
 from bench.roots import SIZES, Root, Roots
-from bench.timing import Cost, Rows, Running, child, daemon_on, wait_until
+from bench.timing import Cost, Rows, Running, child, daemon_on, typical, wait_until
 
 Starter = Callable[[Root], AbstractContextManager[Running]]
 _OBSERVER = """
@@ -63,25 +62,21 @@ def _peers() -> dict[str, Starter]:
     return {"watchdog": _watchdog_on, "Watchman": _watchman_on}
 
 
-def _start_cost(starter: Starter, root: Root, runs: int) -> Cost:
-    costs = []
-    for _ in range(runs):
-        with starter(root) as running:
-            costs.append(Cost(running.seconds, running.mib))
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+def _start_cost(starter: Starter, root: Root) -> Cost:
+    with starter(root) as running:
+        return Cost(running.seconds, running.mib)
 
 
 def start(roots: Roots) -> Rows:
     for themes in SIZES:
-        root = roots.shared(themes)
+        root, peers = roots.shared(themes), _peers()
         shutil.rmtree(root.config.places.state, ignore_errors=True)
-        yield f"First start, {themes:,} themes", str(_start_cost(daemon_on, root, 1)), ""
-        ours, theirs = (
-            _start_cost(daemon_on, root, 7),
-            {name: _start_cost(on, root, 7) for name, on in _peers().items()},
-        )
-        beside = "; ".join(f"{name} {cost}" for name, cost in theirs.items())
-        yield f"Start, {themes:,} themes", f"{ours} ({ours.seconds / theirs['watchdog'].seconds:.1f}×)", beside
+        yield f"First start, {themes:,} themes", str(_start_cost(daemon_on, root)), ""
+        runs = 9 if themes < SIZES[-1] else 3
+        rounds = [[_start_cost(starter, root) for starter in (daemon_on, *peers.values())] for _ in range(runs)]
+        ours, *theirs = map(typical, zip(*rounds, strict=True))
+        beside = "; ".join(f"{name} {cost}" for name, cost in zip(peers, theirs, strict=True))
+        yield f"Start, {themes:,} themes", f"{ours} ({ours.seconds / theirs[0].seconds:.1f}×)", beside
 
 
 def idle(roots: Roots) -> Rows:
@@ -89,7 +84,7 @@ def idle(roots: Roots) -> Rows:
         return sum(running.process.cpu_times()[:2]), running.process.io_counters().read_chars
 
     root = roots.shared()
-    _start_cost(daemon_on, root, 1)
+    _start_cost(daemon_on, root)
     with ExitStack() as stack:
         started = {name: stack.enter_context(on(root)) for name, on in ({"": daemon_on} | _peers()).items()}
         time.sleep(_SETTLING_SECONDS)

@@ -47,10 +47,14 @@ def run_once(command: Sequence[str], codes: Sequence[int] = (0,)) -> Cost:
     return Cost(float(seconds), float(mib))
 
 
-def median_cost(command: Sequence[str], runs: int = 5, codes: Sequence[int] = (0,)) -> Cost:
-    """After one run that warms the caches."""
-    costs = [run_once(command, codes) for _ in range(runs + 1)][1:]
+def typical(costs: Sequence[Cost]) -> Cost:
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+
+
+def side_by_side(runs: int, *commands: Sequence[str]) -> list[Cost]:
+    """They take turns, so that a machine whose speed drifts treats them alike. A first round warms the caches."""
+    rounds = [[run_once(command) for command in commands] for _ in range(runs + 1)][1:]
+    return [typical(costs) for costs in zip(*rounds, strict=True)]
 
 
 def timed(work: Callable[[], object]) -> float:

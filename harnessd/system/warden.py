@@ -5,11 +5,12 @@ The owner holds the other end of the lifeline pipe, so even its `kill -9` is not
 """
 
 import os
-import signal
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
 _CANNOT_START = 126
+# As on Linux and macOS. The module that names them takes 10 ms to import, so it comes once the command has started.
+_SIGKILL, _SIGPIPE, _SIGXFSZ = 9, 13, 25
 
 if sys.platform != "win32":
 
@@ -27,7 +28,7 @@ if sys.platform != "win32":
 
     def _kill(pid: int) -> None:
         try:
-            os.kill(pid, signal.SIGKILL)
+            os.kill(pid, _SIGKILL)
         except OSError:
             return
 
@@ -54,12 +55,12 @@ if sys.platform != "win32":
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         try:
             # Python ignores these two signals, which the command must not inherit.
-            child = os.posix_spawn(
-                command[0], command, os.environ, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
-            )
+            child = os.posix_spawn(command[0], command, os.environ, setpgroup=0, setsigdef=(_SIGPIPE, _SIGXFSZ))
         except OSError as error:
             print(f"cannot be started: {error.strerror}", file=sys.stderr)
             return _CANNOT_START
+
+        import signal
 
         def abandon(*_: object) -> None:
             _kill(-child)
