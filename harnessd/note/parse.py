@@ -2,7 +2,6 @@
 
 import re
 from collections import deque
-from functools import lru_cache
 from weakref import WeakValueDictionary
 
 from harnessd.note.blocks import Incoming, read_incoming
@@ -21,7 +20,6 @@ _CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", 
 _parsed: WeakValueDictionary[tuple[str, Titles], Note] = WeakValueDictionary()
 _recent: deque[Note] = deque(maxlen=4)
 _RECENT_BYTES = 64 << 10
-_REMEMBERED_BYTES = 64 << 10
 
 
 class NotANoteError(MalformedError):
@@ -31,11 +29,6 @@ class NotANoteError(MalformedError):
 
 def parse_note(data: bytes, titles: Titles) -> Note:
     """Raises MalformedError, with the line and the cause."""
-    # A pass reads the same bytes for its survey, its request and its commit.
-    return (_parse_recent if len(data) <= _REMEMBERED_BYTES else _parse)(data, titles)
-
-
-def _parse(data: bytes, titles: Titles) -> Note:
     key = (digest_of(data), titles)
     if (note := _parsed.get(key)) is None:
         note = _parsed[key] = _parse(data, titles)
@@ -72,9 +65,6 @@ def _parse(data: bytes, titles: Titles) -> Note:
         blocks=incoming.blocks,
         late_title_line=incoming.titles[0][0] if incoming.titles else None,
     )
-
-
-_parse_recent = lru_cache(maxsize=8)(_parse)
 
 
 def is_plainly_clean(text: str, start: int, titles: Titles) -> bool:
