@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.roots import Roots, append, sentence
 from bench.timing import Cost, Rows, ms, run_once, timed
-from harnessd.note.trash import Record, add_records
+from harnessd.note.trash import PREAMBLE, Record, add_records
 from harnessd.passes.bench import Bench, Errand
 from harnessd.passes.distill import distill
 
@@ -25,7 +25,7 @@ def _copy_and_sync(file: Path) -> None:
 
 def large_trash(roots: Roots) -> Rows:
     root, chance = roots.fresh(), random.Random(0)
-    trash, sections = root.path / "9-trash" / "trash.md", [b""]
+    trash, sections = root.path / "9-trash" / "trash.md", [PREAMBLE]
     for note in root.notes:
         records: list[Record] = []
         while sum(len(record.render()) for record in records) < _TRASH_BYTES / len(root.notes):

@@ -9,7 +9,8 @@ from typing import Any
 
 import tomlkit
 
-from harnessd.config.load import Config, Flags, load_config
+from harnessd.config.file import Flags
+from harnessd.config.load import Config, load_config
 from harnessd.config.schema import Settings
 from harnessd.passes.scaffold import lay_out_root
 

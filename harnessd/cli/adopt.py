@@ -12,7 +12,7 @@ from harnessd.cli.check import countercheck_report, show_countercheck
 from harnessd.cli.confirm import change_options, confirm_and_commit, errand_of
 from harnessd.cli.output import emit, say, table, tell
 from harnessd.cli.session import Session, typed_path, with_session
-from harnessd.config.load import Flags
+from harnessd.config.file import Flags
 from harnessd.errors import Exit, UsageError
 from harnessd.system.terminal import is_terminal
 

@@ -46,7 +46,7 @@ def _run(words: list[str]) -> int:
     # Status bars ask every few seconds, and loading click would double the cost of each answer.
     if words[:1] == ["status"] and (options := _plain_options(words[1:])) is not None:
         from harnessd.cli.status_text import show_status
-        from harnessd.config.load import Flags
+        from harnessd.config.file import Flags
 
         return show_status(Flags(options.get("--config"), options.get("--root")), as_json="--json" in options)
     from harnessd.cli.group import run_command

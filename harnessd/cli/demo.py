@@ -14,7 +14,8 @@ import click
 
 from harnessd.cli.output import say
 from harnessd.cli.status_text import status_lines
-from harnessd.config.load import Config, Flags, load_config
+from harnessd.config.file import Flags
+from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoDaemonError, call
 from harnessd.errors import HarnessError
 

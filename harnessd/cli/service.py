@@ -9,7 +9,7 @@ import click
 
 from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, with_session
-from harnessd.config.load import config_file
+from harnessd.config.file import config_file
 from harnessd.errors import ConfigError, Exit
 from harnessd.system.terminal import is_terminal, printable
 

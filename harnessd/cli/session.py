@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from harnessd.cli.output import tell
-from harnessd.config.load import Config, Flags, load_config
+from harnessd.config.file import Flags
+from harnessd.config.load import Config, load_config
 from harnessd.control.client import nudge
 from harnessd.errors import HarnessError
 from harnessd.system.terminal import is_terminal

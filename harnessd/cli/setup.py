@@ -8,7 +8,8 @@ import click
 
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, typed_path, with_session
-from harnessd.config.load import Flags, config_file, load_config
+from harnessd.config.file import Flags, config_file
+from harnessd.config.load import load_config
 from harnessd.config.schema import EngineSettings, Kind, Settings, Tier
 from harnessd.engines.discovery import destination_of, installed_kinds
 from harnessd.errors import UsageError

@@ -1,19 +1,28 @@
 """The status report, fetched and put in words. Kept light: it is the command that runs most."""
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from harnessd import __version__
 from harnessd.cli.output import Tone, emit, say
-from harnessd.config.load import Config, Flags, load_config
+from harnessd.config.file import Flags, named_root, read_document
+from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
 from harnessd.errors import Exit
 
+if TYPE_CHECKING:
+    from harnessd.config.load import Config
+
 ANSWER_SECONDS = 5.0
+_QUICK_SECONDS = 0.5
 _TONES: dict[str, Tone] = {"held": "warn", "failed": "bad", "waiting": "info"}
 
 
 def show_status(flags: Flags, *, as_json: bool) -> int:
-    report = fetch_status(load_config(flags))
+    report = _quick_status(flags) or _checked_status(flags)
     if as_json:
         emit(report)
     else:
@@ -22,7 +31,39 @@ def show_status(flags: Flags, *, as_json: bool) -> int:
     return Exit.OK if report["daemon"] else Exit.NO_DAEMON
 
 
-def fetch_status(config: Config) -> dict[str, Any]:
+def _quick_status(flags: Flags) -> dict[str, Any] | None:
+    """Validating the settings is half the cost of this command, so it is skipped for those last found valid."""
+    file, document = read_document(flags)
+    in_file = document.get("root")
+    if named := named_root(flags, in_file if isinstance(in_file, str) else None, file):
+        places = Places(named[0])
+        with suppress(OSError, NoDaemonError):
+            if _seal_file(places).read_bytes() == _seal(document):
+                report: dict[str, Any] = call(places.endpoint_file, "status", timeout=_QUICK_SECONDS)
+                return report
+    return None
+
+
+def _checked_status(flags: Flags) -> dict[str, Any]:
+    from harnessd.config.load import load_config
+
+    config = load_config(flags)
+    report = fetch_status(config)
+    if report["daemon"]:
+        with suppress(OSError):
+            _seal_file(config.places).write_bytes(_seal(config.document))
+    return report
+
+
+def _seal(document: dict[str, Any]) -> bytes:
+    return sha256(ascii((__version__, document)).encode()).digest()
+
+
+def _seal_file(places: Places) -> Path:
+    return places.state / "valid-settings"
+
+
+def fetch_status(config: "Config") -> dict[str, Any]:
     try:
         report: dict[str, Any] = call(config.places.endpoint_file, "status", timeout=ANSWER_SECONDS)
     except NoDaemonError as error:

@@ -1,27 +1,19 @@
-"""Finding and reading the configuration. Flags beat the environment, then the file, then defaults."""
+"""The configuration in force. Flags beat the environment, then the file, then defaults."""
 
-import codecs
 import os
-import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harnessd.config.places import Places, default_config_file
+from harnessd.config.file import Flags, named_root, read_document
+from harnessd.config.places import Places
 from harnessd.config.schema import Settings, bare_folder_name
 from harnessd.config.validate import BadKeyError, validate
-from harnessd.errors import ConfigError, cause_of
+from harnessd.errors import ConfigError
 
-MAX_CONFIG_BYTES = 1 << 20
 ROOT_MARKER = Path(".agents", "harnessd")
-
-
-class Flags(Struct, frozen=True):
-    config: str | None = None
-    root: str | None = None
 
 
 class Config(Struct, frozen=True):
@@ -47,15 +39,8 @@ class Config(Struct, frozen=True):
         return Places(self.root)
 
 
-def config_file(flags: Flags) -> tuple[Path, bool]:
-    """The file to read, and whether the user named it."""
-    named = flags.config or os.environ.get("HARNESSD_CONFIG")
-    return (Path(os.path.abspath(os.path.expanduser(named))), True) if named else (default_config_file(), False)
-
-
 def load_config(flags: Flags) -> Config:
-    file, named = config_file(flags)
-    document = _read(file) if named or os.path.lexists(file) else {}
+    file, document = read_document(flags)
     try:
         settings = _anchored(validate(document), file.parent)
     except BadKeyError as error:
@@ -81,57 +66,9 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     return replace(settings, engines=engines)
 
 
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_CONFIG_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"{file} cannot be read: {cause_of(error)}.", "Check --config or HARNESSD_CONFIG.") from None
-    if len(data) > MAX_CONFIG_BYTES:
-        raise ConfigError(f"{file} is over 1 MiB, too large for a configuration file.")
-    # Notepad and PowerShell add byte-order marks, and PowerShell 5 writes UTF-16.
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = re.sub("\r\n?", "\n", data.decode(encoding))
-        document = tomllib.loads(text)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{file}: line {line} is not UTF-8.", "Save the file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{file} is not valid TOML: {error}.", _toml_advice(text, str(error))) from None
-    except ValueError:
-        raise ConfigError(f"{file} holds a number that is too long.") from None
-    except RecursionError:
-        raise ConfigError(f"{file} nests its values too deeply.") from None
-    return document
-
-
-def _toml_advice(text: str, message: str) -> str:
-    place = re.search(r"at line (\d+)", message)
-    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
-    if line.lstrip().startswith("```"):
-        return "Remove the ``` lines that were copied with it."
-    if "\\" in line:
-        return "Put a Windows path in single quotes: root = 'C:\\notes'."
-    if re.search("[“”‘’«»]", line):
-        return "Replace the typographic quotes with straight ones."
-    if re.search("[\u00a0\u202f\u200b]", line):
-        return "That line holds a non-breaking or invisible space: type it again."
-    if re.fullmatch(r"""\s*[\w.-]+\s*=\s*[^\s"'\[{].*""", line):
-        return 'Text goes in quotes, as in engine = "claude"; true, false and numbers, such as 2.5, do not.'
-    return ""
-
-
 def _choose_root(flags: Flags, settings: Settings, file: Path) -> tuple[Path | None, str]:
-    for value, base, origin in (
-        (flags.root, "", "--root"),
-        (os.environ.get("HARNESSD_ROOT"), "", "HARNESSD_ROOT"),
-        (settings.root, file.parent, str(file)),
-    ):
-        if value:
-            if re.search(r"[\x00-\x1f]", value):
-                raise ConfigError(f"{origin}: 'root' holds a control character.", _toml_advice("\\", ""))
-            return Path(os.path.realpath(os.path.join(base, os.path.expanduser(value)))), origin
+    if named := named_root(flags, settings.root, file):
+        return named
     try:
         here = Path.cwd().resolve()
     except OSError:

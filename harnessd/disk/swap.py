@@ -21,7 +21,7 @@ from harnessd.note.model import digest_of
 from harnessd.system.machine import machine_id
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import list_names, read_bytes
+from harnessd.tree.reading import has_content, list_names, read_bytes
 
 # Without exclusive access, nothing but time says that the last writer has let go.
 DISPLACED_GRACE_SECONDS = 60
@@ -148,7 +148,7 @@ def _exchange(first: Path, second: Path) -> None:
 def _by_exchange(fresh: Path, displaced: Path, file: Path, old: bytes) -> bool:
     if sys.platform != "linux" and not can_exchange(fresh.parent):
         return False
-    if read_bytes(file) != old:
+    if not has_content(file, old):
         raise changed(file)
     os.rename(fresh, displaced)
     try:
@@ -158,7 +158,7 @@ def _by_exchange(fresh: Path, displaced: Path, file: Path, old: bytes) -> bool:
         if error.errno in _REFUSALS:
             return False
         raise
-    if read_bytes(displaced) != old:
+    if not has_content(displaced, old):
         _exchange(displaced, file)
         raise changed(file)
     return True
@@ -170,7 +170,7 @@ def _by_link(fresh: Path, displaced: Path, file: Path, old: bytes) -> None:
         os.link(file, displaced)
     try:
         for _ in range(50):
-            if read_bytes(file) != old:
+            if not has_content(file, old):
                 raise changed(file)
             try:
                 os.replace(fresh, file)

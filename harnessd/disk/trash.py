@@ -14,7 +14,7 @@ from harnessd.disk.swap import swap_in
 from harnessd.note.model import MalformedError
 from harnessd.note.trash import Record, add_records, records_of
 from harnessd.tree.hold import HeldError, Hold, changed
-from harnessd.tree.reading import is_evicted, placeholder_hold, read_bytes, read_file
+from harnessd.tree.reading import has_content, is_evicted, placeholder_hold, read_bytes, read_file
 
 FETCH_TIMEOUT_SECONDS = 30.0
 _SECOND_LOOK_SECONDS = 0.05
@@ -48,6 +48,9 @@ def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) 
         except MalformedError as error:
             raise HeldError(Hold("malformed", f"{file.name}: {error}")) from None
         swap_in(file, old, new, file.parent, mode=mode)
+        with suppress(OSError):
+            if has_content(file, new):
+                return
         found = read_trash(file)
         if found is None:
             raise changed(file)

@@ -11,6 +11,7 @@ from harnessd.tree.hold import HeldError, Hold
 
 NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
+_PIECE_BYTES = 64 << 10
 _MACOS_DATALESS = 0x40000000
 _WINDOWS_NOT_LOCAL = 0x400000 | 0x40000 | 0x1000
 
@@ -41,6 +42,17 @@ def read_bytes(file: Path, limit: int = -1) -> bytes:
             # Windows refuses a reader while another program writes.
             time.sleep(0.01)
     return _read(file, limit)
+
+
+def has_content(file: Path, expected: bytes) -> bool:
+    """Raises OSError. A large file is compared piece by piece, which is several times faster."""
+    if len(expected) <= _PIECE_BYTES or sys.platform == "win32":
+        return read_bytes(file) == expected
+    with open(os.open(file, os.O_RDONLY | NO_FOLLOW), "rb") as stream:
+        pieces = range(0, len(expected), _PIECE_BYTES)
+        return all(stream.read(_PIECE_BYTES) == expected[at : at + _PIECE_BYTES] for at in pieces) and not stream.read(
+            1
+        )
 
 
 def read_file(file: Path, limit: int = -1) -> bytes:

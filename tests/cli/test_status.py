@@ -75,3 +75,12 @@ def test_watching_into_a_pipe_prints_each_change_and_ends_with_its_reader(harnes
             assert watcher.stderr.read() == b""
         finally:
             watcher.kill()
+
+
+def test_settings_that_go_bad_are_refused_even_while_the_daemon_answers(harness):
+    harness.daemon()
+    assert [harness.run("status").code for _ in range(2)] == [0, 0]
+
+    harness.configure(egnine="builtin")
+
+    assert harness.run("status").code == 78

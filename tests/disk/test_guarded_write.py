@@ -11,7 +11,9 @@ from contextlib import nullcontext
 import pytest
 
 from harnessd.disk import swap, trash
+from harnessd.disk.swap import swap_in
 from harnessd.passes import commit
+from harnessd.tree.hold import HeldError
 from tests.kit.harness import append, incoming, read
 from tests.safety.faults import Faults, without_syncs
 from tests.safety.scene import Scene, without_exclusive_access
@@ -202,3 +204,14 @@ def test_an_evicted_trash_that_does_not_arrive_is_not_taken_for_empty(harness, n
     arrived.set()
     assert (result.code, "only in the cloud" in result.text, harness.snapshot()) == (75, True, before)
     assert harness.run("distill").code == 0
+
+
+@pytest.mark.parametrize("edit", [lambda data: data + b"x", lambda data: data[:-1], lambda data: data[:-1] + b"x"])
+def test_a_large_file_that_differs_only_at_its_end_is_not_replaced(tmp_path, edit):
+    old, file = b"a line\n" * 30_000, tmp_path / "trash.md"
+    file.write_bytes(edit(old))
+
+    with pytest.raises(HeldError):
+        swap_in(file, old, old + b"more", tmp_path)
+
+    assert file.read_bytes() == edit(old)

@@ -13,7 +13,8 @@ from unittest import mock
 import tomlkit
 
 from harnessd.cli.app import main
-from harnessd.config.load import Flags, load_config
+from harnessd.config.file import Flags
+from harnessd.config.load import load_config
 from harnessd.control.client import NoDaemonError, call
 
 ALL_TASKS = ["distill", "verify", "prune", "ask", "fresh-test", "judge", "adopt", "summary"]
