@@ -50,9 +50,8 @@ def has_content(file: Path, expected: bytes) -> bool:
         return read_bytes(file) == expected
     with open(os.open(file, os.O_RDONLY | NO_FOLLOW), "rb") as stream:
         pieces = range(0, len(expected), _PIECE_BYTES)
-        return all(stream.read(_PIECE_BYTES) == expected[at : at + _PIECE_BYTES] for at in pieces) and not stream.read(
-            1
-        )
+        is_prefix = all(stream.read(_PIECE_BYTES) == expected[at : at + _PIECE_BYTES] for at in pieces)
+        return is_prefix and not stream.read(1)
 
 
 def read_file(file: Path, limit: int = -1) -> bytes:
