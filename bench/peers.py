@@ -86,7 +86,10 @@ def idle(roots: Roots) -> Rows:
     root = roots.shared()
     _start_cost(daemon_on, root)
     with ExitStack() as stack:
-        started = {name: stack.enter_context(on(root)) for name, on in ({"": daemon_on} | _peers()).items()}
+        # On another copy, or the daemon's survey would raise events for them.
+        other = roots.fresh()
+        started = {"": stack.enter_context(daemon_on(root))}
+        started |= {name: stack.enter_context(on(other)) for name, on in _peers().items()}
         time.sleep(_SETTLING_SECONDS)
         before = {name: used(running) for name, running in started.items()}
         time.sleep(_IDLE_SECONDS)

@@ -25,6 +25,7 @@ from harnessd.errors import ConfigError, HarnessError, UsageError
 from harnessd.passes.bench import Bench
 from harnessd.passes.outcome import Outcome
 from harnessd.system.locks import locked
+from harnessd.system.memory import release_free_memory, share_one_heap
 from harnessd.system.notify import notify
 from harnessd.system.readiness import Readiness
 
@@ -46,6 +47,7 @@ def run_daemon(config: Config) -> None:
         log.open_log(config.places.log_file)
         # The socket's threads must not wait 5 ms for their turn while a pass computes.
         sys.setswitchinterval(0.0005)
+        share_one_heap()
         _Daemon(config).run()
 
 
@@ -148,6 +150,8 @@ class _Daemon:
     def _start(self, work: Callable[[], Outcome], done: Callable[[Outcome], None]) -> None:
         def run() -> None:
             self._posts.put(partial(done, work()))
+            if not any(other.is_alive() for other in self._workers - {worker}):
+                release_free_memory()
 
         worker = threading.Thread(target=run, name="pass", daemon=True)
         self._workers = {worker, *(other for other in self._workers if other.is_alive())}

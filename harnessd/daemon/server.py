@@ -23,6 +23,7 @@ from harnessd.disk.durable import write_whole
 from harnessd.errors import HarnessError, cause_of
 
 # Under macOS's default of 256 open files. Past it, the client that has been silent longest is dropped.
+_MAX_SKIPPED_BYTES = 32 << 20
 MAX_CLIENTS = 160
 _MAX_SOCKET_PATH_BYTES = 100
 Dispatch = Callable[[str, dict[str, Any]], object]
@@ -93,8 +94,9 @@ class Server:
                     if len(line) > MAX_LINE_BYTES:
                         client.sendall(_refusal(None, RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB.")))
                         # Hanging up on unread bytes would reset the connection, and lose that answer.
-                        while line and not line.endswith(b"\n"):
-                            line = lines.readline(MAX_LINE_BYTES)
+                        rest = (lines.readline(MAX_LINE_BYTES) for _ in range(_MAX_SKIPPED_BYTES // MAX_LINE_BYTES))
+                        if not (line.endswith(b"\n") or any(piece[-1:] in (b"", b"\n") for piece in rest)):
+                            return
                     elif line.strip():
                         self._reply(client, line)
         finally:

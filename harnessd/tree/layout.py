@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -76,5 +77,6 @@ class Layout:
         return holder / (self.trash_among(names) or self._trash_name)
 
 
+@lru_cache(maxsize=64)
 def _bare(name: str) -> str:
     return name_key(bare_folder_name(name))

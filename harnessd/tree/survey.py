@@ -22,7 +22,7 @@ from harnessd.tree.facts import Facts, facts_of, unread
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import TRASH_FILE, Layout, is_prose_name
 from harnessd.tree.privacy import tier_of
-from harnessd.tree.reading import list_names, read_file, special_file_hold
+from harnessd.tree.reading import is_evicted, list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
 
 _VAULT_MARKER = "vault.cryptomator"
@@ -56,6 +56,8 @@ class Surveyor:
 
     def __init__(self, layout: Layout, titles: Titles, store: Store, reader: str) -> None:
         self._layout = layout
+        # pathlib would take a third of a survey's time.
+        self._prefix = os.path.join(layout.root, "")
         self._titles = titles
         self._reader = reader
         self._topic = Topic(store, "facts", _Known)
@@ -123,11 +125,14 @@ class Surveyor:
 
     def refreshed(self, tree: Tree) -> Tree:
         """The tree, or a new survey if a note's header or rules have changed since. Costs one `stat` a theme."""
-        root = os.path.join(self._layout.root, "")
         for theme in tree.themes.values():
             known = self._known.get(theme.path)
             with suppress(OSError):
-                if known and known.facts is theme.facts and known.signature == _signature(os.lstat(root + theme.path)):
+                if (
+                    known
+                    and known.facts is theme.facts
+                    and known.signature == _signature(os.lstat(self._prefix + theme.path))
+                ):
                     continue
             now = self.theme_at(theme.folder_path)
             if now is None or (now.tier, now.takes_transfers) != (theme.tier, theme.takes_transfers):
@@ -151,7 +156,7 @@ class Surveyor:
 
     def _list(self, path: str) -> _Listing:
         listing = _Listing([], [])
-        with os.scandir(os.path.join(self._layout.root, path)) as entries:
+        with os.scandir(self._prefix + path) as entries:
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if is_folder and sys.platform == "win32":
@@ -204,7 +209,7 @@ class Surveyor:
             facts = self._facts_of_absent(path, usual, siblings)
         if facts is None or not facts.is_note:
             return None
-        status = os.stat(os.path.join(self._layout.root, place.path))
+        status = os.stat(self._prefix + place.path)
         elsewhere = status.st_dev != self._root_device
         key = facts.header.privacy if facts.header else None
         return Theme(
@@ -233,17 +238,17 @@ class Surveyor:
 
     def _facts(self, path: str) -> Facts | None:
         """None when the file is gone or empty."""
-        file = self._layout.root / path
         known = self._known.get(path)
         known = known if known and known.reader == self._reader else None
         try:
-            status = file.lstat()
+            status = os.lstat(self._prefix + path)
             signature = _signature(status)
-            if hold := special_file_hold(file, status):
-                return unread(hold)
-            if known and known.signature == signature:
+            if known and known.signature == signature and not is_evicted(status):
                 self._met.add(path)
                 return known.facts
+            file = self._layout.root / path
+            if hold := special_file_hold(file, status):
+                return unread(hold)
             trusted = _is_old_enough(status)
             data = read_file(file, MAX_NOTE_BYTES + 1)
         except FileNotFoundError:

@@ -206,3 +206,12 @@ def test_systemd_is_told_of_readiness_life_and_the_stop(harness, monkeypatch):
         daemon.process.terminate()
         eventually(lambda: manager.recv(999) == b"STOPPING=1")
         assert daemon.process.wait(30) == 0
+
+
+def test_a_line_that_never_ends_loses_its_connection(harness):
+    daemon = harness.daemon()
+    with Client(harness) as client, pytest.raises(ConnectionError):
+        for _ in range(200):
+            client.channel.sendall(b"x" * (1 << 20))
+
+    assert daemon.state() == "watching"
