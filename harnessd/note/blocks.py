@@ -15,7 +15,7 @@ MAX_BLOCKS = 100_000
 _EMPTY_ENTRY = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])(?:[ \t]++\[[ xX]?\])?\s*+$")
 # The commonest kinds are told at once, and blank lines a run at a time.
 _LINE = re.compile(
-    r"(?P<blank>(?:[ \t]*+\r?\n)++)|(?P<text>[^\W\d_][^\n%<]*+\n)|(?P<entry>- (?:\[.\] )?[^\W_][^\n%<]*+\n)"
+    r"(?P<blank>(?>[ \t]*+\r?\n)++)|(?P<text>[^\W\d_][^\n%<]*+\n)|(?P<entry>- (?:\[.\] )?[^\W_][^\n%<]*+\n)"
     r"|[^\n]++\n?"
 )
 _INVISIBLE = " \t\u00a0\u202f\u200b\ufeff\f\v\u3000"

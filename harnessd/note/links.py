@@ -15,7 +15,7 @@ Form = Literal["wikilink", "path", "mention"]
 _PATTERNS: tuple[tuple[Form, re.Pattern[str]], ...] = (
     ("wikilink", re.compile(r"\[\[([^\[\]|#\n\\]{1,300}+)[^\[\]\n]{0,300}+\]\]")),
     ("path", re.compile(r"\]\(<([^<>#\n]{1,1000}+)[^<>\n]{0,300}+>")),
-    ("path", re.compile(r"\]\((?!<)((?:\\.|[^\s()#]|\([^\s()]{0,100}+\)){1,1000}+)(?=[)#]|\s+[\"'])")),
+    ("path", re.compile(r"\]\((?!<)((?>\\.|[^\s()#]|\([^\s()]{0,100}+\)){1,1000}+)(?=[)#]|\s+[\"'])")),
     ("path", re.compile(r"\]:[ \t]++([^\s<#]{1,1000}\.\w{1,5})(?=[ \t]*+(?:[\r\n\"]|\Z))")),
     ("path", re.compile(r'src="([^"\n#]{1,1000}+)"')),
     ("mention", re.compile(r"(files/(?<![\w/(<\[\"%-]files/)[\w./-]{0,200}\.[A-Za-z]\w{0,4})(?![\w-])")),

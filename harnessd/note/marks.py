@@ -26,7 +26,7 @@ _MARK = re.compile(
     rf"(?:(?P=emphasis){_COLON}|{_COLON}(?P=emphasis)|(?P<still_open>{_COLON}))(?!//)\s*+"
 )
 _ADDRESS = re.compile(
-    _BULLET + r"(?:@(?P<at>\w[\w\u0300-\u036f-]{0,100}+(?:\.\w{1,100}+)*+)(?:[ \u00a0]?[:,]|(?=\s)|$)"
+    _BULLET + r"(?:@(?P<at>\w[\w\u0300-\u036f-]{0,100}+(?>\.\w{1,100}+)*+)(?:[ \u00a0]?[:,]|(?=\s)|$)"
     r"|\[\[(?P<link>[^\[\]|#\n]{1,300})(?:\|[^\[\]\n]{0,200})?\]\][ \u00a0]?:)\s*+"
 )
 

@@ -11,8 +11,8 @@ from harnessd.note.titles import Titles
 SUMMARY_CHARS = 200
 _WINDOW_CHARS = 2000
 # The usual case: a list entry of one line, with another entry or a title next.
-_PLAIN_ENTRY = re.compile(r"(?:\r?\n)*+(- (?:[^\W_]|\*\*\w|\[\[)[^\n|]*+\n)(?=(?:\r?\n)*+(?:- |#{1,6} ))")
-_EMPTY_SECTION = re.compile(r"(?:\r?\n)*+## ")
+_PLAIN_ENTRY = re.compile(r"(?>\r?\n)*+(- (?:[^\W_]|\*\*\w|\[\[)[^\n|]*+\n)(?=(?>\r?\n)*+(?:- |#{1,6} ))")
+_EMPTY_SECTION = re.compile(r"(?>\r?\n)*+## ")
 
 
 def summary_of(text: str, titles: Titles) -> str:

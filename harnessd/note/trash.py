@@ -14,7 +14,7 @@ _VERSION = re.compile(rb"(?:\xef\xbb\xbf)?<!-- harnessd trash, format (\d{1,9}) 
 # A whole fence, closed or not, in one step: a trash grows to megabytes and is never parsed as Markdown.
 _FENCE = (
     rb"(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)[^\n]*+"
-    rb"(?P<body>(?:\n(?!(?P=fence)[`~]*+[ \t\r]*+(?:\n|\Z))[^\n]*+)*+)(?P<closing>\n[^\n]*+)?"
+    rb"(?P<body>(?>\n(?!(?P=fence)[`~]*+[ \t\r]*+(?:\n|\Z))[^\n]*+)*+)(?P<closing>\n[^\n]*+)?"
 )
 _LANDMARK = re.compile(rb"\n(?:" + _FENCE + rb"|(?P<marks>#{2,3}) (?P<title>[^\n]*+))")
 _UNUSUAL = re.compile(rb"\n(?:## |~~~|```[^\n])")

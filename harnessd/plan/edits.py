@@ -17,7 +17,7 @@ from harnessd.plan.sheet import Sheet
 # Entries by heading, None being the part before the first one.
 _ByHeading = dict[str | None, list[str]]
 _BLANK = " \t\r\n"
-_NEXT_INDENT = re.compile(r"(?:[ \t]*+\r?\n)*+([ \t]*+)")
+_NEXT_INDENT = re.compile(r"(?>[ \t]*+\r?\n)*+([ \t]*+)")
 # CommonMark's way to end a list before indented text.
 _LIST_END = "<!-- -->"
 

@@ -12,7 +12,7 @@ WARNING = "⚠"
 SUGGESTION = "suggestion, not adopted"
 _STANDS_ALONE = re.compile(r"```|~~~|\|.*\n *\|? *:?-+")
 _BULLET = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(?:\[.\][ \t]+)?")
-_HEADING_LINE = re.compile(r"^([ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++(?:\[.\] )?)*+)#{1,6}(?:[ \t]++(.*)|$)")
+_HEADING_LINE = re.compile(r"^([ \t>]*+(?>(?:[-*+]|\d{1,9}[.)])[ \t]++(?:\[.\] )?)*+)#{1,6}(?:[ \t]++(.*)|$)")
 _UNDERLINE = re.compile(r"[ \t]*+(?:=++|-++)[ \t]*+$")
 _CONTROL = re.compile(r"[\x00\r]")
 

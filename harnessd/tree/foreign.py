@@ -16,7 +16,7 @@ from harnessd.tree.walk import read_text
 
 _FRONT_MATTER = re.compile(r"\s{0,20}---[ \t]*\r?\n(.{0,65536}?)\n(?:---|\.\.\.)", re.DOTALL)
 _PRIVACY_KEY = re.compile(r"""^["']?privacy["']?[ \t]*:[ \t]*["']?(\w*)""", re.MULTILINE | re.IGNORECASE)
-_PART = re.compile(r"^#{1,6}[ \t]([^\n]*+)((?:\n(?!#{1,3} )[^\n]*+)*+)", re.MULTILINE)
+_PART = re.compile(r"^#{1,6}[ \t]([^\n]*+)((?>\n(?!#{1,3} )[^\n]*+)*+)", re.MULTILINE)
 
 
 def strictest(tiers: Iterable[Tier]) -> Tier:

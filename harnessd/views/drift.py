@@ -20,7 +20,7 @@ from harnessd.views.root import Root
 
 ROOT_TEXTS = ("AGENTS.md", "CLAUDE.md", "USER.md")
 _SKILLS = ".agents/skills"
-_PATH = re.compile(r"(?<![\w/.<>~:$*{}@\\-])[\w.][\w.-]{0,100}+/(?:[\w.-]{1,100}+/?){0,20}+(?![<*{$])")
+_PATH = re.compile(r"(?<![\w/.<>~:$*{}@\\-])[\w.][\w.-]{0,100}+/(?>[\w.-]{1,100}+/?){0,20}+(?![<*{$])")
 _NUMBERED = re.compile(r"\d{1,3}[-_.][^\W\d]")
 _PLACEHOLDER = re.compile(r"(?:^|/)(?:NAME|THEME|DIR|FILE|PATH|BACKUP|name|theme)\b")
 _NAMES_SHOWN = 4

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     r"(?P<link>!?\[\[[^\[\]\n]++\]\]|(?:https?://|www\.)\S++|(?<![\w.+-])[\w.+-]++@[\w.-]++)"
     r"|(?P<code>`[^`\n]++`)"
     r"|(?P<tag>#[^\W\d][\w/-]*+)"
-    r"|(?P<number>\d++(?:[.,:/h-]\d++)*+(?:st|nd|rd|th|er|am|pm|h|k)?(?![^\W\d]{4}))"
+    r"|(?P<number>\d++(?>[.,:/h-]\d++)*+(?:st|nd|rd|th|er|am|pm|h|k)?(?![^\W\d]{4}))"
     r"|(?P<word>(?<![^\W\d])(?:[cdjlmnst]|qu|jusqu|aujourd)'|'(?:s|d|ll|ve|re|m)\b|[^\W\d_]++)"
     r"|(?P<sign>\.{2,}|[-=]>|[^\w\s*\"«»“”']|\n)",
     re.IGNORECASE,

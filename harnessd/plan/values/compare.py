@@ -14,7 +14,7 @@ from harnessd.plan.values.value import Atom, Kind, Value, value
 _LIST_NUMBER = re.compile(r"^[ \t>]*+(\d{1,3})[.)] ", re.MULTILINE)
 # A booking or part number: capitals and figures together, as in AB-1234 or XK42Q.
 _REFERENCE = re.compile(
-    r"(?<![\w-])(?=[A-Z-]{0,20}\d)(?=[\d-]{0,20}[A-Z][A-Z\d-]{0,20}?[A-Z\d])[A-Z\d]++(?:-[A-Z\d]++)*+(?!\w)"
+    r"(?<![\w-])(?=[A-Z-]{0,20}\d)(?=[\d-]{0,20}[A-Z][A-Z\d-]{0,20}?[A-Z\d])[A-Z\d]++(?>-[A-Z\d]++)*+(?!\w)"
 )
 _QUANTITY = re.compile(r"\d+(?:-\d+)?[A-Z]{1,4}|[A-Z]\d{1,2}|\d+H\d\d|(?:EUR|USD|GBP|CHF)\d+|CO2")
 # A footnote's mark, a block's id and a unit's power are no quantities.

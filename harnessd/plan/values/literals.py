@@ -13,7 +13,7 @@ GAP = "\x00"
 _TLDS = "com|org|net|io|fr|uk|de|be|ch|ca|eu|dev|app|gov|edu|info|co|me|ai|ly"
 _EXTENSIONS = "pdf|png|jpe?g|gif|heic|md|txt|docx?|xlsx?|pptx?|csv|zip|mp[34]|m4a|odt|ods"
 _SCHEME = r"(?:\b(?:[a-z][a-z0-9+]{1,15}://|www\.|mailto:)|(?<![\w/])//(?=[\w-]{1,63}\.\w))"
-_URL = _SCHEME + r"""(?:[^\s<>()\[\]"«»“”`\x00]|\([^\s()]{0,200}\))++"""
+_URL = _SCHEME + r"""(?>[^\s<>()\[\]"«»“”`\x00]|\([^\s()]{0,200}\))++"""
 
 
 def squeezed(text: str) -> str:
@@ -77,10 +77,10 @@ def _plain_address(kind: Kind) -> Callable[[re.Match[str]], Value]:
 
 _READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Value]], ...] = (
     (re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]"), _wikilink),
-    (re.compile(r"(!?)\[(?P<label>[^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,200}\)){1,2000}+)\)"), _markdown_link),
+    (re.compile(r"(!?)\[(?P<label>[^\[\]\n]{0,500})\]\(((?>[^()\n]|\([^()\n]{0,200}\)){1,2000}+)\)"), _markdown_link),
     (re.compile(r"""\b(?:src|srcset|poster)\s?=\s?["']?([^\s"'>]++)""", re.IGNORECASE), _html_source),
     (re.compile(_URL, re.IGNORECASE), _plain_address("URL")),
-    (re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)++"), _plain_address("URL")),
+    (re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?>\.[\w-]{1,63}+)++"), _plain_address("URL")),
     (re.compile(rf"(?<![\w./-])(?:[\w-]{{1,63}}+\.){{1,4}}(?:{_TLDS})\b(?:/[^\s<>()\]]*+)?"), _domain),
     (re.compile(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_EXTENSIONS})\b"), _plain_address("link")),
     (

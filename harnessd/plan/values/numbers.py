@@ -88,7 +88,7 @@ _WEIGHT_OR_MONEY = re.compile(r"(?<=[\dk]) ?(?:(?P<pounds>pounds?)|lbs?)\b")
 PHONE = re.compile(r"(?<![\d,.])(?:\+\d{1,3}[ .-]?|0)\d(?:[ .-]?\d){7,11}(?!\d)")
 _SCALE_WORDS = "|".join(sorted(_SCALES, key=len, reverse=True))
 _FIGURES = re.compile(
-    r"(?P<digits>\d{1,3}(?:[ ']\d{3})++(?!\d)(?:[.,]\d++)?|\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++)"
+    r"(?P<digits>\d{1,3}(?>[ ']\d{3})++(?!\d)(?:[.,]\d++)?|\d++(?>[.,]\d++)*+|(?<![\w.])\.\d++)"
     rf"(?: ?(?P<scale>{_SCALE_WORDS})(?:(?![a-z\d])|(?=eur)))?"
 )
 _RANGE = re.compile(r" ?(?:[-–]|to|a|or|ou|and|et) ?[$€£]?")
