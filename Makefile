@@ -11,7 +11,7 @@ demo: .venv/.ready
 	$(BIN)/harnessd demo
 
 test: .venv/.ready
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

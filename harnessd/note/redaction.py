@@ -1,8 +1,6 @@
 """Secrets in a whole text, for reports that go by line numbers."""
 
-from itertools import pairwise
-
-from harnessd.note.secrets import _PASSAGE_END, MASK, RELEASE, Secret, Secrets
+from harnessd.note.secrets import MASK, Secret, Secrets, passages_of
 from harnessd.note.splice import Splice, apply_splices
 
 
@@ -25,6 +23,5 @@ def masked_lines(text: str) -> str:
 
 
 def _unreleased(text: str) -> list[Secret]:
-    cuts = [0, *(cut.end() for cut in _PASSAGE_END.finditer(text if RELEASE.search(text) else "")), len(text)]
     secrets = Secrets(text)
-    return list(dict.fromkeys(secret for start, end in pairwise(cuts) for secret in secrets.within(start, end)))
+    return list(dict.fromkeys(secret for start, end in passages_of(text) for secret in secrets.within(start, end)))

@@ -77,10 +77,14 @@ class Secrets:
 
 
 def mask(text: str) -> str:
-    """Any text. A release holds only for its own paragraph or list entry."""
-    cuts = [0, *(cut.end() for cut in _PASSAGE_END.finditer(text if RELEASE.search(text) else "")), len(text)]
     secrets = Secrets(text)
-    return "".join(secrets.masked(start, end) for start, end in pairwise(cuts))
+    return "".join(secrets.masked(start, end) for start, end in passages_of(text))
+
+
+def passages_of(text: str) -> Iterator[tuple[int, int]]:
+    """A release holds only for its own paragraph or list entry."""
+    ends = _PASSAGE_END.finditer(text if RELEASE.search(text) else "")
+    return pairwise([0, *(end.end() for end in ends), len(text)])
 
 
 def _find(text: str) -> Iterator[Secret]:

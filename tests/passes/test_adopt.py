@@ -64,6 +64,7 @@ def test_an_untidy_vault_of_500_files_ends_with_a_clean_countercheck(harness):
     assert apply(harness, file)["changed"] is False and harness.snapshot() == after
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("sign", ["9-trash/backup-*/Daily", "9-trash/backup-*/.harnessd-*/theme-money"])
 def test_an_adoption_killed_half_way_is_resumed(harness, sign):
     embeds = make_vault(harness.root)
