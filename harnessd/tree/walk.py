@@ -106,6 +106,13 @@ def read_text(file: Path, limit: int = MAX_TEXT_BYTES) -> str | None:
     return decode_text(data) if len(data) <= limit else None
 
 
+def text_or_nothing(file: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Empty for what cannot be read as text, whatever the cause."""
+    with suppress(OSError, HeldError):
+        return read_text(file, limit) or ""
+    return ""
+
+
 def file_digest(file: Path) -> bytes:
     """Raises OSError or HeldError."""
     if hold := special_file_hold(file, file.lstat()):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -21,7 +20,16 @@ from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.naming import short_name
 from harnessd.tree.sync import conflict_hold
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.walk import Entry, documents_of, folder_of, is_folder, is_tool_folder, path_from, read_text, walk
+from harnessd.tree.walk import (
+    Entry,
+    documents_of,
+    folder_of,
+    is_folder,
+    is_tool_folder,
+    path_from,
+    text_or_nothing,
+    walk,
+)
 from harnessd.views.drift import ROOT_TEXTS, drift_findings
 from harnessd.views.findings import Finding, Severity, surveyed_findings
 from harnessd.views.root import Root
@@ -51,7 +59,7 @@ class _Check:
         for theme in self._tree.themes.values():
             found += () if theme.is_ignored else self._of_theme(theme)
         for name in ROOT_TEXTS:
-            found += self._secrets(name, _text_of(self._root.path / name))
+            found += self._secrets(name, text_or_nothing(self._root.path / name))
         fresh = {digest: lines for digest, lines in self._met.items() if digest not in self._known}
         self._cache.change(fresh, self._known.keys() - self._met.keys())
         return found
@@ -65,7 +73,7 @@ class _Check:
             problem, _, remedy = conflict_hold((name,)).detail.rpartition(". ")
             yield Finding("conflict-copy", "error", f"{theme.folder_path}/{name}", 1, f"{problem}.", remedy)
         for name in (name for name in theme.loose if name not in (*theme.conflicts, *theme.lookalikes)):
-            path, text = f"{theme.folder_path}/{name}", _text_of(theme.folder / name)
+            path, text = f"{theme.folder_path}/{name}", text_or_nothing(theme.folder / name)
             yield from self._secrets(path, text)
             if may_be_note(text.encode()):
                 remedy = f"Run `harnessd fold {theme.name}`, or move it to a folder of its own name."
@@ -150,7 +158,7 @@ class _Check:
         """It was filed before its theme was made private."""
         names = self._tree.private_names - self._tree.shared_names
         file = self._root.layout.trash_folder(self._root.path) / TRASH_FILE
-        trashed = {name_key(name) for name, _ in read_records(_text_of(file).encode())} if names else set()
+        trashed = {name_key(name) for name, _ in read_records(text_or_nothing(file).encode())} if names else set()
         for theme in self._tree.themes.values():
             if name_key(theme.name) in names & trashed and not theme.facts.hold:
                 problem = "This theme is private, and the root's trash holds text of it."
@@ -167,12 +175,6 @@ class _Check:
         for line, kind in lines:
             remedy = "Move it to a password manager, or add %% not-secret %% on its line."
             yield Finding("secret", "error", path, line, f"This line seems to hold a secret ({kind}).", remedy)
-
-
-def _text_of(file: Path) -> str:
-    with suppress(OSError, HeldError):
-        return read_text(file) or ""
-    return ""
 
 
 def _unreadable(theme: Theme, error: HeldError) -> Finding:

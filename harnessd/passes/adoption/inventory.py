@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,16 @@ from harnessd.tree.layout import is_prose_name
 from harnessd.tree.reading import is_evicted, list_names
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Tree
-from harnessd.tree.walk import Entry, is_document, is_folder, is_tool_folder, path_from, read_text, walk
+from harnessd.tree.walk import (
+    Entry,
+    is_document,
+    is_folder,
+    is_tool_folder,
+    path_from,
+    read_text,
+    text_or_nothing,
+    walk,
+)
 from harnessd.views.drift import ROOT_TEXTS
 
 # A longer one is a resource, such as a manuscript or an export.
@@ -86,11 +94,12 @@ def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
     for path in files:
         _sort(inventory, bench.path / path, path, declared, path in conflicts)
     for theme in tree.themes.values():
-        inventory.left_texts[theme.path] = _text_of(theme.file)
+        inventory.left_texts[theme.path] = text_or_nothing(theme.file, _MAX_SEARCHED_BYTES)
     for whole in inventory.whole:
         for entry in walk(bench.path / whole, lambda entry: not is_tool_folder(entry.name)):
             path = path_from(bench.path, entry)
-            inventory.secrets += [(path, *found) for found in secret_lines(_text_of(Path(entry.path)))]
+            text = text_or_nothing(Path(entry.path), _MAX_SEARCHED_BYTES)
+            inventory.secrets += [(path, *found) for found in secret_lines(text)]
     return inventory
 
 
@@ -126,12 +135,6 @@ def _sort(inventory: Inventory, file: Path, path: str, declared: DeclaredTiers, 
         inventory.texts[path] = Source(text, declared.of(file, text))
     else:
         inventory.documents[path] = declared.of(file, text or "")
-
-
-def _text_of(file: Path) -> str:
-    with suppress(OSError, HeldError):
-        return read_text(file, _MAX_SEARCHED_BYTES) or ""
-    return ""
 
 
 def _is_context(name: str, size: int) -> bool:
