@@ -84,7 +84,7 @@ def apply_plan(
 
 def sendable_blocks(opened: Opened) -> list[Block]:
     """Not those that hold a secret, are never closed, or are addressed to a private theme."""
-    barred = {facts.hash for facts in opened.theme.facts.blocks if facts.secret or facts.unclosed}
+    barred = opened.theme.facts.barred
     return [block for block in opened.note.blocks if not (block.hash in barred or private_addressee(opened, block))]
 
 

@@ -34,7 +34,7 @@ class Drafts:
 
     def pending(self, opened: Opened) -> list[Block]:
         left = self._left.copy()
-        barred = {facts.hash for facts in opened.theme.facts.blocks if facts.secret or facts.unclosed}
+        barred = opened.theme.facts.barred
         blocks = []
         for block in opened.note.blocks:
             if left[block.hash] > 0 and block.hash not in barred:

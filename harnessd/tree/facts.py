@@ -31,6 +31,11 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     blocks: tuple[BlockFacts, ...] = ()
 
     @property
+    def barred(self) -> set[str]:
+        """The hashes of the blocks that no engine or agent gets."""
+        return {block.hash for block in self.blocks if block.secret or block.unclosed}
+
+    @property
     def is_note(self) -> bool:
         return self.header is not None or self.hold is not None
 

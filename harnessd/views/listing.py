@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from harnessd.note.model import STATUSES
 from harnessd.note.outline import Outline
 from harnessd.note.redaction import masked_lines
+from harnessd.plan.render import WARNING
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.views.root import Root
-
-_WARNING = "⚠"
 
 
 def list_themes(root: Root, tree: Tree, status: str | None = None) -> list[dict[str, Any]]:
@@ -32,7 +31,7 @@ def list_themes(root: Root, tree: Tree, status: str | None = None) -> list[dict[
                     "status": theme.header.status or None,
                     "privacy": theme.tier,
                     "actions": None if tasks is None else len(tasks),
-                    "decisions": None if tasks is None else sum(_WARNING in task for task in tasks),
+                    "decisions": None if tasks is None else sum(WARNING in task for task in tasks),
                     "incoming": len(theme.facts.blocks),
                 }
             )
@@ -46,9 +45,9 @@ def open_actions(root: Root, tree: Tree, *, only_decisions: bool) -> Iterator[di
             outline = _with_actions_masked(root.outline(theme))
             for task in outline.open_tasks():
                 text = " ".join(outline.text[task.start : task.end].split())
-                if _WARNING in text or not only_decisions:
+                if WARNING in text or not only_decisions:
                     place = {"theme": theme.name, "path": theme.path, "line": task.line}
-                    yield place | {"text": text, "decision": _WARNING in text}
+                    yield place | {"text": text, "decision": WARNING in text}
 
 
 def _with_actions_masked(outline: Outline) -> Outline:
