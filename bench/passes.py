@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bench.roots import Roots, append, sentence
 from bench.timing import Cost, Rows, ms, run_once, timed
-from harnessd.note.trash import PREAMBLE, Record, add_records
-from harnessd.passes.bench import Bench, Errand
-from harnessd.passes.distill import distill
+from harnessd.distill.bench import Bench, Errand
+from harnessd.distill.run import distill
+from harnessd.trash.format import PREAMBLE, Record, add_records
 
 _TRASH_BYTES = 15_000_000
 _RUNS = 15

@@ -12,7 +12,7 @@ import tomlkit
 from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
 from harnessd.config.schema import Settings
-from harnessd.passes.scaffold import lay_out_root
+from harnessd.operations.scaffold import lay_out_root
 
 SIZES = (100, 1000, 10_000)
 USUAL_SIZE = 1000

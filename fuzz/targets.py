@@ -10,7 +10,6 @@ from harnessd.note.parse import is_plainly_clean, parse_note
 from harnessd.note.secrets import mask
 from harnessd.note.splice import apply_splices, remove_blocks
 from harnessd.note.titles import Titles
-from harnessd.note.trash import Record, add_records, records_of, without_theme
 from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
 from harnessd.plan.render import own_words
@@ -19,6 +18,7 @@ from harnessd.plan.request import Draft, Neighbours, build_sheet
 from harnessd.plan.schema import Entry, Plan
 from harnessd.plan.settle import settle, tidied
 from harnessd.plan.values.compare import Values, missing
+from harnessd.trash.format import Record, add_records, records_of, without_theme
 from harnessd.tree.editors.markers import read_swap_header
 from harnessd.tree.facts import facts_of
 

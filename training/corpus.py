@@ -7,8 +7,8 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
-from harnessd.engines.guess.features import language_features, section_features
-from harnessd.engines.guess.words import tokens_of
+from harnessd.engines.builtin.guess.features import language_features, section_features
+from harnessd.engines.builtin.guess.words import tokens_of
 
 EXAMPLES = Path(__file__).parent / "examples"
 # For measuring only.

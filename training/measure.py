@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 
 from harnessd.config.schema import EngineSettings
-from harnessd.engines import builtin
+from harnessd.engines.builtin import engine as builtin
+from harnessd.engines.builtin.guess.guesser import Guesser
 from harnessd.engines.contract import Setup
-from harnessd.engines.guess.guesser import Guesser
 from harnessd.plan.prompt import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from training.corpus import HELD_OUT, Example, read_file

@@ -12,11 +12,11 @@ from sklearn.feature_extraction import DictVectorizer  # type: ignore[import-unt
 from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from harnessd.engines.guess import guesser
-from harnessd.engines.guess.features import Features, language_features, section_features
-from harnessd.engines.guess.guesser import Guess, Guesser
-from harnessd.engines.guess.weights import SCALE, Linear, Weights, encode
-from harnessd.engines.guess.words import tokens_of
+from harnessd.engines.builtin.guess import guesser
+from harnessd.engines.builtin.guess.features import Features, language_features, section_features
+from harnessd.engines.builtin.guess.guesser import Guess, Guesser
+from harnessd.engines.builtin.guess.weights import SCALE, Linear, Weights, encode
+from harnessd.engines.builtin.guess.words import tokens_of
 from harnessd.note.model import SECTIONS
 from training.corpus import LANGUAGES, Example, digest_of, read_examples
 from training.scores import Outcome, interval, report

@@ -11,8 +11,8 @@ from msgspec import Struct
 from harnessd.autostart.launch import Launch
 from harnessd.config.places import Places, private_folder
 from harnessd.config.schema import Settings
-from harnessd.disk.durable import write_whole
 from harnessd.errors import UsageError
+from harnessd.system.durable import write_whole
 
 FORMAT = 1
 _FILE = "service.json"

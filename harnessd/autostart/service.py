@@ -12,9 +12,9 @@ from harnessd.autostart.record import Record, all_records, read_record, record_f
 from harnessd.autostart.supervised import failure_file, last_failure
 from harnessd.config.places import Places, private_folder
 from harnessd.control.client import NoDaemonError, call, stop_daemon
-from harnessd.disk.durable import write_whole
 from harnessd.errors import HarnessError
 from harnessd.plan.schema import PROTOCOL
+from harnessd.system.durable import write_whole
 
 ANSWER_SECONDS = 60.0
 Report = dict[str, Any]

@@ -47,11 +47,11 @@ def adopt_command(
 
 
 def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, yes: bool, dry_run: bool) -> None:
-    from harnessd.disk.durable import write_new
-    from harnessd.passes.adoption.inventory import take_inventory
-    from harnessd.passes.adoption.proposal import render_proposal
-    from harnessd.passes.adoption.propose import Proposer
-    from harnessd.passes.consult import Consultation
+    from harnessd.distill.session import Consultation
+    from harnessd.operations.adoption.inventory import take_inventory
+    from harnessd.operations.adoption.proposal import render_proposal
+    from harnessd.operations.adoption.propose import Proposer
+    from harnessd.system.durable import write_new
 
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}.")
@@ -110,9 +110,9 @@ def _free_name(session: Session) -> Path:
 
 
 def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:
-    from harnessd.passes.adoption.apply import Adoption
-    from harnessd.passes.adoption.proposal import read_proposal
-    from harnessd.views.countercheck import countercheck
+    from harnessd.operations.adoption.apply import Adoption
+    from harnessd.operations.adoption.proposal import read_proposal
+    from harnessd.reports.countercheck import countercheck
 
     proposal = read_proposal(file)
     session = Session(Flags(session.flags.config, proposal.root), session.as_json)

@@ -19,8 +19,8 @@ from harnessd.errors import Exit
 @with_session
 def brief_command(session: Session, name: str | None, budget: int | None, privacy: Tier) -> None:
     """Print what an agent should know of a theme; by default, that of this folder."""
-    from harnessd.views.agents import read_as_surveyed, visible_to
-    from harnessd.views.brief import DEFAULT_BUDGET, brief, theme_here
+    from harnessd.reports.agents import read_as_surveyed, visible_to
+    from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 
     visible = visible_to(privacy, session.tree)
     theme = theme_here(session.tree, visible) if name is None else visible.one(name)
@@ -37,8 +37,8 @@ def brief_command(session: Session, name: str | None, budget: int | None, privac
 @with_session
 def blocks_command(session: Session, name: str, privacy: Tier) -> None:
     """Print a note's drafts, and a token, for an agent to plan their filing."""
-    from harnessd.passes.delegate import offer_blocks
-    from harnessd.views.agents import visible_to
+    from harnessd.operations.agent_plan import offer_blocks
+    from harnessd.reports.agents import visible_to
 
     bench, tree = session.bench, session.tree
     request = offer_blocks(bench, tree, visible_to(privacy, tree).one(name), privacy)
@@ -62,9 +62,9 @@ def blocks_command(session: Session, name: str, privacy: Tier) -> None:
 def apply_command(session: Session, name: str, plan: str, token: str | None, dry_run: bool, privacy: Tier) -> int:
     """Check an agent's plan, a JSON file or `-`, and file the drafts by it."""
     from harnessd.cli.confirm import errand_of
-    from harnessd.passes.delegate import apply_plan
-    from harnessd.passes.intake import MAX_FILE_BYTES, as_text, read_source
-    from harnessd.views.agents import visible_to
+    from harnessd.operations.agent_plan import apply_plan
+    from harnessd.operations.capture_file import MAX_FILE_BYTES, as_text, read_source
+    from harnessd.reports.agents import visible_to
 
     bench, tree, _ = session.to_write_any(None)
     theme = visible_to(privacy, tree).one(name)

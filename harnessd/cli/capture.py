@@ -37,7 +37,7 @@ def capture_command(
     spool: bool,
 ) -> None:
     """Add text to a theme's Incoming."""
-    from harnessd.passes.capture import capture
+    from harnessd.operations.capture import capture
 
     bench, tree, theme = session.to_write(name)
     text = _text(session, name, words, file, conversation)
@@ -62,7 +62,7 @@ def _text(session: Session, name: str, words: tuple[str, ...], file: str | None,
         raise UsageError("Give either a text or --file.")
     if words and words != ("-",):
         return " ".join(words)
-    from harnessd.passes.intake import MAX_FILE_BYTES, as_capture, as_text, read_for
+    from harnessd.operations.capture_file import MAX_FILE_BYTES, as_capture, as_text, read_for
 
     if file not in (None, "-"):
         return as_capture(

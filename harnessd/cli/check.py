@@ -11,7 +11,7 @@ from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.errors import Exit
 
 if TYPE_CHECKING:
-    from harnessd.views.countercheck import Absence, Countercheck
+    from harnessd.reports.countercheck import Absence, Countercheck
 
 _SKIPPED_SHOWN = 5
 
@@ -20,8 +20,8 @@ _SKIPPED_SHOWN = 5
 @with_session
 def check_command(session: Session) -> int:
     """Report what departs from the method, or from AGENTS.md. Changes nothing."""
-    from harnessd.passes.outcome import counted
-    from harnessd.views.check import check
+    from harnessd.distill.outcome import counted
+    from harnessd.reports.check import check
 
     findings = check(session.root, session.tree)
     errors = sum(finding.severity == "error" for finding in findings)
@@ -42,7 +42,7 @@ def check_command(session: Session) -> int:
 @with_session
 def countercheck_command(session: Session, path: str, judge: bool) -> int:
     """Check that all of a backup is still in your notes, before you delete it."""
-    from harnessd.views.countercheck import countercheck
+    from harnessd.reports.countercheck import countercheck
 
     root = session.bench if judge else session.root
     backup = typed_path(path)
@@ -51,7 +51,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
     survivors: dict[Absence, tuple[str, int]] = {}
     remarks: list[str] = []
     if judge:
-        from harnessd.passes.judge import Judge
+        from harnessd.operations.judge import Judge
 
         (verdicts := Judge(session.bench, session.tree, backup)).judge(found.absent)
         survivors, remarks = verdicts.survivors, verdicts.remarks
@@ -77,7 +77,7 @@ def countercheck_report(
 
 
 def show_countercheck(report: dict[str, Any]) -> None:
-    from harnessd.passes.outcome import counted
+    from harnessd.distill.outcome import counted
 
     for path, absences in groupby(report["absent"], lambda absence: absence["path"]):
         say(path, "bold")

@@ -11,8 +11,8 @@ from harnessd.errors import Exit
 from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
-    from harnessd.passes.bench import Errand
-    from harnessd.passes.change import Change
+    from harnessd.commit.changeset import Change
+    from harnessd.distill.bench import Errand
 
 
 def change_options(handler: Handler) -> Handler:
@@ -21,9 +21,9 @@ def change_options(handler: Handler) -> Handler:
 
 
 def errand_of(dry_run: bool) -> "Errand":
+    from harnessd.distill.bench import Errand
     from harnessd.engines.gateway import refuse_inside_engine
-    from harnessd.passes.bench import Errand
-    from harnessd.views.standing import Ask
+    from harnessd.reports.note_status import Ask
 
     refuse_inside_engine()
     return Errand(Ask(explicitly=True, by_name=True), dry_run)

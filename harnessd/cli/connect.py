@@ -50,7 +50,7 @@ def connect_command(session: Session, agent: str, privacy: Tier) -> None:
 @with_session
 def hook_command(session: Session, event: str, privacy: Tier) -> None:
     """Called by Claude Code, with the event as JSON on stdin. It never fails."""
-    from harnessd.engines.child import INSIDE_ENGINE
+    from harnessd.engines.adapters.child import INSIDE_ENGINE
 
     if os.environ.get(INSIDE_ENGINE):
         return
@@ -66,8 +66,8 @@ def hook_command(session: Session, event: str, privacy: Tier) -> None:
 
 
 def _print_brief(session: Session, folder: Path, tier: Tier) -> None:
-    from harnessd.views.agents import read_as_surveyed, visible_to
-    from harnessd.views.brief import brief, theme_of_folder
+    from harnessd.reports.agents import read_as_surveyed, visible_to
+    from harnessd.reports.brief import brief, theme_of_folder
 
     theme = theme_of_folder(session.tree, folder)
     if theme and theme.folder_path in visible_to(tier, session.tree).themes:
@@ -94,9 +94,9 @@ def _debrief_later(details: dict[str, str]) -> None:
 
 def _debrief(session: Session, folder: Path, transcript: Path, tier: Tier) -> None:
     from harnessd.daemon import log
-    from harnessd.passes.debrief import debrief
-    from harnessd.views.agents import visible_to
-    from harnessd.views.brief import theme_of_folder
+    from harnessd.operations.session_summary import debrief
+    from harnessd.reports.agents import visible_to
+    from harnessd.reports.brief import theme_of_folder
 
     bench, tree = session.bench, session.tree
     theme = theme_of_folder(tree, folder)

@@ -51,7 +51,7 @@ def demo_command() -> None:
 
 
 def _make_root(scratch: Path) -> Config:
-    from harnessd.passes.scaffold import lay_out_root
+    from harnessd.operations.scaffold import lay_out_root
 
     # The demo leaves nothing in the person's own folders.
     os.environ.pop("HARNESSD_ROOT", None)

@@ -12,7 +12,7 @@ from harnessd.errors import UsageError
 from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
-    from harnessd.passes.outcome import Outcome
+    from harnessd.distill.outcome import Outcome
 
 
 @click.command("distill")
@@ -27,12 +27,12 @@ def distill_command(
 ) -> int:
     """File the drafts of the named themes, or of all, now."""
     from harnessd.cli.review import review_plan
+    from harnessd.commit.recover import recover
+    from harnessd.distill.bench import Errand
+    from harnessd.distill.run import distill_all
     from harnessd.engines.gateway import refuse_inside_engine
-    from harnessd.passes.bench import Errand
-    from harnessd.passes.capture import deliver, themes_with_spool
-    from harnessd.passes.distill import distill_all
-    from harnessd.passes.recover import recover
-    from harnessd.views.standing import Ask
+    from harnessd.operations.capture import deliver, themes_with_spool
+    from harnessd.reports.note_status import Ask
 
     refuse_inside_engine()
     if review and not is_terminal(sys.stdin):

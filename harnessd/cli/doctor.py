@@ -7,7 +7,7 @@ import click
 from harnessd.cli.output import Tone, emit, say
 from harnessd.cli.session import Session, with_session
 from harnessd.errors import ConfigError, Exit
-from harnessd.views.doctor import Diagnosis, failed
+from harnessd.reports.doctor import Diagnosis, failed
 
 _MARKS: dict[str, tuple[str, Tone]] = {"ok": ("ok  ", "plain"), "warning": ("warn", "warn"), "failed": ("FAIL", "bad")}
 

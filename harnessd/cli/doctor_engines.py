@@ -7,20 +7,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from harnessd.config.schema import EngineSettings
-from harnessd.engines.child import environment
+from harnessd.distill.bench import Bench
+from harnessd.engines.adapters.child import environment
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
 from harnessd.engines.gateway import budget_hold, refuse_inside_engine
 from harnessd.engines.routing import route
-from harnessd.passes.bench import Bench
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
+from harnessd.reports.doctor import Diagnosis, Verdict
 from harnessd.system.process import find_program
 from harnessd.system.sandbox import working_bubblewrap
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Tree
-from harnessd.views.doctor import Diagnosis, Verdict
 
 _REINSTALL = "Run `harnessd service install` again from this shell"
 

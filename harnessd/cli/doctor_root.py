@@ -11,12 +11,12 @@ from harnessd.config.load import ROOT_MARKER
 from harnessd.disk.exclusive import NoExclusiveAccessError, exclusive
 from harnessd.disk.swap import can_exchange
 from harnessd.errors import RootMissingError, cause_of
+from harnessd.reports.doctor import Diagnosis, failed
+from harnessd.reports.root import Root
 from harnessd.system.mounts import remote_kind
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Tree
 from harnessd.tree.writer import other_writer
-from harnessd.views.doctor import Diagnosis, failed
-from harnessd.views.root import Root
 
 WATCH_LIMIT_FILE = Path("/proc/sys/fs/inotify/max_user_watches")
 _LOCAL_DISK = "For the full guard, keep the root on a local disk that you own."

@@ -9,7 +9,7 @@ from harnessd.cli.service import describe
 from harnessd.config.load import Config
 from harnessd.control.client import NoDaemonError, call
 from harnessd.errors import HarnessError
-from harnessd.views.doctor import Diagnosis, failed
+from harnessd.reports.doctor import Diagnosis, failed
 
 _INSTALL = "Run `harnessd service install`"
 

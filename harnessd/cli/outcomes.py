@@ -9,7 +9,7 @@ from harnessd.errors import Exit
 from harnessd.note.titles import name_key
 
 if TYPE_CHECKING:
-    from harnessd.passes.outcome import Outcome
+    from harnessd.distill.outcome import Outcome
 
 _TONES: dict[str, Tone] = {"held": "warn", "failed": "bad"}
 _REMARKS = 3
@@ -38,7 +38,7 @@ def _diff(outcome: "Outcome") -> str:
 
 
 def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
-    from harnessd.passes.outcome import counted
+    from harnessd.distill.outcome import counted
 
     standing, summary = outcome.standing, outcome.summary()
     for diff in outcome.diffs:

@@ -14,7 +14,7 @@ from harnessd.errors import UsageError
 @with_session
 def list_command(session: Session, status: str | None) -> None:
     """List the themes by status, with what is open in each."""
-    from harnessd.views.listing import list_themes
+    from harnessd.reports.listing import list_themes
 
     themes = list_themes(session.root, session.tree, status)
     if session.as_json:
@@ -38,7 +38,7 @@ def list_command(session: Session, status: str | None) -> None:
 @with_session
 def actions_command(session: Session, decisions: bool) -> None:
     """List the open tasks of every theme that is not archived."""
-    from harnessd.views.listing import open_actions
+    from harnessd.reports.listing import open_actions
 
     actions = list(open_actions(session.root, session.tree, only_decisions=decisions))
     for theme in (theme for theme in session.tree.themes.values() if theme.facts.hold and not theme.is_archived):
@@ -61,7 +61,7 @@ def actions_command(session: Session, decisions: bool) -> None:
 @with_session
 def show_command(session: Session, name: str, section: str | None, outline: bool) -> None:
     """Print a note, or a slice of it, with secrets masked."""
-    from harnessd.views.slices import show
+    from harnessd.reports.slices import show
 
     if outline and section is not None:
         raise UsageError("Give either --section or --outline.")
@@ -81,7 +81,7 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
 @with_session
 def search_command(session: Session, words: tuple[str, ...], limit: int) -> None:
     """Find text in the notes and their text files, ignoring case and accents."""
-    from harnessd.views.search import search
+    from harnessd.reports.search import search
 
     found = search(session.root, session.tree, " ".join(words))
     matches = list(islice(found, limit or None))

@@ -6,10 +6,10 @@ import click
 from msgspec.structs import replace
 
 from harnessd.cli.output import say
+from harnessd.plan.batch import Sheet
 from harnessd.plan.gates import linked_entries
 from harnessd.plan.render import render_entry
 from harnessd.plan.schema import Plan, Stay
-from harnessd.plan.sheet import Sheet
 
 
 def review_plan(sheet: Sheet, plan: Plan) -> Plan:

@@ -18,9 +18,9 @@ from harnessd.errors import HarnessError
 from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
-    from harnessd.passes.bench import Bench
+    from harnessd.distill.bench import Bench
+    from harnessd.reports.root import Root
     from harnessd.tree.theme import Theme, Tree
-    from harnessd.views.root import Root
 
 T = TypeVar("T")
 Handler = Callable[..., Any]
@@ -38,14 +38,14 @@ class Session:
     @cached_property
     def root(self) -> "Root":
         """For reading."""
-        from harnessd.views.root import Root
+        from harnessd.reports.root import Root
 
         return Root(self.config)
 
     @cached_property
     def bench(self) -> "Bench":
         """For writing, or calling an engine. Ask for it before `tree`, so that the state is read once."""
-        from harnessd.passes.bench import Bench
+        from harnessd.distill.bench import Bench
 
         self.root = bench = Bench(self.config)
         return bench

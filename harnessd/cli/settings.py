@@ -47,7 +47,7 @@ def show_command(session: Session) -> None:
 @with_session
 def usage_command(session: Session, days: int) -> None:
     """Show calls, tokens and cost for each engine."""
-    from harnessd.views.usage import usage_report
+    from harnessd.reports.usage import usage_report
 
     report = usage_report(session.root, days)
     if session.as_json:

@@ -25,7 +25,7 @@ def init_command(session: Session, folder: str | None) -> None:
 
     DIR is the working directory by default. Nothing that exists is overwritten.
     """
-    from harnessd.passes.scaffold import lay_out_root
+    from harnessd.operations.scaffold import lay_out_root
 
     root = typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").resolve()
     if os.path.lexists(root) and not root.is_dir():
@@ -62,7 +62,7 @@ def init_command(session: Session, folder: str | None) -> None:
 @with_session
 def new_command(session: Session, name: str, folder: str, status: str, privacy: Tier | None) -> None:
     """Make a theme: a folder and its note."""
-    from harnessd.passes.scaffold import new_theme
+    from harnessd.operations.scaffold import new_theme
 
     bench = session.bench
     note = new_theme(bench, session.tree, name, (bench.path / os.path.expanduser(folder)).resolve(), status, privacy)
@@ -103,7 +103,7 @@ def _offer(kinds: list[Kind]) -> str:
 def _write_config(file: Path, root: Path, engine: str) -> None:
     import tomlkit
 
-    from harnessd.disk.durable import write_new
+    from harnessd.system.durable import write_new
 
     document = tomlkit.document()
     document.add(tomlkit.comment("`harnessd config show` lists every setting and its default."))

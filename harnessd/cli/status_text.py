@@ -67,8 +67,8 @@ def fetch_status(config: "Config") -> dict[str, Any]:
     try:
         report: dict[str, Any] = call(config.places.endpoint_file, "status", timeout=ANSWER_SECONDS)
     except NoDaemonError as error:
-        from harnessd.views.root import Root
-        from harnessd.views.status import survey_status, warning
+        from harnessd.reports.root import Root
+        from harnessd.reports.status import survey_status, warning
 
         report = survey_status(Root(config))
         if isinstance(error, NoAnswerError):

@@ -9,8 +9,8 @@ from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.errors import Exit
 
 if TYPE_CHECKING:
-    from harnessd.passes.bench import Opened
-    from harnessd.passes.think import Cited
+    from harnessd.distill.bench import Opened
+    from harnessd.operations.think import Cited
 
 
 @click.command("ask")
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @with_session
 def ask_command(session: Session, name: str, question: tuple[str, ...]) -> int:
     """Have the engine answer a question from a theme's note. Changes nothing."""
-    from harnessd.passes.think import ask
+    from harnessd.operations.think import ask
 
     opened = _open(session, name)
     cited = ask(session.bench, opened, " ".join(question))
@@ -38,7 +38,7 @@ def ask_command(session: Session, name: str, question: tuple[str, ...]) -> int:
 @with_session
 def fresh_test_command(session: Session, name: str) -> int:
     """Test whether a note stands on its own for an agent with no history."""
-    from harnessd.passes.think import fresh_test
+    from harnessd.operations.think import fresh_test
     from harnessd.plan.thinking import FRESH_QUESTIONS
 
     opened = _open(session, name)
@@ -58,7 +58,7 @@ def fresh_test_command(session: Session, name: str) -> int:
 
 
 def _open(session: Session, name: str) -> "Opened":
-    from harnessd.passes.change import refuse_ignored
+    from harnessd.commit.changeset import refuse_ignored
 
     bench, theme = session.bench, session.tree.one(name)
     refuse_ignored(theme)

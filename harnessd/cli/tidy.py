@@ -13,7 +13,7 @@ from harnessd.note.model import STATUSES
 @with_session
 def undo_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
     """Reverse the last pass, of one theme or of the root. Later edits are kept."""
-    from harnessd.passes.undo import prepare_undo
+    from harnessd.operations.undo import prepare_undo
 
     return carry_out(session, prepare_undo(*session.to_write_any(name), errand_of(dry_run)), yes, dry_run)
 
@@ -24,7 +24,7 @@ def undo_command(session: Session, name: str | None, yes: bool, dry_run: bool) -
 @with_session
 def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
     """Merge a note's repetitions, regroup it, and retire its finished actions."""
-    from harnessd.passes.prune import prepare_prune
+    from harnessd.operations.prune import prepare_prune
 
     return carry_out(session, prepare_prune(*session.to_write(name), errand_of(dry_run)), yes, dry_run)
 
@@ -36,7 +36,7 @@ def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
 @with_session
 def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_run: bool) -> int:
     """Move the text files that are loose beside a note into its Incoming."""
-    from harnessd.passes.fold import prepare_fold
+    from harnessd.operations.fold import prepare_fold
 
     return carry_out(session, prepare_fold(*session.to_write(name), file, errand_of(dry_run)), yes, dry_run)
 
@@ -47,7 +47,7 @@ def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_r
 @with_session
 def dedupe_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
     """Delete files that are exact copies of another in the same theme."""
-    from harnessd.passes.dedupe import prepare_dedupe
+    from harnessd.operations.dedupe import prepare_dedupe
 
     return carry_out(session, prepare_dedupe(*session.to_write_any(name), errand_of(dry_run)), yes, dry_run)
 
@@ -59,6 +59,6 @@ def dedupe_command(session: Session, name: str | None, yes: bool, dry_run: bool)
 @with_session
 def set_status_command(session: Session, name: str, status: str, yes: bool, dry_run: bool) -> int:
     """Change a theme's status, and nothing else."""
-    from harnessd.passes.set_status import prepare_status
+    from harnessd.operations.set_status import prepare_status
 
     return carry_out(session, prepare_status(*session.to_write(name), status, errand_of(dry_run)), yes, dry_run)

@@ -16,7 +16,7 @@ def trash_command() -> None:
 @with_session
 def list_command(session: Session) -> None:
     """List the themes that have text in the trash, and the files there."""
-    from harnessd.passes.trash import records_by_theme, scope_of, trashed_files
+    from harnessd.operations.trash import records_by_theme, scope_of, trashed_files
 
     bench = session.bench
     whole = scope_of(bench, session.tree, None)
@@ -41,7 +41,7 @@ def list_command(session: Session) -> None:
 @with_session
 def show_command(session: Session, name: str) -> None:
     """Print a theme's text in the trash, oldest first."""
-    from harnessd.passes.trash import records_by_theme, scope_of
+    from harnessd.operations.trash import records_by_theme, scope_of
 
     scope = scope_of(session.bench, session.tree, name)
     name = scope.name or name
@@ -65,7 +65,7 @@ def show_command(session: Session, name: str) -> None:
 @with_session
 def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
     """Move a file or a folder of the root to the trash, whole."""
-    from harnessd.passes.trash import prepare_put
+    from harnessd.operations.trash import prepare_put
 
     bench, tree, _ = session.to_write_any(None)
     return carry_out(session, prepare_put(bench, tree, file, errand_of(dry_run)), yes, dry_run)
@@ -77,7 +77,7 @@ def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
 @with_session
 def empty_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
     """Delete for good what the trash holds, of one theme or of all."""
-    from harnessd.passes.trash import prepare_empty, scope_of
+    from harnessd.operations.trash import prepare_empty, scope_of
 
     bench, tree, _ = session.to_write_any(None)
     return carry_out(session, prepare_empty(bench, tree, scope_of(bench, tree, name), errand_of(dry_run)), yes, dry_run)

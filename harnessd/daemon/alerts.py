@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from harnessd.daemon.duty import Duty
+from harnessd.daemon.permission import Duty
 from harnessd.daemon.queue import Queue
-from harnessd.passes.bench import Bench
-from harnessd.passes.outcome import counted
+from harnessd.distill.bench import Bench
+from harnessd.distill.outcome import counted
 from harnessd.state.records import Alert
 from harnessd.tree.theme import Theme, Tree
 

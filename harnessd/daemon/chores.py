@@ -2,9 +2,9 @@
 
 from harnessd.daemon.entry import Chore
 from harnessd.daemon.queue import Queue
-from harnessd.passes.bench import Bench
-from harnessd.passes.capture import deliver, themes_with_spool
-from harnessd.passes.prune import needs_pruning, prune
+from harnessd.distill.bench import Bench
+from harnessd.operations.capture import deliver, themes_with_spool
+from harnessd.operations.prune import needs_pruning, prune
 from harnessd.tree.theme import Tree
 
 _DELIVER = Chore("deliver", deliver, calls_engine=False, is_personal=True)

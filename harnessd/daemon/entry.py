@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from harnessd.passes.bench import Bench, Errand
-from harnessd.passes.outcome import Outcome
+from harnessd.distill.bench import Bench, Errand
+from harnessd.distill.outcome import Outcome
+from harnessd.reports.note_status import Ask, Standing
 from harnessd.tree.theme import Theme, Tree
-from harnessd.views.standing import Ask, Standing
 
 
 class Chore(NamedTuple):

@@ -15,15 +15,15 @@ from typing import Any
 from harnessd.config.load import Config, load_config
 from harnessd.control.protocol import FAILED, INVALID_PARAMS, RpcError
 from harnessd.daemon import log
-from harnessd.daemon.keeper import Keeper, Surroundings
+from harnessd.daemon.controller import Keeper, Surroundings
 from harnessd.daemon.methods import Call, Distill, Pause, read_call
 from harnessd.daemon.server import Server
 from harnessd.daemon.surveys import Surveys
 from harnessd.daemon.watcher import Watcher
+from harnessd.distill.bench import Bench
+from harnessd.distill.outcome import Outcome
 from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.errors import ConfigError, HarnessError, UsageError
-from harnessd.passes.bench import Bench
-from harnessd.passes.outcome import Outcome
 from harnessd.system.locks import locked
 from harnessd.system.memory import release_free_memory, share_one_heap
 from harnessd.system.notify import notify

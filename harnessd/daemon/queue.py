@@ -6,18 +6,18 @@ from functools import partial
 from typing import NamedTuple
 
 from harnessd.daemon import log
-from harnessd.daemon.duty import Duty
 from harnessd.daemon.entry import Chore, Entry, Request
-from harnessd.daemon.lookout import Lookout
 from harnessd.daemon.pacing import Pacing, poll_delay
+from harnessd.daemon.permission import Duty
+from harnessd.daemon.tracker import Lookout
+from harnessd.distill.bench import Bench, Errand
+from harnessd.distill.memory import Memory
+from harnessd.distill.outcome import Outcome
+from harnessd.distill.run import distill
 from harnessd.engines.contract import OUTAGES
 from harnessd.errors import HarnessError
-from harnessd.passes.bench import Bench, Errand
-from harnessd.passes.distill import distill
-from harnessd.passes.memory import Memory
-from harnessd.passes.outcome import Outcome
+from harnessd.reports.note_status import Ask, Standing, assess
 from harnessd.tree.theme import Theme, Tree
-from harnessd.views.standing import Ask, Standing, assess
 
 WORKERS = 4
 DISTILL = Chore("distill", distill)

@@ -19,8 +19,8 @@ from typing import Any
 from harnessd.config.places import Places, private_folder
 from harnessd.control import protocol
 from harnessd.control.protocol import MAX_LINE_BYTES, Endpoint, RpcError, encode_line
-from harnessd.disk.durable import write_whole
 from harnessd.errors import HarnessError, cause_of
+from harnessd.system.durable import write_whole
 
 # Under macOS's default of 256 open files. Past it, the client that has been silent longest is dropped.
 _MAX_SKIPPED_BYTES = 32 << 20

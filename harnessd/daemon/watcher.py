@@ -15,7 +15,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from harnessd.config.load import ROOT_MARKER
-from harnessd.daemon.lookout import Lookout
+from harnessd.daemon.tracker import Lookout
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
 

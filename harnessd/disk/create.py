@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from harnessd.disk.durable import make_folder, sync_folder, write_new, write_whole
+from harnessd.system.durable import make_folder, sync_folder, write_new, write_whole
 from harnessd.tree.writer import this_machine, writer_file
 
 

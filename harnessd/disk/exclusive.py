@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError, Hold
-from harnessd.tree.reading import NO_FOLLOW
 
 _TRIES = 25
 _PAUSE_SECONDS = 0.004

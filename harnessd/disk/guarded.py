@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.config.places import private_folder
-from harnessd.disk.durable import make_folder, read_all, sync_file, write_at
 from harnessd.disk.exclusive import NoExclusiveAccessError, busy, exclusive, is_uncontested, let_others_in
 from harnessd.disk.recovery import save_copy
 from harnessd.disk.swap import swap_in
+from harnessd.system.durable import make_folder, read_all, sync_file, write_at
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.reading import read_file, special_file_hold
 

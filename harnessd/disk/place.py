@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from harnessd.disk.create import make_folders
-from harnessd.disk.durable import sync_file, write_new
 from harnessd.disk.remove import move
+from harnessd.system.durable import sync_file, write_new
 
 
 def place_file(base: Path, file: Path, content: bytes | Path, scratch: Path) -> bool:

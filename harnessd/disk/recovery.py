@@ -13,11 +13,11 @@ from urllib.parse import quote, unquote_to_bytes
 import msgspec
 from msgspec import Struct
 
-from harnessd.disk.durable import sync_file, sync_folder, write_new, write_whole
 from harnessd.note.model import digest_of
+from harnessd.system.durable import NO_FOLLOW, sync_file, sync_folder, write_new, write_whole
 from harnessd.system.machine import machine_id
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import NO_FOLLOW, list_names, read_bytes
+from harnessd.tree.reading import list_names, read_bytes
 
 FORMAT = 1
 

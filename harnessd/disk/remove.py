@@ -5,8 +5,8 @@ import filecmp
 import os
 from pathlib import Path
 
-from harnessd.disk.durable import read_all, sync_folder
 from harnessd.disk.exclusive import NoExclusiveAccessError, exclusive
+from harnessd.system.durable import read_all, sync_folder
 from harnessd.tree.hold import changed
 from harnessd.tree.reading import read_file
 

@@ -15,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from harnessd.disk.durable import read_all, sync_folder, write_new
 from harnessd.disk.exclusive import NoExclusiveAccessError, busy, exclusive
 from harnessd.note.model import digest_of
+from harnessd.system.durable import read_all, sync_folder, write_new
 from harnessd.system.machine import machine_id
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.kept import kept_name

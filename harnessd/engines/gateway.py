@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
-from harnessd.engines.child import INSIDE_ENGINE
+from harnessd.engines.adapters.child import INSIDE_ENGINE
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
 from harnessd.errors import UsageError
 from harnessd.plan.prompt import Question
@@ -82,7 +82,8 @@ class Gateway:
         return reply.text
 
     def _engine(self, settings: EngineSettings) -> Engine:
-        return cast(Engine, import_module(f"harnessd.engines.{settings.kind}"))
+        module = "builtin.engine" if settings.kind == "builtin" else f"adapters.{settings.kind}"
+        return cast(Engine, import_module(f"harnessd.engines.{module}"))
 
     def _count_call(self, name: str) -> str:
         """Counted before it is made, and in one step with the check, so that no race or crash gets a free one."""

@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from harnessd.config.load import Config
 from harnessd.config.schema import Settings
+from harnessd.distill.bench import Bench, Errand
+from harnessd.distill.outcome import Outcome
+from harnessd.distill.run import distill
 from harnessd.engines.contract import OUTAGES
 from harnessd.engines.gateway import Gateway
 from harnessd.errors import HarnessError
 from harnessd.evaluation.cases import NEIGHBOUR, Notes
-from harnessd.passes.bench import Bench, Errand
-from harnessd.passes.distill import distill
-from harnessd.passes.outcome import Outcome
-from harnessd.passes.scaffold import blank_note
+from harnessd.operations.scaffold import blank_note
+from harnessd.plan.batch import Sheet
 from harnessd.plan.schema import Plan
-from harnessd.plan.sheet import Sheet
 from harnessd.state.records import State, Usage
 
 

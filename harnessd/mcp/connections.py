@@ -14,7 +14,7 @@ from harnessd import __version__
 from harnessd.config.load import Config
 from harnessd.config.places import private_folder
 from harnessd.config.schema import Tier
-from harnessd.disk.durable import write_whole
+from harnessd.system.durable import write_whole
 from harnessd.tree.hold import HeldError
 from harnessd.tree.reading import list_names
 from harnessd.tree.walk import read_text

@@ -14,18 +14,18 @@ from harnessd import __version__
 from harnessd.config.load import Config, load_config
 from harnessd.config.schema import Tier
 from harnessd.control.client import NoDaemonError, call, nudge
+from harnessd.distill.bench import Bench, Errand
 from harnessd.errors import HarnessError, cause_of
-from harnessd.passes.bench import Bench, Errand
-from harnessd.passes.capture import capture
-from harnessd.passes.delegate import apply_plan, offer_blocks
+from harnessd.operations.agent_plan import apply_plan, offer_blocks
+from harnessd.operations.capture import capture
+from harnessd.reports.agents import read_as_surveyed, status_within, visible_to
+from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
+from harnessd.reports.listing import list_themes
+from harnessd.reports.note_status import Ask
+from harnessd.reports.search import search
+from harnessd.reports.slices import show
+from harnessd.reports.status import survey_status
 from harnessd.tree.theme import Tree
-from harnessd.views.agents import read_as_surveyed, status_within, visible_to
-from harnessd.views.brief import DEFAULT_BUDGET, brief, theme_here
-from harnessd.views.listing import list_themes
-from harnessd.views.search import search
-from harnessd.views.slices import show
-from harnessd.views.standing import Ask
-from harnessd.views.status import survey_status
 
 P = ParamSpec("P")
 _INSTRUCTIONS = (

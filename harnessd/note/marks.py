@@ -1,4 +1,4 @@
-"""The marks a writer can put at the head of a block: `todo:`, `idea:`, `@theme` and the like."""
+"""The marks a writer can put at the head of a block: `todo:`, `idea:` and the like."""
 
 import re
 import unicodedata
@@ -25,19 +25,10 @@ _MARK = re.compile(
     _BULLET + r"(?P<emphasis>[*_]{0,3})(?P<word>(?:[^\W\d_]|[ \u0300-\u036f-]){2,12}?)"
     rf"(?:(?P=emphasis){_COLON}|{_COLON}(?P=emphasis)|(?P<still_open>{_COLON}))(?!//)\s*+"
 )
-_ADDRESS = re.compile(
-    _BULLET + r"(?:@(?P<at>\w[\w\u0300-\u036f-]{0,100}+(?>\.\w{1,100}+)*+)(?:[ \u00a0]?[:,]|(?=\s)|$)"
-    r"|\[\[(?P<link>[^\[\]|#\n]{1,300})(?:\|[^\[\]\n]{0,200})?\]\][ \u00a0]?:)\s*+"
-)
 
 
 class Marked(NamedTuple):
     section: Section
-    rest: str
-
-
-class Address(NamedTuple):
-    theme: str
     rest: str
 
 
@@ -51,11 +42,3 @@ def read_mark(text: str) -> Marked | None:
         return Marked("actions", text[found.start("emphasis") :])
     reopened = found["emphasis"] if found["still_open"] else ""
     return Marked(MARKS[word], reopened + text[found.end() :]) if word in MARKS else None
-
-
-def read_address(text: str) -> Address | None:
-    found = _ADDRESS.match(text)
-    if found is None:
-        return None
-    theme = found["at"] or found["link"].rpartition("/")[2].removesuffix(".md").strip()
-    return Address(theme, text[found.end() :])

@@ -10,9 +10,9 @@ from harnessd.note.markdown import HEADING, LIST_MARKER
 from harnessd.note.model import SECTIONS, Item, Note, Part
 from harnessd.note.splice import Splice
 from harnessd.note.titles import heading_key, title_for
+from harnessd.plan.batch import Sheet
 from harnessd.plan.render import is_list, render_entry
 from harnessd.plan.schema import Plan
-from harnessd.plan.sheet import Sheet
 
 # Entries by heading, None being the part before the first one.
 _ByHeading = dict[str | None, list[str]]

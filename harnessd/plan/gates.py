@@ -10,10 +10,10 @@ from harnessd.note.markdown import OPEN_TASK
 from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, Block, Item
 from harnessd.note.titles import heading_key, is_rules_title
+from harnessd.plan.batch import Sheet
 from harnessd.plan.language import is_translation
 from harnessd.plan.render import render_entry, structure_problem, without_own_address
 from harnessd.plan.schema import Entry, Plan
-from harnessd.plan.sheet import Sheet
 from harnessd.plan.values.compare import Values, missing
 from harnessd.plan.values.value import Kind, Value
 

@@ -3,8 +3,8 @@
 import re
 from textwrap import dedent
 
+from harnessd.note.addresses import read_address
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
-from harnessd.note.marks import read_address
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 

@@ -11,9 +11,9 @@ from harnessd.note.model import Block, Item, Note, plain_lines
 from harnessd.note.opening import SUMMARY_CHARS
 from harnessd.note.secrets import Secrets, mask
 from harnessd.note.titles import fold, name_key
+from harnessd.plan.batch import Sheet
 from harnessd.plan.prompt import as_json
 from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary
-from harnessd.plan.sheet import Sheet
 
 _PROBLEMS_CHARS = 2000
 _NEEDS_NO_ESCAPE = re.compile(r"[\w .-]*+")

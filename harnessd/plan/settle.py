@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from harnessd.note.model import SECTIONS
 from harnessd.note.titles import heading_key, is_rules_title
+from harnessd.plan.batch import Sheet
 from harnessd.plan.gates import Problem, linked_entries
 from harnessd.plan.render import WARNING, own_words, render_entry, structure_problem, without_own_address
 from harnessd.plan.schema import Entry, Plan, Stay
-from harnessd.plan.sheet import Sheet
 
 
 def tidied(plan: Plan) -> Plan:

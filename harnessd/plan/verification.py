@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.titles import fold
+from harnessd.plan.batch import Sheet
 from harnessd.plan.gates import Problem
 from harnessd.plan.prompt import as_json
 from harnessd.plan.render import own_words
 from harnessd.plan.schema import PROTOCOL, Entry, Plan
-from harnessd.plan.sheet import Sheet
 
 # Past this many blocks, one in ten is checked.
 LARGE_VOLUME = 30

@@ -79,9 +79,9 @@ def _spawn(command: list[str], options: dict[str, Any]) -> tuple["subprocess.Pop
             raise
         return child, job.close
     theirs, ours = os.pipe()
-    warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")), str(theirs)]
+    supervisor = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")), str(theirs)]
     try:
-        child = subprocess.Popen([*warden, *command], pass_fds=[theirs], start_new_session=True, **options)
+        child = subprocess.Popen([*supervisor, *command], pass_fds=[theirs], start_new_session=True, **options)
     except BaseException:
         os.close(ours)
         raise

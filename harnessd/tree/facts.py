@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
+from harnessd.note.confidentiality import reads_as_confidential
 from harnessd.note.header import decode, may_be_note, read_header
 from harnessd.note.model import Header, MalformedError, digest_of
 from harnessd.note.parse import conflict_line, is_plainly_clean, parse_note
 from harnessd.note.titles import Titles
 from harnessd.tree.hold import Hold, malformed_hold
-from harnessd.tree.privacy import reads_as_confidential
 
 
 class BlockFacts(Struct, frozen=True, array_like=True):

@@ -7,10 +7,11 @@ from functools import reduce
 from pathlib import Path
 
 from harnessd.config.schema import Tier
+from harnessd.note.confidentiality import reads_as_confidential
 from harnessd.note.header import may_be_note
 from harnessd.note.titles import is_rules_title, name_key
 from harnessd.tree.hold import HeldError
-from harnessd.tree.privacy import is_at_least, reads_as_confidential, tier_of
+from harnessd.tree.privacy import is_at_least, tier_of
 from harnessd.tree.reading import list_names
 from harnessd.tree.walk import read_text
 

@@ -7,9 +7,8 @@ import time
 from pathlib import Path
 
 from harnessd.errors import cause_of
+from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError, Hold
-
-NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 _PIECE_BYTES = 64 << 10
 _MACOS_DATALESS = 0x40000000

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from harnessd.note.foreign import decode_text
 from harnessd.note.titles import name_key
+from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import FILES_FOLDER, Layout
-from harnessd.tree.reading import NO_FOLLOW, read_file, special_file_hold
+from harnessd.tree.reading import read_file, special_file_hold
 from harnessd.tree.theme import Theme
 
 Entry = os.DirEntry[str]

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import pytest
 
-from harnessd.daemon.keeper import Keeper, Surroundings
-from harnessd.passes.bench import Bench
+from harnessd.daemon.controller import Keeper, Surroundings
+from harnessd.distill.bench import Bench
 from harnessd.system.clock import Clock
 from harnessd.system.notify import desktop_command, notify
 from tests.kit.harness import append, eventually, incoming, read

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from harnessd.daemon.lookout import Lookout
+from harnessd.daemon.tracker import Lookout
 from harnessd.daemon.watcher import Watcher
-from harnessd.passes.bench import Bench
+from harnessd.distill.bench import Bench
 from tests.kit.harness import append, eventually
 
 

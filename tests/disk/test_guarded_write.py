@@ -10,9 +10,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from harnessd.disk import swap, trash
+from harnessd.commit import commit
+from harnessd.disk import swap
 from harnessd.disk.swap import swap_in
-from harnessd.passes import commit
+from harnessd.trash import store as trash
 from harnessd.tree.hold import HeldError
 from tests.kit.harness import append, incoming, read
 from tests.safety.faults import Faults, without_syncs

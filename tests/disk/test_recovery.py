@@ -127,7 +127,7 @@ def test_a_recovery_that_keeps_failing_stops_no_other_note(harness, crashed, mon
 
     crashed(TORN)
     other = harness.theme("kitchen", incoming="todo: descale")
-    monkeypatch.setattr("harnessd.passes.recover.overwrite", refuse)
+    monkeypatch.setattr("harnessd.commit.recover.overwrite", refuse)
     assert harness.run("distill").code == 75
     assert incoming(other) == ""
 

@@ -75,7 +75,7 @@ def test_links_lead_somewhere(file):
 
 
 def test_every_page_task_and_finding_is_listed():
-    sources = "".join(file.read_text("utf-8") for file in (PROJECT / "harnessd/views").glob("*.py"))
+    sources = "".join(file.read_text("utf-8") for file in (PROJECT / "harnessd/reports").glob("*.py"))
     codes = set(re.findall(r'Finding\(\s*"([\w-]+)", (?:"error"|"warning"|severity)', sources))
 
     assert len(codes) > 20 and [code for code in codes if f"`{code}`" not in page("docs/tidying.md")] == []

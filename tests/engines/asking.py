@@ -31,7 +31,7 @@ def ask(
 ) -> Reply:
     settings = validate({"engines": {"mine": table}}).engines["mine"]
     setup = Setup("mine", settings, hidden, cancel or threading.Event())
-    return import_module(f"harnessd.engines.{settings.kind}").ask(setup, question or question_about())
+    return import_module(f"harnessd.engines.adapters.{settings.kind}").ask(setup, question or question_about())
 
 
 def failure_of(table: dict[str, object], question: Question | None = None, **surroundings) -> EngineError:

@@ -3,8 +3,8 @@
 import time
 from collections import deque
 
-from harnessd.daemon.keeper import Keeper, Surroundings
-from harnessd.passes.bench import Bench
+from harnessd.daemon.controller import Keeper, Surroundings
+from harnessd.distill.bench import Bench
 from harnessd.system.clock import Clock
 
 MINUTE, HOUR, DAY = 60, 3600, 86400

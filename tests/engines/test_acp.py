@@ -135,6 +135,6 @@ def test_a_missing_agent_is_not_installed(tmp_path):
 
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "acp", None)
-    monkeypatch.delitem(sys.modules, "harnessd.engines._acp_session", raising=False)
+    monkeypatch.delitem(sys.modules, "harnessd.engines.adapters._acp_session", raising=False)
     error = failure_of(agent(""))
     assert (error.kind, "harnessd-notes[acp]" in str(error)) == ("not-installed", True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harnessd.engines import dsh, hermes
+from harnessd.engines.adapters import dsh, hermes
 from harnessd.engines.contract import Reply, Spent
 from tests.engines.asking import MARKER, ask, failure_of, question_about
 from tests.engines.fakes import FakeAgent

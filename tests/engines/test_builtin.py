@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harnessd.config.schema import EngineSettings
-from harnessd.engines import builtin
+from harnessd.engines.builtin import engine as builtin
+from harnessd.engines.builtin.guess import guesser
 from harnessd.engines.contract import EngineError, Setup
-from harnessd.engines.guess import guesser
 from harnessd.note.parse import parse_note
 from harnessd.note.secrets import Secrets
 from harnessd.note.splice import apply_splices
@@ -304,7 +304,7 @@ def test_the_weights_are_read_only_for_a_guess():
 
 def test_guessing_imports_no_numerical_library():
     script = (
-        "import sys, harnessd.engines.builtin as engine\n"
+        "import sys, harnessd.engines.builtin.engine as engine\n"
         f"print(engine.Guesser.load().section({TASK!r}), *{{'numpy', 'scipy', 'sklearn'}} & sys.modules.keys())"
     )
     repository = Path(__file__).parents[2]

@@ -6,16 +6,16 @@ from importlib.resources import files
 
 import pytest
 
-from harnessd.engines.guess.grammar import is_order, with_nouns
-from harnessd.engines.guess.guesser import WEIGHTS_FILE, Guesser
-from harnessd.engines.guess.jottings import guess_jottings
-from harnessd.engines.guess.weights import FORMAT, Linear, Weights, decode, encode
-from harnessd.engines.guess.words import tokens_of
+from harnessd.engines.builtin.guess.grammar import is_order, with_nouns
+from harnessd.engines.builtin.guess.guesser import WEIGHTS_FILE, Guesser
+from harnessd.engines.builtin.guess.jottings import guess_jottings
+from harnessd.engines.builtin.guess.weights import FORMAT, Linear, Weights, decode, encode
+from harnessd.engines.builtin.guess.words import tokens_of
 from harnessd.note.model import SECTIONS
 from training.corpus import HELD_OUT, LANGUAGES, digest_of, read_examples, read_file
 from training.scores import Outcome, interval, report
 
-SHIPPED = (files("harnessd.engines.guess") / WEIGHTS_FILE).read_bytes()
+SHIPPED = (files("harnessd.engines.builtin.guess") / WEIGHTS_FILE).read_bytes()
 
 
 def test_the_weights_are_under_a_megabyte():

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harnessd.engines._scratch import scratch_folder, steady_empty_folder
+from harnessd.engines.adapters._scratch import scratch_folder, steady_empty_folder
 from harnessd.system import process
 from tests.engines.asking import MARKER, ask, failure_of, files_holding
 from tests.engines.fakes import command_engine
@@ -38,7 +38,8 @@ print("done")
 CALLER = """
 import json, os, sys
 from harnessd.config.validate import validate
-from harnessd.engines import command, contract
+from harnessd.engines import contract
+from harnessd.engines.adapters import command
 from harnessd.plan import prompt, schema
 print(os.getpid(), flush=True)
 setup = contract.Setup("mine", validate({"engines": {"mine": json.load(sys.stdin)}}).engines["mine"])

@@ -6,10 +6,10 @@ from unittest import mock
 
 import msgspec
 
-from harnessd.daemon.keeper import Keeper, Surroundings
-from harnessd.engines import command
+from harnessd.daemon.controller import Keeper, Surroundings
+from harnessd.distill.bench import Bench
+from harnessd.engines.adapters import command
 from harnessd.engines.contract import EngineError, Reply
-from harnessd.passes.bench import Bench
 from harnessd.system.clock import Clock
 
 QUIET_SECONDS = 120

@@ -6,7 +6,7 @@ import sys
 from unittest import mock
 
 from harnessd.disk import exclusive
-from harnessd.note.trash import read_records
+from harnessd.trash.format import read_records
 from tests.kit.harness import incoming, note_text, read
 
 OWN_LINES = ("- [ ] Oil the gate", "- The soil is clay.", "- The oven is gas.")

@@ -12,7 +12,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from harnessd.note.trash import read_records
+from harnessd.trash.format import read_records
 from tests.kit.harness import Harness, incoming, note_text, read
 from tests.safety.faults import Faults, without_syncs
 from tests.safety.markers import swap_file

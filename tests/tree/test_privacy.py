@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harnessd.tree.privacy import reads_as_confidential
+from harnessd.note.confidentiality import reads_as_confidential
 from tests.kit.harness import incoming, note_text, read
 
 RULES = "- Beds face south.\n\n### Rules for agents\n- {}"

@@ -1,0 +1,88 @@
+"""Finishing what a crash interrupted. Text that is not recognised is never overwritten."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from harnessd.disk.guarded import OLDER_THAN_ANY_EDIT_NS, overwrite
+from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions
+from harnessd.disk.swap import has_leftovers, sweep
+from harnessd.distill.bench import Bench
+from harnessd.errors import cause_of
+from harnessd.note.titles import name_key
+from harnessd.system.locks import locked
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.holds import note_hold
+from harnessd.tree.reading import read_file
+from harnessd.tree.theme import Tree
+
+
+def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> bool:
+    """Returns whether anything is left for later. Costs a few listings when there is nothing to recover."""
+    if not _has_work(bench, tree):
+        return False
+    with locked(bench.places.locks, "commit", wait_seconds=-1 if waits else 0) as obtained:
+        if obtained:
+            recover_under_lock(bench, tree)
+    return _has_work(bench, tree)
+
+
+def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:
+    """Returns the notes that are still half-written, and why."""
+    torn = {}
+    for folder in _shelters(bench, tree):
+        for copy in copies_in(folder):
+            note = _find_note(copy, tree)
+            try:
+                _resolve(bench, copy, note)
+            except HeldError as error:
+                detail = f"A write was interrupted, and will be completed. {error.hold.detail}"
+                torn[note] = Hold(error.hold.reason, detail, error.hold.since)
+            except OSError as error:
+                # It holds its own note, and no other.
+                detail = f"A write was interrupted, and cannot be completed yet: {cause_of(error)}."
+                torn[note] = Hold("read-only", f"{detail} Free some space or check the permissions.")
+        with suppress(OSError):
+            sweep(folder)
+    return torn
+
+
+def _has_work(bench: Bench, tree: Tree) -> bool:
+    return any(has_copies(folder) or has_leftovers(folder) for folder in _shelters(bench, tree))
+
+
+def _shelters(bench: Bench, tree: Tree) -> list[Path]:
+    # A file displaced on another volume than the trash stays beside its note.
+    elsewhere = [theme.folder for theme in tree.themes.values() if theme.identity[0] != tree.identity[0]]
+    return [bench.places.recovery, *bench.trash_folders(tree), *elsewhere]
+
+
+def _find_note(copy: Copy, tree: Tree) -> Path:
+    """The theme may have been moved or renamed since the crash."""
+    if os.path.lexists(copy.note):
+        return copy.note
+    files = [theme.file for theme in tree.themes.values()]
+    for file in files:
+        with suppress(OSError):
+            if file.lstat().st_ino == copy.inode:
+                return file
+    namesakes = [file for file in files if name_key(file.name) == name_key(copy.note.name)]
+    return namesakes[0] if len(namesakes) == 1 else copy.note
+
+
+def _resolve(bench: Bench, copy: Copy, note: Path) -> None:
+    try:
+        found = read_file(note)
+    except FileNotFoundError:
+        keep_versions(copy, None)
+        return
+    if copy.is_whole(found):
+        discard(copy, once_synced=note)
+    elif not copy.is_torn(found):
+        keep_versions(copy, found)
+    elif hold := note_hold(note, bench.settings.watch, bench.clock.wall()):
+        raise HeldError(hold)
+    else:
+        # The size may not change, and Windows has no other time by which a survey or a sync client could tell.
+        overwrite(note, found, copy.new, note.lstat().st_mtime_ns + OLDER_THAN_ANY_EDIT_NS, None)
+        discard(copy)

@@ -1,0 +1,1 @@
+"""The main job: batches of drafts, planned, checked, and filed or transferred."""

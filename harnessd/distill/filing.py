@@ -1,0 +1,157 @@
+"""Committing one checked plan, along with the blocks on their way to other themes."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from harnessd.commit.commit import Desk, at_desk
+from harnessd.commit.history import record_step, step_of
+from harnessd.commit.revision import Revision, revise
+from harnessd.distill.bench import Bench, Errand, Opened, Proposal
+from harnessd.distill.memory import Memory
+from harnessd.distill.outcome import Diff, Outcome
+from harnessd.distill.transfers import Shipment, prepare_shipment
+from harnessd.note.model import Block, Note, Passage
+from harnessd.note.splice import remove_blocks
+from harnessd.plan.edits import splices_for
+from harnessd.plan.render import WARNING
+from harnessd.plan.schema import Plan
+from harnessd.tree.hold import HeldError, Hold, changed
+
+_ATTEMPTS = 3
+
+
+class Filing:
+    """One pass's commits. In a dry run they are only imagined, and nothing is remembered."""
+
+    def __init__(self, bench: Bench, errand: Errand, outcome: Outcome, circumstances: str) -> None:
+        self._bench = bench
+        self._errand = errand
+        self._outcome = outcome
+        self._circumstances = circumstances
+        self._token = secrets.token_hex(8)
+        # Blocks that the pass has not seen, made by two others coming together.
+        self.merged: list[Block] = []
+        self.deferred: Hold | None = None
+
+    def leave(self, opened: Opened, blocks: Iterable[Block], reason: str) -> None:
+        self._leave_each(opened, dict.fromkeys(blocks, reason))
+
+    def _leave_each(self, opened: Opened, reasons: Mapping[Block, str]) -> None:
+        for block, reason in reasons.items():
+            why = _shortened(reason, 200).rstrip(".") or "the engine gave no reason"
+            self._outcome.remarks.append(f"“{_shortened(block.text, 40)}” stays: {why}.")
+        if not self._errand.dry_run:
+            Memory(self._bench, opened.key).stay((block.hash for block in reasons), self._circumstances)
+
+    def accept(self, opened: Opened, proposal: Proposal) -> None:
+        """What needs no write is remembered at once, so that no hold or crash makes it cost a second call."""
+        sheet, plan = proposal.sheet, proposal.plan
+        self._leave_each(opened, {sheet.blocks[stay.block]: stay.reason for stay in plan.stays})
+        if self._errand.dry_run:
+            return
+        memory = Memory(self._bench, opened.key)
+        routes = _routes_of(proposal)
+        for name in set(routes.values()):
+            memory.bound_for((block.hash for block, theme in routes.items() if theme == name), name)
+        if any(sheet.blocks[block].in_paste for block in plan.leaving()):
+            memory.pasted([block for block in opened.note.blocks if block.in_paste])
+
+    def commit(self, opened: Opened, proposal: Proposal | None, *, as_read: bool = False) -> Opened:
+        """Returns the note as it then is. With `as_read`, any change to it since `opened` stops the commit."""
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                with at_desk(self._bench, opened.tree, self._errand) as desk:
+                    return self._attempt(desk, opened, proposal, as_read)
+            except HeldError as error:
+                # Both may be a matter of milliseconds: a save, or a program that reads the note.
+                if attempt == _ATTEMPTS or error.hold.reason not in ("changed", "open-in-editor"):
+                    raise
+        raise AssertionError
+
+    def _attempt(self, desk: Desk, read: Opened, proposal: Proposal | None, as_read: bool) -> Opened:
+        bench = self._bench
+        opened = read if self._errand.dry_run else bench.open(read.tree, read.theme)
+        was_withdrawn = opened.theme.is_ignored or (opened.theme.header.mode and not self._errand.ask.explicitly)
+        if was_withdrawn or (as_read and opened.note.digest != read.note.digest):
+            raise changed(opened.theme.file)
+        if proposal is not None:
+            sheet = proposal.sheet.rebound(proposal.plan, opened.note)
+            if sheet is None:
+                raise changed(opened.theme.file)
+            proposal = replace(proposal, sheet=sheet)
+        removed = _removals(proposal)
+        known = bench.state.note(opened.key).blocks
+        routes = {block: known[block.hash].sent_to for block in opened.note.blocks if block.hash in known}
+        routes |= _routes_of(proposal)
+        barred = {facts.hash for facts in opened.theme.facts.blocks if facts.secret}
+        routes = {
+            block: name for block, name in routes.items() if name and block not in removed and block.hash not in barred
+        }
+        shipment = prepare_shipment(bench, desk, opened, routes, known)
+        self.deferred = shipment.deferred or self.deferred
+        self.leave(opened, shipment.refused, "the theme it is meant for no longer takes it")
+        removed |= {block: f"to {name}" for block, name in shipment.leaving.items()}
+        if not removed:
+            return opened
+        plan = replace(proposal.plan, transfers=()) if proposal else Plan()
+        blocks = [passage for passage in removed if isinstance(passage, Block)]
+        splices = [*(splices_for(plan, proposal.sheet) if proposal else ()), *remove_blocks(opened.note, blocks)]
+        revision = revise(opened.note, splices, removed, bench.titles)
+        if revision is None:
+            self.leave(opened, blocks, "filing it would change the note's structure")
+            return opened
+        if self._errand.dry_run:
+            for write in shipment.writes:
+                self._outcome.add_diff(Diff(write.theme.path, write.old.decode(), write.new.decode()))
+            self._outcome.add_diff(Diff(opened.theme.path, opened.note.text, revision.after.text))
+        else:
+            self._write(desk, opened, revision, shipment, proposal.stamp if proposal else bench.stamp())
+        self._count(plan, shipment, opened.note, revision.after)
+        return opened._replace(note=revision.after)
+
+    def _write(self, desk: Desk, opened: Opened, revision: Revision, shipment: Shipment, stamp: str) -> None:
+        bench, memory = self._bench, Memory(self._bench, opened.key)
+        write = revision.write(opened.theme, stamp)
+        desk.check(write)
+        memory.sent((block.hash for block in shipment.leaving), stamp)
+        for key, hashes in shipment.arriving.items():
+            Memory(bench, key).arriving(hashes)
+        desk.commit([*shipment.writes, write])
+        bench.shelf.pop(opened.key, None)
+        memory.keep_only(revision.after, (passage.hash for passage in revision.removed))
+        record_step(bench.state.store, opened.key, self._token, bench.clock.wall(), step_of(revision, shipment.leaving))
+
+    def _count(self, plan: Plan, shipment: Shipment, before: Note, after: Note) -> None:
+        outcome = self._outcome
+        outcome.entries.update(entry.section for entry in plan.entries)
+        outcome.transfers.update(shipment.leaving.values())
+        outcome.blocks_filed += len(plan.filed())
+        outcome.replaced += len(plan.replaced())
+        outcome.covered += len(plan.covered)
+        outcome.noise += len(plan.noise)
+        outcome.decisions += sum(WARNING in entry.text for entry in plan.entries)
+        known = {block.hash for block in before.blocks}
+        self.merged += [block for block in after.blocks if block.hash not in known]
+
+
+def _routes_of(proposal: Proposal | None) -> dict[Block, str]:
+    if proposal is None:
+        return {}
+    sheet = proposal.sheet
+    return {sheet.blocks[move.block]: sheet.target_named(move.theme) or "" for move in proposal.plan.transfers}
+
+
+def _removals(proposal: Proposal | None) -> dict[Passage, str]:
+    if proposal is None:
+        return {}
+    sheet, plan = proposal.sheet, proposal.plan
+    removed: dict[Passage, str] = {sheet.items[item]: "replaced" for item in plan.replaced()}
+    removed |= {sheet.blocks[block]: "filed" for block in (*plan.filed(), *(cover.block for cover in plan.covered))}
+    return removed | {sheet.blocks[block]: "noise" for block in plan.noise}
+
+
+def _shortened(text: str, width: int) -> str:
+    words = " ".join(text[: 5 * width].split())
+    return words if len(words) <= width else f"{words[: width - 1]}…"

@@ -1,0 +1,107 @@
+"""What a pass did, and where it left the note."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from harnessd.engines.contract import EngineError
+from harnessd.errors import RootMissingError, StateError, cause_of
+from harnessd.note.model import SECTIONS
+from harnessd.reports.note_status import Standing
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.theme import Theme
+
+
+class Diff(NamedTuple):
+    path: str
+    old: str
+    new: str
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+@dataclass
+class Outcome:
+    theme: Theme
+    # None when the note is clean.
+    standing: Standing | None = None
+    entries: Counter[str] = field(default_factory=Counter)
+    transfers: Counter[str] = field(default_factory=Counter)
+    blocks_filed: int = 0
+    replaced: int = 0
+    covered: int = 0
+    noise: int = 0
+    retired: int = 0
+    moved: int = 0
+    captured: int = 0
+    # New ⚠ entries.
+    decisions: int = 0
+    # Problems that the gates found in the engine's first answers.
+    refusals: int = 0
+    # None when nothing needed verifying.
+    verified: bool | None = None
+    error: EngineError | None = None
+    # For the terminal only, as they may quote the note.
+    remarks: list[str] = field(default_factory=list)
+    diffs: list[Diff] = field(default_factory=list)
+
+    def add_diff(self, diff: Diff) -> None:
+        """One that carries on from an earlier batch's is shown with it."""
+        for index, earlier in enumerate(self.diffs):
+            if (earlier.path, earlier.new) == (diff.path, diff.old):
+                self.diffs[index] = earlier._replace(new=diff.new)
+                return
+        self.diffs.append(diff)
+
+    def summary(self) -> str:
+        """What went where, in counts: fit for a log."""
+        filed = ", ".join(f"{self.entries[name]} to {name.title()}" for name in SECTIONS if self.entries[name])
+        parts = [
+            filed,
+            self.replaced and f"{counted(self.replaced, 'item')} replaced",
+            self.moved and f"{counted(self.moved, 'item')} regrouped",
+            self.retired and f"{counted(self.retired, 'item')} retired",
+            *(f"{count} sent to {name}" for name, count in self.transfers.items()),
+            self.covered and f"{self.covered} already there",
+            self.noise and f"{self.noise} trashed as noise",
+            self.captured and f"{counted(self.captured, 'capture')} delivered",
+        ]
+        return ", ".join(part for part in parts if isinstance(part, str) and part)
+
+    def report(self) -> dict[str, Any]:
+        standing = self.standing
+        return {
+            "name": self.theme.name,
+            "path": self.theme.path,
+            "state": standing.state if standing else "clean",
+            "reason": standing.reason if standing else None,
+            "detail": standing.detail if standing else "",
+            "filed": {section: self.entries[section] for section in SECTIONS},
+            "transfers": dict(self.transfers),
+            "replaced": self.replaced,
+            "covered": self.covered,
+            "noise": self.noise,
+            "decisions": self.decisions,
+        }
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Turns whatever may stop a pass into the note's standing, so that one note never stops the others."""
+        try:
+            yield
+        except HeldError as error:
+            self.standing = Standing.held(error.hold)
+        except RootMissingError as error:
+            self.standing = Standing.held(Hold("changed", str(error)))
+        except EngineError as error:
+            self.error = error
+            self.standing = Standing("failed", "engine-error", str(error))
+        except StateError as error:
+            self.standing = Standing("failed", "write-error", str(error))
+        except OSError as error:
+            detail = f"A write failed: {cause_of(error)}. No text is lost. Free some space or check the permissions."
+            self.standing = Standing("failed", "write-error", detail)

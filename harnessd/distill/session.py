@@ -1,0 +1,121 @@
+"""Calls to an engine, each under the tier that its subject has at that moment."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct
+
+from harnessd.config.schema import Tier
+from harnessd.distill.bench import Bench, Opened
+from harnessd.engines.contract import EngineError
+from harnessd.engines.routing import may_take, request_chars, route, verifier_of
+from harnessd.errors import HarnessError
+from harnessd.note.model import digest_of
+from harnessd.plan.gates import Problem
+from harnessd.plan.prompt import Question
+from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.request import with_problems
+from harnessd.plan.verification import Check, Verdict, Verdicts, problems_from, verify_requests
+from harnessd.tree.hold import HeldError, Hold
+
+T = TypeVar("T", bound=Struct)
+# By engine, and the digest of the message.
+_Replies = dict[tuple[str, str], str]
+# By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
+_interrupted: "WeakKeyDictionary[Bench, dict[str, _Replies]]" = WeakKeyDictionary()
+
+
+class UnusableEngineError(EngineError):
+    """Twice in a row, no answer could be read."""
+
+    def __init__(self, engine: str, cause: UnusableReplyError) -> None:
+        super().__init__(engine, "bad-output", f"twice, {cause}")
+
+
+class Consultation:
+    """About one theme; or, given a tier, about text that belongs to none."""
+
+    def __init__(self, bench: Bench, subject: Opened | Tier) -> None:
+        self._bench = bench
+        self._opened = subject if isinstance(subject, Opened) else None
+        self.tier = subject.theme.tier if isinstance(subject, Opened) else subject
+        engine = route(bench.settings, self.tier, self._opened.theme.header.engine if self._opened else "")
+        if isinstance(engine, Hold):
+            raise HeldError(engine)
+        self.engine = engine
+        self.settings = bench.settings.engines[engine]
+        self._replies: _Replies = {}
+        self._earlier: _Replies = {}
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        """If an outage or the budget interrupts these calls, the next attempt does not pay again for those made."""
+        kept, key = _interrupted.setdefault(self._bench, {}), self._opened.key if self._opened else ""
+        self._earlier = kept.pop(key, {})
+        try:
+            yield
+        except (HeldError, EngineError) as error:
+            if self._replies and not isinstance(error, UnusableEngineError):
+                kept[key] = self._replies
+            raise
+
+    def room(self, task: str, engine: str = "") -> int:
+        return request_chars(self._bench.settings.engines[engine or self.engine], task)
+
+    def takes(self, task: str, engine: str | None) -> bool:
+        """Whether that engine is named, may see this theme, and knows the task."""
+        return may_take(self._bench.settings, engine, self.tier, task)
+
+    def require(self, task: str) -> None:
+        if self.settings.kind == "builtin":
+            raise HarnessError(f"The builtin engine cannot do `{task}`.", "Choose another: see `harnessd doctor`.")
+        if not self.takes(task, self.engine):
+            raise HarnessError(
+                f"The engine '{self.engine}' does not take the task `{task}`.", f'Add "{task}" to its `tasks`.'
+            )
+
+    def can_repair(self, engine: str) -> bool:
+        """`builtin` would only say the same again."""
+        return self._bench.settings.engines[engine].kind != "builtin"
+
+    def is_verbatim(self, engine: str) -> bool:
+        return self._bench.settings.engines[engine].wording == "verbatim"
+
+    def ask(self, task: str, request: Struct, answer_type: type[T], engine: str = "") -> T:
+        """Raises HeldError, EngineError or UnusableReplyError."""
+        if self._opened:
+            tree, theme = self._bench.locate(self._opened.tree, self._opened.theme)
+            self._opened, self.tier = self._opened._replace(tree=tree, theme=theme), theme.tier
+        engine, question = engine or self.engine, Question(task, request, answer_type)
+        asked = (engine, digest_of(question.message.encode()))
+        reply = self._earlier.pop(asked, None)
+        self._replies[asked] = self._bench.gateway.ask(engine, self.tier, question) if reply is None else reply
+        return read_answer(self._replies[asked], answer_type)
+
+    def insist(self, task: str, request: Struct, answer_type: type[T]) -> T:
+        """One more try, with the problem named, when the first answer cannot be read."""
+        try:
+            return self.ask(task, request, answer_type)
+        except UnusableReplyError as first:
+            try:
+                return self.ask(task, with_problems(request, [str(first)], self.room(task)), answer_type)
+            except UnusableReplyError as second:
+                raise UnusableEngineError(self.engine, second) from None
+
+    def verifier(self) -> str | None:
+        return verifier_of(self._bench.settings, self.engine, self.tier)
+
+    def verify(self, checks: Sequence[Check]) -> tuple[list[Problem], bool]:
+        """The checks that did not pass, and whether the verifier refused any, rather than failing to answer."""
+        engine = self.verifier() or self.engine
+        verdicts: list[Verdict] = []
+        theme = self._opened.theme.name if self._opened else ""
+        for request in verify_requests(theme, checks, self.room("verify", engine)):
+            try:
+                verdicts += self.ask("verify", request, Verdicts, engine).verdicts
+            except UnusableReplyError:
+                continue
+        asked = {check.id for check in checks}
+        return problems_from(checks, verdicts), any(not verdict.ok and verdict.id in asked for verdict in verdicts)

@@ -1,0 +1,131 @@
+"""Running an engine as a child process: an empty folder, an allow-listed environment, a deadline."""
+
+import errno
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harnessd.engines.adapters._scratch import scratch_folder as scratch_folder
+from harnessd.engines.contract import EngineError, FailureKind, Setup
+from harnessd.errors import cause_of
+from harnessd.system.process import Finished, find_program, run
+from harnessd.system.sandbox import hiding
+
+# Set in every engine, so that one which calls harnessd cannot start a pass.
+INSIDE_ENGINE = "HARNESSD_INSIDE_ENGINE"
+_LINE_TOO_LONG = 206
+# The program is there and will not run. The supervisor, bubblewrap and a `#!/usr/bin/env` line each say so their way.
+_CANNOT_START = re.compile(
+    rb"(?:cannot be started|bwrap: execvp .+|(?:/usr/bin/)?env: .+)"
+    rb": (No such file or directory|Permission denied|Exec format error)\s*"
+)
+
+# No API key is here: one that happens to be exported would move a subscriber to metered billing.
+_ALLOWED = re.compile(
+    r"PATH|HOME|USER|LOGNAME|USERNAME|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP"
+    r"|(?:HTTPS?|ALL|NO)_PROXY|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|USERPROFILE|HOMEDRIVE|HOMEPATH|(?:LOCAL)?APPDATA"
+    r"|PROGRAM(?:DATA|FILES|FILES\(X86\)|W6432)|PROCESSOR_ARCHITECTURE|__CF_USER_TEXT_ENCODING",
+    re.IGNORECASE,
+)
+_TOO_LONG = (
+    r"context.?(?:length|window|size|overflow)|(?:prompt|input).(?:is )?too.(?:long|large)"
+    r"|token count.{0,40}exceeds|exceeds the maximum length"
+)
+_SYMPTOMS: tuple[tuple[FailureKind, str], ...] = (
+    ("rate-limited", r"\b429\b|rate.?limit|too many requests|usage limit|quota"),
+    ("prompt-truncated", _TOO_LONG),
+    # Codex passes on the words of a 404, and not its status.
+    ("unknown-model", r"(?:no such|unknown) model|\bmodel(?: \S{1,100})?.(?:not.found|does not exist)"),
+    (
+        "logged-out",
+        r"\b40[13]\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|/login|api.?key|authenticat",
+    ),
+    ("offline", r"connection.(?:error|refused|failed)|econnrefused|enotfound|unreachable|(?:unable to|cannot) connect"),
+    ("offline", r"\b(?:50[234]|529)\b|overloaded|high demand|fetch failed|error sending request"),
+)
+_STATUSES: dict[int, FailureKind] = {
+    **dict.fromkeys((401, 402, 403), "logged-out"),
+    **dict.fromkeys((407, 502, 503, 504, 529), "offline"),
+    404: "unknown-model",
+    413: "prompt-truncated",
+    429: "rate-limited",
+}
+
+
+def environment(setup: Setup, recipe: Mapping[str, str] | None = None) -> dict[str, str]:
+    """What the engine sees: the allow-list, `pass_env`, its kind's own variables, then `env`."""
+    settings = setup.settings
+    kept = {name: text for name, text in os.environ.items() if _ALLOWED.fullmatch(name) or name in settings.pass_env}
+    return {**kept, **(recipe or {}), **settings.env, INSIDE_ENGINE: "1"}
+
+
+def located(setup: Setup, program: str, env: Mapping[str, str]) -> str:
+    try:
+        return find_program(program, env.get("PATH"))
+    except (OSError, ValueError):
+        raise EngineError(setup.name, "not-installed", f"no program '{program}' was found") from None
+
+
+def confined(setup: Setup, command: Sequence[str], env: Mapping[str, str]) -> list[str]:
+    """The command with its program resolved, behind the sandbox where there is one."""
+    program = located(setup, command[0], env)
+    sandbox = hiding(setup.hidden) if setup.settings.sandbox else []
+    if sandbox and any(Path(program).resolve().is_relative_to(folder.resolve()) for folder in setup.hidden):
+        fact = "it lies in a folder that is hidden from engines: move it, or set sandbox = false"
+        raise EngineError(setup.name, "not-installed", fact)
+    return [*sandbox, program, *command[1:]]
+
+
+def run_engine(setup: Setup, command: Sequence[str], *, stdin: str, cwd: Path, env: Mapping[str, str]) -> Finished:
+    """Returns only a run that ended by itself, whatever its exit code."""
+    timeout = setup.settings.timeout_seconds
+    try:
+        finished = run(
+            confined(setup, command, env),
+            stdin=stdin.encode(),
+            cwd=cwd,
+            env=env,
+            timeout_seconds=timeout,
+            cancel=setup.cancel,
+        )
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.E2BIG or getattr(error, "winerror", None) == _LINE_TOO_LONG:
+            raise EngineError(setup.name, "prompt-truncated", "too long for a command line") from None
+        raise EngineError(setup.name, "not-installed", cause_of(error)) from None
+    refuse_unstarted(setup, finished.exit_code, finished.stderr)
+    if finished.ending == "timeout":
+        raise EngineError(setup.name, "timeout", f"{timeout:g} s", said=last_words(finished))
+    if finished.ending == "too-much-output":
+        raise EngineError(setup.name, "bad-output", "over 8 MiB of output")
+    if finished.ending == "cancelled":
+        raise EngineError(setup.name, "cancelled")
+    return finished
+
+
+def refuse_unstarted(setup: Setup, exit_code: int, stderr: bytes) -> None:
+    if exit_code and (cause := _CANNOT_START.fullmatch(stderr)):
+        fact = f"it or its interpreter: {cause[1].decode()}"
+        raise EngineError(setup.name, "not-installed", fact, said=stderr.decode("utf-8", "replace"))
+
+
+def output_of(setup: Setup, finished: Finished) -> str:
+    try:
+        return finished.stdout.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise EngineError(setup.name, "bad-output", "its output is not UTF-8") from None
+
+
+def last_words(finished: Finished) -> str:
+    return (finished.stderr.strip() or finished.stdout[-2000:]).decode("utf-8", "replace")
+
+
+def diagnose(message: str) -> FailureKind:
+    """What an engine's error message points to."""
+    return next((kind for kind, symptom in _SYMPTOMS if re.search(symptom, message, re.IGNORECASE)), "crashed")
+
+
+def kind_of_status(status: int, message: str) -> FailureKind:
+    """What a server's refusal points to. Its message may quote the note, so that alone never means an outage."""
+    return _STATUSES.get(status) or ("prompt-truncated" if re.search(_TOO_LONG, message, re.IGNORECASE) else "crashed")

@@ -1,0 +1,131 @@
+"""The `openai` kind: any server that speaks Chat Completions, such as Ollama, llama.cpp, vLLM or OpenRouter."""
+
+import json
+import os
+import re
+import time
+
+from harnessd import __version__
+from harnessd.engines.adapters._http import Response, post
+from harnessd.engines.adapters._narrow import narrowed_schema
+from harnessd.engines.adapters._report import Report, having, last, read_report
+from harnessd.engines.adapters.child import kind_of_status
+from harnessd.engines.contract import EngineError, Reply, Setup, Spent
+from harnessd.engines.discovery import host_of
+from harnessd.plan.prompt import Question
+
+_ZERO_RETENTION = {"zdr": True, "data_collection": "deny"}
+# How servers refuse a parameter they do not know. OpenRouter's "Provider returned error" must not match.
+_REFUSALS = {
+    "reasoning_effort": r"reasoning.effort|support thinking",
+    "response_format": r"response.format|json.schema",
+    "provider": r"(?:unrecognized|unknown) (?:request argument supplied|parameter|name|field):? \W{0,2}provider\b",
+}
+# Tokenizers cut text at least this finely before they look anything up.
+_PIECE = re.compile(r"[^\w\s]?[^\W\d]+|\d{1,3}|[^\w\s]+")
+_TOKENS_PER_PIECE_AT_LEAST = 0.85
+_SMALLEST_CONTEXT = 2048
+
+
+def ask(setup: Setup, question: Question) -> Reply:
+    settings = setup.settings
+    # A hosted model has the schema at the head of its prompt, where one that varies would defeat the cache.
+    schema = narrowed_schema(question) if settings.privacy == "local" else question.schema
+    body: dict[str, object] = {
+        "model": settings.model,
+        "messages": [
+            {"role": "system", "content": question.instructions},
+            {"role": "user", "content": question.message},
+        ],
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": question.task, "strict": True, "schema": schema},
+        },
+        "reasoning_effort": settings.effort or "low",
+        "stream": False,
+    }
+    if settings.privacy == "zdr":
+        body["provider"] = _ZERO_RETENTION
+    return _read(setup, question, _send(setup, body))
+
+
+def _send(setup: Setup, body: dict[str, object]) -> Response:
+    """A request refused for a parameter that the server can do without goes again, without it."""
+    settings = setup.settings
+    base, mark, query = (settings.base_url or "").partition("?")
+    url = f"{base.rstrip('/')}/chat/completions{mark}{query}"
+    optional = {"response_format"}
+    if settings.effort is None:
+        optional.add("reasoning_effort")
+    if not f".{host_of(url)}".rstrip(".").endswith(".openrouter.ai"):
+        optional.add("provider")
+    headers = _headers(setup)
+    deadline = time.monotonic() + settings.timeout_seconds
+    while True:
+        response = post(setup, url, headers, json.dumps(body).encode(), deadline)
+        said = response.body.decode("utf-8", "replace") if response.status in (400, 422) else ""
+        refused = {key for key in optional & body.keys() if re.search(_REFUSALS[key], said, re.IGNORECASE)}
+        if not refused:
+            return response
+        body = {key: value for key, value in body.items() if key not in refused}
+
+
+def _headers(setup: Setup) -> dict[str, str]:
+    headers = {"Content-Type": "application/json", "User-Agent": f"harnessd/{__version__}"}
+    if setup.settings.api_key_env:
+        key = os.environ.get(setup.settings.api_key_env, "").strip()
+        if not re.fullmatch(r"[ -~]+", key):
+            # The setting is not quoted: people paste the key itself there.
+            raise EngineError(setup.name, "logged-out", "the variable that `api_key_env` names holds no key")
+        headers["Authorization"] = f"Bearer {key}"
+    return headers
+
+
+def _read(setup: Setup, question: Question, response: Response) -> Reply:
+    if 300 <= response.status < 400:
+        raise EngineError(setup.name, "offline", f"HTTP {response.status}, a redirect: correct `base_url`")
+    if response.status != 200:
+        raise _refusal(setup, response.status, response.body.decode("utf-8", "replace"), Spent())
+    try:
+        report = read_report(response.body.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise EngineError(setup.name, "bad-output", "its output is not UTF-8") from None
+    spent = _spent(report["usage"])
+    choice = last(report["choices"].members[:1])
+    # OpenRouter has sent its 200 by the time a provider fails.
+    if error := report["error"] or choice["error"]:
+        raise _refusal(setup, error["code"].count or 200, json.dumps(error.value), spent)
+    read_tokens = spent.input_tokens + spent.cached_tokens
+    if _was_shortened(question, read_tokens, by_ollama=report["system_fingerprint"].text == "fp_ollama"):
+        raise EngineError(setup.name, "prompt-truncated", f"it read only {read_tokens} tokens", spent=spent)
+    stop = choice["finish_reason"].text
+    if stop == "length":
+        raise EngineError(setup.name, "cut-off", spent=spent)
+    content = choice["message"]["content"]
+    text = content.text or "".join(part["text"].text for part in having(content.members, "type", "text"))
+    if stop in ("content_filter", "error") or not text:
+        said = choice["message"]["refusal"].text
+        raise EngineError(setup.name, "bad-output", "it holds no finished message", said=said, spent=spent)
+    return Reply(text, spent)
+
+
+def _was_shortened(question: Question, read_tokens: int, *, by_ollama: bool) -> bool:
+    """Ollama drops what does not fit its context and answers all the same; only its count shows it."""
+    # A small excess hides within the estimate below, but leaves a count that is exactly a usual context size.
+    if by_ollama and read_tokens >= _SMALLEST_CONTEXT and read_tokens.bit_count() == 1:
+        return True
+    return 0 < read_tokens < _TOKENS_PER_PIECE_AT_LEAST * len(_PIECE.findall(question.prompt))
+
+
+def _refusal(setup: Setup, status: int, said: str, spent: Spent) -> EngineError:
+    if key := os.environ.get(setup.settings.api_key_env or "", "").strip():
+        said = said.replace(key, "[key]")
+    return EngineError(setup.name, kind_of_status(status, said), f"HTTP {status}", said=said, spent=spent)
+
+
+def _spent(usage: Report) -> Spent:
+    prompt = usage["prompt_tokens"].count
+    cached = usage["prompt_tokens_details"]["cached_tokens"].count or usage["prompt_cache_hit_tokens"].count
+    # Nearly all servers count cached tokens within the prompt's.
+    fresh = prompt - cached if prompt >= cached else prompt
+    return Spent(fresh, cached, usage["completion_tokens"].count, usage["cost"].number)

@@ -1,0 +1,1 @@
+"""The `builtin` kind of engine, which works offline and never rewords."""

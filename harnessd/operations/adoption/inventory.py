@@ -1,0 +1,155 @@
+"""A read-only look at a folder to adopt: its texts, its documents, and what must stay whole or in place."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from harnessd.config.schema import Tier
+from harnessd.distill.bench import Bench
+from harnessd.errors import UsageError
+from harnessd.note.redaction import secret_lines
+from harnessd.note.secrets import mask
+from harnessd.reports.drift import ROOT_TEXTS
+from harnessd.tree.foreign import DeclaredTiers
+from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import is_prose_name
+from harnessd.tree.reading import is_evicted, list_names
+from harnessd.tree.sync import conflict_copies
+from harnessd.tree.theme import Tree
+from harnessd.tree.walk import (
+    Entry,
+    is_document,
+    is_folder,
+    is_tool_folder,
+    path_from,
+    read_text,
+    text_or_nothing,
+    walk,
+)
+
+# A longer one is a resource, such as a manuscript or an export.
+_MAX_TEXT_BYTES = 512 << 10
+_MAX_SEARCHED_BYTES = 4 << 20
+_START_CHARS = 300
+_CANVAS_FILE = re.compile(r'"file"\s*:\s*"([^"]{1,1000})"')
+_TOOL_MARKS = frozenset(
+    {".git", "package.json", "pyproject.toml", "setup.py", "makefile", "cargo.toml", "go.mod", "pom.xml"}
+    | {"index.html", "_config.yml", "mkdocs.yml", "hugo.toml", "dockerfile", "cmakelists.txt", "main.tex"}
+)
+_PACKAGES = (".scriv", ".pages", ".numbers", ".key", ".app", ".rtfd", ".textbundle", ".photoslibrary", ".xcodeproj")
+
+
+class Source(NamedTuple):
+    text: str
+    tier: Tier
+
+    @property
+    def start(self) -> str:
+        return " ".join(mask(self.text)[: 2 * _START_CHARS].split())[:_START_CHARS]
+
+
+@dataclass
+class Inventory:
+    """Paths are from the root."""
+
+    texts: dict[str, Source] = field(default_factory=dict)
+    documents: dict[str, Tier] = field(default_factory=dict)
+    whole: dict[str, Tier] = field(default_factory=dict)
+    # What stays in place, and why.
+    left: dict[str, str] = field(default_factory=dict)
+    # The texts that stay, whose links must go on working.
+    left_texts: dict[str, str] = field(default_factory=dict)
+    secrets: list[tuple[str, int, str]] = field(default_factory=list)
+
+
+def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
+    if why := why_out_of_bounds(bench, tree, folder.relative_to(bench.path).as_posix()):
+        raise UsageError(f"{folder} {why}.")
+    inventory, declared, device = Inventory(), DeclaredTiers(bench.path), bench.path.stat().st_dev
+    around_themes = {parent.as_posix() for path in tree.themes for parent in Path(path).parents}
+    files = []
+
+    def enters(entry: Entry) -> bool:
+        path = path_from(bench.path, entry)
+        if why_out_of_bounds(bench, tree, path) or not _is_utf8(path):
+            return False
+        names = {name.lower() for name in list_names(Path(entry.path))}
+        if os.stat(entry.path).st_dev != device or "vault.cryptomator" in names:
+            inventory.left[path] = "a vault, or another drive"
+        elif path not in around_themes and (names & _TOOL_MARKS or entry.name.lower().endswith(_PACKAGES)):
+            inventory.whole[path] = declared.of(Path(entry.path, "_"), "")
+        return path not in inventory.left and path not in inventory.whole
+
+    for entry in walk(folder, enters):
+        path = path_from(bench.path, entry)
+        if why_out_of_bounds(bench, tree, path) or is_folder(entry) or not _is_utf8(path):
+            continue
+        if entry.is_symlink():
+            inventory.left[path] = "a symbolic link"
+        elif is_document(entry):
+            files.append(path)
+    conflicts = _in_conflict(files)
+    for path in files:
+        _sort(inventory, bench.path / path, path, declared, path in conflicts)
+    for theme in tree.themes.values():
+        inventory.left_texts[theme.path] = text_or_nothing(theme.file, _MAX_SEARCHED_BYTES)
+    for whole in inventory.whole:
+        for entry in walk(bench.path / whole, lambda entry: not is_tool_folder(entry.name)):
+            path = path_from(bench.path, entry)
+            text = text_or_nothing(Path(entry.path), _MAX_SEARCHED_BYTES)
+            inventory.secrets += [(path, *found) for found in secret_lines(text)]
+    return inventory
+
+
+def why_out_of_bounds(bench: Bench, tree: Tree, path: str) -> str | None:
+    parts = [part for part in path.split("/") if part != "."]
+    for number, name in enumerate(parts):
+        parent = "/".join(parts[:number])
+        if is_tool_folder(name) or bench.layout.is_off_limits(parent, name, in_theme=False):
+            return "is where harnessd does not look"
+        if f"{parent}/{name}".lstrip("/") in tree.themes:
+            return "belongs to a theme already"
+    return "is one of the root's own files" if path in ROOT_TEXTS else None
+
+
+def _sort(inventory: Inventory, file: Path, path: str, declared: DeclaredTiers, is_in_conflict: bool) -> None:
+    try:
+        status = file.lstat()
+        text = None if is_evicted(status) else read_text(file, _MAX_SEARCHED_BYTES)
+    except (OSError, HeldError):
+        inventory.left[path] = "cannot be read"
+        return
+    secrets = secret_lines(text or "")
+    inventory.secrets += [(path, line, kind) for line, kind in secrets]
+    if is_evicted(status):
+        inventory.left[path] = "only in the cloud"
+    elif secrets or is_in_conflict:
+        inventory.left[path] = f"SECRET on line {secrets[0][0]} ({secrets[0][1]})" if secrets else "a sync conflict"
+        inventory.left_texts[path] = text or ""
+    elif file.suffix == ".canvas":
+        inventory.left[path] = "a canvas, which points to files by their paths"
+        inventory.left_texts[path] = "".join(f"[[{target}]]" for target in _CANVAS_FILE.findall(text or ""))
+    elif text is not None and _is_context(file.name, status.st_size):
+        inventory.texts[path] = Source(text, declared.of(file, text))
+    else:
+        inventory.documents[path] = declared.of(file, text or "")
+
+
+def _is_context(name: str, size: int) -> bool:
+    return is_prose_name(name) and size <= _MAX_TEXT_BYTES and not name.lower().endswith(".excalidraw.md")
+
+
+def _in_conflict(paths: list[str]) -> set[str]:
+    """Conflict copies and their originals: only the person can tell which is right."""
+    found = set()
+    for copy in (Path(path) for path in paths if "onfli" in path.rpartition("/")[2]):
+        for path in paths:
+            if Path(path).parent == copy.parent and conflict_copies(Path(path).name, [copy.name]):
+                found |= {path, copy.as_posix()}
+    return found
+
+
+def _is_utf8(path: str) -> bool:
+    return path == path.encode("utf-8", "replace").decode()

@@ -1,0 +1,159 @@
+"""From an inventory to a proposal: by folders, and then, for the texts, as an engine sorts them."""
+
+import os
+import posixpath
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import cast
+
+from msgspec.structs import replace
+
+from harnessd.config.schema import Tier, bare_folder_name
+from harnessd.distill.bench import Bench
+from harnessd.distill.session import Consultation
+from harnessd.errors import HarnessError
+from harnessd.note.model import STATUSES
+from harnessd.note.secrets import mask
+from harnessd.note.titles import name_key
+from harnessd.operations.adoption.attachments import Resolver
+from harnessd.operations.adoption.inventory import Inventory
+from harnessd.operations.adoption.proposal import FORMAT, Candidate, Proposal, Status
+from harnessd.operations.scaffold import place_of_theme
+from harnessd.plan.batches import in_batches
+from harnessd.plan.request import room_for_problems, size_of
+from harnessd.plan.schema import PROTOCOL
+from harnessd.plan.sorting import Sorting, SortRequest, Text
+from harnessd.tree.foreign import declared_tier, strictest
+from harnessd.tree.naming import short_name
+from harnessd.tree.theme import Tree
+
+_GROUPS: dict[str, Status] = {
+    **dict.fromkeys(("project", "projet"), "active"),
+    **dict.fromkeys(("area", "domaine", "resource", "ressource"), "area"),
+    "archive": "archived",
+}
+_ATTACHMENTS = re.compile(r"attachments?|assets|images?|img|media|pieces-jointes|files-notes")
+_UNSORTED = "unsorted"
+# Half of what a note can hold.
+_MAX_CHARS_PER_NOTE = 4 << 20
+
+
+class Proposer:
+    def __init__(self, bench: Bench, tree: Tree, folder: Path, inventory: Inventory) -> None:
+        self._bench = bench
+        self._tree = tree
+        self._base = folder.relative_to(bench.path).parts
+        self._inventory = inventory
+        self._candidates: dict[str, Candidate] = {}
+        self._by_folder: dict[tuple[str, ...], Candidate] = {}
+        self._existing = {name_key(theme.name): theme for theme in tree.themes.values()}
+        self._homes: dict[str, Candidate] = {}
+
+    def sort_with(self, consultation: Consultation) -> None:
+        """A text is not sent if its folder would make a private theme. It goes by that folder."""
+        consultation.require("adopt")
+        inventory = self._inventory
+        tiers = {path: source.tier for path, source in inventory.texts.items()} | inventory.documents | inventory.whole
+        tiers |= {path: declared_tier(text) for path, text in inventory.left_texts.items() if path in inventory.left}
+        private = {self._own_folders(path) for path, tier in tiers.items() if tier != "cloud"}
+        sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
+        paths = {f"t{number}": path for number, path in enumerate(sources, 1)}
+        texts = [Text(name, mask(path), sources[path].start) for name, path in paths.items()]
+        room = consultation.room("adopt") - room_for_problems(consultation.room("adopt"))
+        empty = SortRequest(PROTOCOL, "adopt", (), ())
+        for batch in in_batches(texts, room * 3 // 4 - size_of(empty)):
+            named = dict.fromkeys([*(home.name for home in self._homes.values()), *self._tree.targets])
+            request = replace(empty, themes=next(in_batches(list(named), room // 4), ()), texts=batch)
+            asked = {text.id for text in batch}
+            for pile in consultation.insist("adopt", request, Sorting).themes:
+                status = cast(Status, pile.status) if pile.status in STATUSES else "active"
+                for name in (name for name in pile.texts if name in asked and short_name(pile.name)):
+                    self._homes.setdefault(paths[name], self._candidate(pile.name, "", status))
+
+    def proposal(self) -> tuple[Proposal, dict[str, str]]:
+        """With the reason why each path is left."""
+        inventory, left = self._inventory, dict(self._inventory.left)
+        resolver = Resolver([*inventory.texts, *inventory.documents, *left])
+        users: defaultdict[str, list[str]] = defaultdict(list)
+        neighbours: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        sizes: Counter[str] = Counter()
+        for path, source in inventory.texts.items():
+            home = self._homes.get(path) or self._home_by_folder(path)
+            sizes[home.name] += len(source.text)
+            (home.text if sizes[home.name] <= _MAX_CHARS_PER_NOTE else home.files).append(path)
+            _tighten(home, source.tier)
+            neighbours[posixpath.dirname(path)][home.name] += 1
+            for _, target in resolver.targets(path, source.text):
+                users[target].append(home.name)
+        for path, text in inventory.left_texts.items():
+            linked = (target for _, target in resolver.targets(path, text) if target in inventory.documents)
+            left |= dict.fromkeys(linked, "linked from a text that stays")
+        for path, tier in inventory.documents.items():
+            nearest = [name for name, _ in neighbours[posixpath.dirname(path)].most_common(1)]
+            names = users[path] or ([] if path in left else nearest or [self._home_by_folder(path).name])
+            for name in dict.fromkeys(names):
+                self._candidates[name].files.append(path)
+                _tighten(self._candidates[name], tier)
+        for path, tier in inventory.whole.items():
+            (home := self._home_by_folder(f"{path}/_")).whole.append(path)
+            _tighten(home, tier)
+        themes = [each for _, each in sorted(self._candidates.items()) if each.text or each.files or each.whole]
+        stamp = self._bench.clock.now().strftime("%Y%m%d-%H%M%S")
+        return Proposal(FORMAT, str(self._bench.path), stamp, sorted(left), themes), left
+
+    def _may_send(self, path: str, private: set[tuple[str, ...]]) -> bool:
+        names = {short_name(part.partition(".")[0]) for part in path.split("/")}
+        return self._own_folders(path) not in private and names.isdisjoint(self._tree.private_names)
+
+    def _own_folders(self, path: str) -> tuple[str, ...]:
+        """Down to the one that makes its theme."""
+        folders = tuple(path.split("/")[len(self._base) : -1])
+        return folders[:2] if folders and _status_of_group(folders[0]) else folders[:1]
+
+    def _home_by_folder(self, path: str) -> Candidate:
+        own = self._own_folders(path)
+        if not own or _ATTACHMENTS.fullmatch(short_name(own[-1])):
+            return self._candidate(self._base[-1] if self._base else _UNSORTED, "", "active")
+        if own not in self._by_folder:
+            # A number in front orders the folder, unless it is a year.
+            name, group = own[-1] if own[-1][:4].isdigit() else bare_folder_name(own[-1]), own[:-1]
+            # The same name in two groups is two themes.
+            if group and any(other[-1:] == own[-1:] for other in self._by_folder):
+                name = f"{name}-{bare_folder_name(group[0])}"
+            self._by_folder[own] = self._candidate(name, "/".join(group), _status_of_group(own[0]) or "active")
+        return self._by_folder[own]
+
+    def _candidate(self, words: str, parent: str, status: Status) -> Candidate:
+        stem = short_name(words) or _UNSORTED
+        names = (f"{stem}{('', '-notes')[number]}" if number < 2 else f"{stem}-{number}" for number in count())
+        for name in names:
+            if name in self._candidates:
+                return self._candidates[name]
+            if name in self._existing and not (name in self._tree.shared_names or self._existing[name].is_ignored):
+                return self._candidates.setdefault(name, Candidate(name, status=status))
+            for place in (place for place in (parent, "") if self._is_free(name, place)):
+                return self._candidates.setdefault(name, Candidate(name, place, status))
+            if name.endswith("-99"):
+                break
+        raise HarnessError(f"No theme can be made for '{stem}'.", "Check `ignore` in the configuration.")
+
+    def _is_free(self, name: str, parent: str) -> bool:
+        with suppress(HarnessError):
+            note = place_of_theme(self._bench, self._tree, name, self._bench.path / parent)
+            path = name_key(note.relative_to(self._bench.path).as_posix())
+            return not any(map(os.path.islink, note.parents[:2])) and not any(
+                name_key(left) in (path, posixpath.dirname(path)) for left in self._inventory.left
+            )
+        return False
+
+
+def _status_of_group(folder: str) -> Status | None:
+    return _GROUPS.get(short_name(bare_folder_name(folder)).removesuffix("s"))
+
+
+def _tighten(candidate: Candidate, tier: Tier) -> None:
+    if tier != "cloud":
+        candidate.privacy = strictest([candidate.privacy or "cloud", tier])

@@ -1,0 +1,114 @@
+"""A pass whose plan comes from an interactive agent: the same request, gates and commit, and no engine."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from harnessd.commit.changeset import open_to_change, refuse_ignored
+from harnessd.config.schema import Tier
+from harnessd.distill.bench import Bench, Errand, Opened, Proposal
+from harnessd.distill.drafts import Drafts, private_addressee
+from harnessd.distill.filing import Filing
+from harnessd.distill.outcome import Outcome
+from harnessd.distill.transfers import target_check
+from harnessd.engines.gateway import refuse_inside_engine
+from harnessd.engines.routing import route
+from harnessd.errors import HarnessError, UsageError
+from harnessd.note.model import Block, digest_of
+from harnessd.plan.batch import Sheet
+from harnessd.plan.gates import check_plan
+from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.schema import PROTOCOL, Plan
+from harnessd.plan.settle import tidied
+from harnessd.reports.note_status import Standing, assess
+from harnessd.tree.hold import HeldError, Hold, changed
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.theme import Theme, Tree
+
+_REQUEST_CHARS = 60_000
+
+
+class _Token(Struct):
+    token: str = ""
+
+
+class _Offer(NamedTuple):
+    # None when there is no block to file.
+    sheet: Sheet | None
+    token: str
+    # Blocks that are not in it: for a later batch, or kept from agents.
+    more: int
+
+
+def offer_blocks(bench: Bench, tree: Tree, theme: Theme, reader: Tier) -> dict[str, Any]:
+    """The request that an engine would get, with a token for that state of the note."""
+    refuse_ignored(theme)
+    offer = _offer(bench, bench.open(tree, theme), reader)
+    empty = {"protocol": PROTOCOL, "task": "distill", "theme": theme.name, "rules": "", "themes": [], "items": []}
+    request = msgspec.to_builtins(offer.sheet.request) if offer.sheet else empty | {"blocks": []}
+    return {**request, "token": offer.token, "more": offer.more}
+
+
+def apply_plan(
+    bench: Bench, tree: Tree, theme: Theme, reply: str, token: str | None, reader: Tier, errand: Errand
+) -> tuple[Outcome, list[str]]:
+    """With any problem, nothing is written. Raises HeldError when the note is held, or has changed."""
+    refuse_inside_engine()
+    plan, token = _read(reply, token)
+    outcome = Outcome(theme)
+    with bench.note_lock(theme):
+        opened = open_to_change(bench, tree, theme, errand)
+        offer = _offer(bench, opened, reader)
+        if token != offer.token:
+            detail = f"{theme.file.name} changed since that token was given. Ask for its blocks again."
+            raise HeldError(Hold("changed", detail))
+        if offer.sheet is None:
+            return outcome, [] if plan == Plan() else ["Accounting: the note has no block to file"]
+        if problems := check_plan(plan, offer.sheet, target_check(bench, opened.tree)):
+            return outcome, [str(problem) for problem in problems]
+        engine = route(bench.settings, opened.theme.tier, opened.theme.header.engine)
+        circumstances = bench.circumstances(opened.tree, engine) if isinstance(engine, str) else ""
+        filing, proposal = Filing(bench, errand, outcome, circumstances), Proposal(offer.sheet, plan, bench.stamp())
+        filing.accept(opened, proposal)
+        filing.commit(opened, proposal, as_read=True)
+        if filing.deferred:
+            outcome.standing = Standing.held(filing.deferred)
+        elif not errand.dry_run:
+            # What would hold an engine's pass is no concern of this one.
+            standing = assess(bench, *bench.locate(opened.tree, theme), errand.ask).standing
+            outcome.standing = standing if standing and standing.state in ("waiting", "queued") else None
+    return outcome, []
+
+
+def sendable_blocks(opened: Opened) -> list[Block]:
+    """Not those that hold a secret, are never closed, or are addressed to a private theme."""
+    barred = opened.theme.facts.barred
+    return [block for block in opened.note.blocks if not (block.hash in barred or private_addressee(opened, block))]
+
+
+def _read(reply: str, token: str | None) -> tuple[Plan, str]:
+    try:
+        plan = tidied(read_answer(reply, Plan))
+    except UnusableReplyError as error:
+        raise HarnessError(f"The plan cannot be read: {error}.", "Nothing was written.") from None
+    with suppress(UnusableReplyError):
+        token = token or read_answer(reply, _Token).token
+    if not token:
+        raise UsageError("The plan has no `token`.", "Add the one that `blocks` gave, or pass it apart.")
+    return plan, token
+
+
+def _offer(bench: Bench, opened: Opened, reader: Tier) -> _Offer:
+    if not is_at_least(reader, opened.theme.tier):
+        raise changed(opened.theme.file)
+    known = bench.state.note(opened.key).blocks
+    blocks = [block for block in sendable_blocks(opened) if not (block.hash in known and known[block.hash].undone)]
+    drafts = Drafts(bench, opened, frozenset(block.hash for block in blocks))
+    sheet = None
+    while blocks and (sheet := drafts.sheet(opened, blocks, _REQUEST_CHARS, with_summaries=True)) is None:
+        del blocks[0]
+    offered = [block.hash for block in sheet.blocks.values()] if sheet else []
+    token = digest_of(" ".join([opened.note.digest, *offered]).encode())
+    return _Offer(sheet, token, len(opened.note.blocks) - len(offered))

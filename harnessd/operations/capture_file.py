@@ -1,0 +1,88 @@
+"""A file as text to capture: as it is, or, for a chat export or a transcript, as a paste."""
+
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+from harnessd.distill.bench import Bench
+from harnessd.errors import UsageError, cause_of
+from harnessd.note.foreign import decode_text
+from harnessd.note.markdown import RULER, Enclosures
+from harnessd.note.titles import fold
+from harnessd.note.transcripts import Conversation, Turn, read_conversations
+from harnessd.note.wording import with_lf
+from harnessd.plan.render import own_words
+from harnessd.tree.foreign import DeclaredTiers, strictest
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.theme import Theme, Tree
+
+MAX_FILE_BYTES = 64 << 20
+_MAX_CONVERSATIONS = 10
+_EXPORTED = "conversations.json"
+
+
+def read_source(file: Path) -> str:
+    """Of an export's zip, its conversations."""
+    try:
+        if file.suffix.lower() == ".zip":
+            with zipfile.ZipFile(file) as archive:
+                name = next((name for name in archive.namelist() if name.endswith(_EXPORTED)), _EXPORTED)
+                with archive.open(name) as member:
+                    data = member.read(MAX_FILE_BYTES + 1)
+        else:
+            with file.open("rb") as stream:
+                data = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
+    except (zipfile.BadZipFile, KeyError, RuntimeError, zlib.error, EOFError):
+        raise UsageError(f"{file} is not an export with a {_EXPORTED}.", "Put it in the theme's files/.") from None
+    return as_text(data, str(file))
+
+
+def read_for(bench: Bench, tree: Tree, theme: Theme, file: Path) -> str:
+    """Refuses a file that is the person's alone, or more private than the theme."""
+    remedy = "If you mean it, pipe the file in yourself."
+    if bench.layout.is_the_persons(file):
+        raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
+    text, owner = read_source(file), tree.holding(file)
+    tier = strictest([DeclaredTiers().of(file, text), owner.tier if owner else "cloud"])
+    if not is_at_least(theme.tier, tier):
+        raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
+    return text
+
+
+def as_text(data: bytes, origin: str) -> str:
+    if len(data) > MAX_FILE_BYTES:
+        raise UsageError(f"{origin} is over 64 MiB.", "Capture a part of it, or put it in the theme's files/.")
+    if data.startswith(b"%PDF") or (text := decode_text(data)) is None:
+        raise UsageError(f"{origin} is not text.", "Put a document in the theme's files/.")
+    return text
+
+
+def as_capture(text: str, title: str | None) -> str:
+    """`title` picks, in an export, the conversations that have it in theirs."""
+    conversations = read_conversations(text)
+    if conversations is None and title is None:
+        return text
+    chosen = [each for each in conversations or () if fold(title or "") in fold(each.title)]
+    if not chosen:
+        raise UsageError(f"The file has no conversation with '{title}' in its title.")
+    if len(chosen) > _MAX_CONVERSATIONS and title is None:
+        raise UsageError(f"The export holds {len(chosen)} conversations.", "Pick some with --conversation TITLE.")
+    return "\n\n".join(map(_as_paste, chosen))
+
+
+def _as_paste(conversation: Conversation) -> str:
+    title = re.sub("%%|<!--", " ", conversation.title).strip()
+    return "\n\n".join([*([f"### {title}"] if title else []), *map(_labelled, conversation.turns)])
+
+
+def _labelled(turn: Turn) -> str:
+    """With no ruler, which would end the paste, and no fence left open."""
+    lines, enclosures = [], Enclosures()
+    for line in with_lf(turn.text).split("\n"):
+        lines.append("" if not enclosures.fence and RULER.match(line) else line)
+        enclosures.feed(line)
+    text = own_words("\n".join([*lines, enclosures.fence]))
+    return f"{turn.speaker}:{' ' if text[:1].isalpha() else chr(10)}{text}"

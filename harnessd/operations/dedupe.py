@@ -1,0 +1,104 @@
+"""Deleting the exact duplicates within a theme. Copies in two themes are only reported: each must stay whole."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from harnessd.commit.changeset import Change, hold_on, refuse_ignored
+from harnessd.commit.commit import at_desk
+from harnessd.disk.remove import remove_duplicate
+from harnessd.distill.bench import Bench, Errand
+from harnessd.distill.outcome import counted
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.mentioned import mentioned_in_root
+from harnessd.tree.reading import list_names
+from harnessd.tree.sync import conflict_copies
+from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.walk import documents_of, file_digest
+
+_LINKED, _READ_ONLY = "something links to it", "it is held (read-only)"
+_LASTING = (_LINKED, _READ_ONLY, None)
+
+
+class _Copy(NamedTuple):
+    theme: Theme
+    file: Path
+
+    def __str__(self) -> str:
+        return self.file.relative_to(self.theme.root).as_posix()
+
+
+def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand) -> Change:
+    if theme:
+        refuse_ignored(theme)
+    themes = [theme] if theme else [each for each in tree.themes.values() if not (each.is_archived or each.is_ignored)]
+    wanted = {each.path for each in themes}
+    groups = list(_identical(bench, tree, wanted))
+    linked = mentioned_in_root(bench.layout, tree, {copy.file.name for group in groups for copy in group})
+    doomed: dict[_Copy, _Copy] = {}
+    remarks = []
+    for group in groups:
+        by_theme = defaultdict(list)
+        for copy in group:
+            by_theme[copy.theme.path].append(copy)
+        for copies in (copies for path, copies in by_theme.items() if path in wanted and len(copies) > 1):
+            reasons = {copy: _why_kept(bench, copy, linked) for copy in copies}
+            # One that is being edited, or is a conflict copy, would prove nothing for long.
+            kept = min(copies, key=lambda copy: (reasons[copy] not in _LASTING, not reasons[copy], *_rank(copy)))
+            for copy in (copy for copy in copies if copy != kept):
+                if reasons[copy]:
+                    remarks.append(f"{copy} is the same as {kept}, and stays: {reasons[copy]}.")
+                else:
+                    doomed[copy] = kept
+        if len(by_theme) > 1:
+            remarks.append(f"The same in several themes, which each keep it: {', '.join(map(str, group))}.")
+    if not doomed:
+        return Change("There is no duplicate to delete.", remarks=remarks)
+
+    def commit() -> None:
+        with at_desk(bench, tree, errand) as desk:
+            desk.snapshot()
+            linked_now = mentioned_in_root(bench.layout, bench.surveyor.survey(), {copy.file.name for copy in doomed})
+            for copy in doomed:
+                if why := _why_kept(bench, copy, linked_now):
+                    raise HeldError(Hold("changed", f"Nothing was deleted, as {copy} must now stay: {why}."))
+            for copy, kept in doomed.items():
+                remove_duplicate(copy.file, kept.file)
+
+    steps = [f"Delete {copy}, the same as {kept}." for copy, kept in doomed.items()]
+    return Change(f"{counted(len(doomed), 'duplicate')} deleted.", steps=steps, remarks=remarks, commit=commit)
+
+
+def _identical(bench: Bench, tree: Tree, wanted: set[str]) -> Iterator[list[_Copy]]:
+    by_size = defaultdict(list)
+    for theme in (theme for theme in tree.themes.values() if not theme.is_ignored):
+        for entry in documents_of(bench.layout, theme):
+            with suppress(OSError):
+                by_size[entry.stat(follow_symlinks=False).st_size].append(_Copy(theme, Path(entry.path)))
+    for size, copies in by_size.items():
+        if size and len(copies) > 1 and any(copy.theme.path in wanted for copy in copies):
+            by_digest = defaultdict(list)
+            for copy in copies:
+                with suppress(OSError, HeldError):
+                    by_digest[file_digest(copy.file)].append(copy)
+            groups = (group for group in by_digest.values() if len(group) > 1)
+            yield from (group for group in groups if any(copy.theme.path in wanted for copy in group))
+
+
+def _why_kept(bench: Bench, copy: _Copy, linked: set[str]) -> str | None:
+    file = copy.file
+    if file.name in linked:
+        return _LINKED
+    if file.parent == copy.theme.folder and (file.parent / ".git").exists():
+        return "it is in a git repository"
+    if "conflict" in file.name.lower() or any(conflict_copies(name, [file.name]) for name in list_names(file.parent)):
+        return "it is a conflict copy"
+    hold = hold_on(bench, file)
+    return f"it is held ({hold.reason})" if hold else None
+
+
+def _rank(copy: _Copy) -> tuple[bool, int, str]:
+    """In files/ first, then the shortest name: a copy's is the original's with something added."""
+    return copy.file.parent == copy.theme.folder, len(str(copy)), str(copy)

@@ -1,0 +1,119 @@
+"""Folding the text files that are loose beside a note into its Incoming."""
+
+import os
+from pathlib import Path
+
+from harnessd.commit.changeset import Change, diffs_of, hold_on, open_to_change
+from harnessd.commit.commit import at_desk
+from harnessd.disk.remove import remove_text_file
+from harnessd.distill.bench import Bench, Errand, Opened
+from harnessd.distill.outcome import counted
+from harnessd.errors import HarnessError, UsageError, suggest
+from harnessd.note.foreign import decode_text, is_unicode
+from harnessd.note.links import Mentions
+from harnessd.note.model import MAX_NOTE_BYTES
+from harnessd.note.wording import lines_of
+from harnessd.operations.capture import commit_captures, with_captures
+from harnessd.operations.trash import move_to_trash, place_in_trash
+from harnessd.reports.findings import ENTRY_FILES
+from harnessd.tree.foreign import declared_tier
+from harnessd.tree.hold import HeldError, changed
+from harnessd.tree.layout import is_prose_name
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.reading import read_file
+from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.walk import documents_of
+
+
+def prepare_fold(bench: Bench, tree: Tree, theme: Theme, named: str | None, errand: Errand) -> Change:
+    opened = open_to_change(bench, tree, theme, errand)
+    theme = opened.theme
+    loose = [file for entry in documents_of(bench.layout, theme) if (file := Path(entry.path)).parent == theme.folder]
+    contents: dict[Path, bytes] = {}
+    remarks = []
+    for file in [_named(theme, named, loose)] if named else loose:
+        why = None if named else _why_not_unasked(opened, file)
+        data = b"" if why else read_file(file, MAX_NOTE_BYTES + 1)
+        if why := why or _why_not(theme, data):
+            if named:
+                raise HarnessError(f"{file.name} {why}")
+            remarks.append(f"{file.name} {why}")
+        else:
+            contents[file] = data
+    if not contents:
+        return Change(f"{theme.name} has no loose text to fold.", remarks=remarks)
+    _refuse_held(bench, contents)
+    texts = {file: decode_text(data) or "" for file, data in contents.items()}
+    # After an interrupted fold, the text is there already.
+    incoming = opened.note.text[opened.note.incoming_start or len(opened.note.text) :]
+    write = with_captures(bench, opened, [text for text in texts.values() if not _holds(incoming, text)])
+
+    # The text that is read back would only agree with the same guess.
+    guessed = {file for file, data in contents.items() if not is_unicode(data)}
+
+    def commit() -> None:
+        with at_desk(bench, opened.tree, errand) as desk:
+            _refuse_held(bench, contents)
+            for file, data in contents.items():
+                if read_file(file) != data:
+                    raise changed(file)
+            if write.new != write.old:
+                commit_captures(bench, desk, opened, write)
+            written = bench.read(theme).text
+            for file, data in contents.items():
+                if not _holds(written, texts[file]):
+                    raise changed(theme.file)
+                if file in guessed:
+                    move_to_trash(file, place_in_trash(bench, opened.tree, file))
+                else:
+                    remove_text_file(file, data)
+
+    steps = [
+        f"Move {theme.folder_path}/{file.name} to the trash: it is not UTF-8, so check its accents in the note."
+        if file in guessed
+        else f"Delete {theme.folder_path}/{file.name}, once its text is read back from the note."
+        for file in contents
+    ]
+    result = f"{theme.name}: {counted(len(contents), 'file')} folded into Incoming."
+    return Change(result, diffs_of([write]), steps, remarks, commit)
+
+
+def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
+    paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (theme.folder, Path(), theme.root)]
+    for path in paths:
+        if (file := path.parent.resolve() / path.name) in loose:
+            return file
+    advice = suggest(Path(named).name, (file.name for file in loose))
+    raise UsageError(f"{named} is not a file beside {theme.path}.", advice or "Only those are folded.")
+
+
+def _why_not_unasked(opened: Opened, file: Path) -> str | None:
+    if not is_prose_name(file.name):
+        return "is a resource: it belongs in files/."
+    if file.name in Mentions(opened.note.text):
+        return "is linked from the note, so it seems a resource for files/. Name it to fold it."
+    if file.name in opened.theme.lookalikes:
+        return "may be a conflict copy. Name it to fold it."
+    if file.name.lower() in ENTRY_FILES or (file.parent / ".git").exists():
+        return "may be read by a tool. Name it to fold it."
+    return None
+
+
+def _why_not(theme: Theme, data: bytes) -> str | None:
+    if len(data) > MAX_NOTE_BYTES or (text := decode_text(data)) is None:
+        return "is not text that a note can hold: it belongs in files/."
+    if not is_at_least(theme.tier, tier := declared_tier(text)):
+        return f"is `{tier}`, and this theme is not. Move it to a folder of its own name, or to a private theme."
+    return None if text.strip() else "is empty."
+
+
+def _refuse_held(bench: Bench, files: dict[Path, bytes]) -> None:
+    for file in files:
+        if hold := hold_on(bench, file):
+            raise HeldError(hold)
+
+
+def _holds(note: str, text: str) -> bool:
+    """Whether all the lines of the text are there, one after the other."""
+    whole, part = ("\n".join(["", *filter(None, lines_of(each)), ""]) for each in (note, text))
+    return part in whole

@@ -1,0 +1,61 @@
+"""Capturing what a session with an agent decided, learnt and left open."""
+
+import json
+from pathlib import Path
+
+from harnessd.config.schema import Tier
+from harnessd.distill.bench import Bench
+from harnessd.distill.session import Consultation
+from harnessd.note.model import digest_of
+from harnessd.note.titles import fold
+from harnessd.note.transcripts import read_conversations
+from harnessd.operations.capture import capture
+from harnessd.operations.capture_file import read_source
+from harnessd.plan.summary import Summary, marked_lines, summary_lines, summary_request
+from harnessd.state.store import Topic
+from harnessd.system.locks import locked
+from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.theme import Theme, Tree
+
+_SESSIONS_REMEMBERED = 200
+
+
+def debrief(bench: Bench, tree: Tree, theme: Theme, transcript: Path, agent: Tier) -> int:
+    """Returns how many points were captured. Of a resumed session, only the new turns are read."""
+    # When each transcript was last read, and how many turns it had.
+    sessions = Topic(bench.state.store, "session", tuple[float, int])
+    key = digest_of(bytes(transcript))
+    with locked(bench.places.locks, "debrief"):
+        source = read_source(transcript)
+        _refuse_if_more_private(tree.seen_from(agent), theme, source)
+        turns = [turn for each in read_conversations(source) or () for turn in each.turns]
+        fresh = turns[(sessions.get(key) or (0, 0))[1] :]
+        if not fresh:
+            return 0
+        try:
+            opened = bench.open(tree, theme)
+            consultation = Consultation(bench, opened)
+            lines = marked_lines(fresh)
+            if consultation.takes("summary", consultation.engine):
+                request = summary_request(theme.name, opened.note, fresh, consultation.room("summary"))
+                lines = summary_lines(consultation.insist("summary", request, Summary), request)
+        except HeldError:
+            # No engine may be called, for privacy or the budget. What the person marked needs none.
+            if not (lines := marked_lines(fresh)):
+                raise
+        if lines:
+            capture(bench, tree, theme, "\n".join(lines), spools=True)
+        known = sessions.all()
+        oldest = sorted(known.keys() - {key}, key=known.__getitem__)[:-_SESSIONS_REMEMBERED]
+        sessions.change({key: (bench.clock.wall(), len(turns))}, oldest)
+    return len(lines)
+
+
+def _refuse_if_more_private(seen: Tree, theme: Theme, transcript: str) -> None:
+    """An agent cannot read a theme without its name being in some call or result."""
+    names = [other.name for other in seen.themes.values() if not is_at_least(theme.tier, other.tier)]
+    spellings = {fold(spelling) for name in names for spelling in (name, json.dumps(name)[1:-1])}
+    words = fold(transcript) if spellings else ""
+    if any(spelling in words for spelling in spellings):
+        raise HeldError(Hold("privacy", "The session names a more private theme, so nothing of it is captured."))

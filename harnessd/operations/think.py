@@ -1,0 +1,97 @@
+"""Putting questions to a note. Nothing is written, and what an answer cites is checked to be there."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from harnessd.distill.bench import Bench, Opened
+from harnessd.distill.session import Consultation
+from harnessd.errors import UsageError
+from harnessd.note.secrets import mask
+from harnessd.operations.agent_plan import sendable_blocks
+from harnessd.plan.request import numbered_items, with_problems
+from harnessd.plan.thinking import Answer, FreshAnswers, think_request
+
+T = TypeVar("T", bound=Struct)
+_MAX_QUESTION_CHARS = 4000
+
+
+class Citation(NamedTuple):
+    section: str
+    heading: str | None
+    line: int
+
+
+class Cited(NamedTuple):
+    answer: str
+    cites: list[Citation]
+    # False when it cites something that the note does not have.
+    is_sound: bool = True
+
+
+def ask(bench: Bench, opened: Opened, question: str) -> Cited:
+    if not question.strip() or len(question) > _MAX_QUESTION_CHARS:
+        raise UsageError(f"Give a question of 1 to {_MAX_QUESTION_CHARS:,} characters.")
+    return _consult(Consultation(bench, opened), opened, "ask", question, Answer, lambda answer: [answer])[0]
+
+
+def fresh_test(bench: Bench, opened: Opened) -> tuple[dict[str, Cited], bool]:
+    """What a newcomer can tell from the note, and whether an engine read it or only its shape was looked at."""
+    consultation = Consultation(bench, opened)
+    is_read = consultation.settings.kind != "builtin"
+    if is_read:
+        answers = _consult(
+            consultation, opened, "fresh-test", "", FreshAnswers, lambda all: [all.purpose, all.state, all.decisions]
+        )
+    else:
+        answers = _by_shape(opened)
+    titles = [Citation("incoming", None, title.line) for title in opened.note.titles if title.role == "incoming"]
+    where = Cited("At the end, under Incoming." if titles else "The note has no Incoming section.", titles)
+    return dict(zip(FreshAnswers.__struct_fields__, answers, strict=True)) | {"where": where}, is_read
+
+
+def _consult(
+    consultation: Consultation,
+    opened: Opened,
+    task: str,
+    question: str,
+    answer_type: type[T],
+    answers_in: Callable[[T], Sequence[Answer]],
+) -> list[Cited]:
+    consultation.require(task)
+    note, room = opened.note, consultation.room(task)
+    drafts = {f"b{number}": block for number, block in enumerate(sendable_blocks(opened), 1)}
+    request = think_request(task, opened.theme.name, note, drafts, question, room)
+    lines = {name: item.line for name, item in numbered_items(note).items()}
+    lines |= {name: block.line for name, block in drafts.items()}
+    shown = {item.id: Citation(item.section, item.heading, lines[item.id]) for item in request.items}
+    answers = answers_in(consultation.insist(task, request, answer_type))
+    if unknown := [name for answer in answers for name in answer.cites if name not in shown]:
+        again = with_problems(request, [f"there is no item '{name[:40]}'" for name in unknown], room)
+        answers = answers_in(consultation.insist(task, again, answer_type))
+    return [
+        Cited(
+            each.answer.strip(),
+            [shown[name] for name in dict.fromkeys(each.cites) if name in shown],
+            shown.keys() >= set(each.cites),
+        )
+        for each in answers
+    ]
+
+
+def _by_shape(opened: Opened) -> list[Cited]:
+    items = [item for item in opened.note.items if not item.is_rule]
+    context, actions = ([item for item in items if item.section == name] for name in ("context", "actions"))
+    evidence = (
+        (context[:1], "Context is not empty.", "Context is empty: open it with what the theme is for."),
+        (context[1:][-1:], "Context goes on after its first item.", "Context needs what is known and decided so far."),
+        (actions[:1], "Actions is not empty.", "Actions is empty: add the next step, or what is to decide."),
+    )
+    return [
+        Cited(
+            yes if found else no,
+            [Citation(each.section, each.heading and mask(each.heading), each.line) for each in found],
+        )
+        for found, yes, no in evidence
+    ]

@@ -1,0 +1,37 @@
+"""A root as an agent of some tier may know it."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from harnessd.config.schema import Tier
+from harnessd.note.model import Note
+from harnessd.reports.root import Root
+from harnessd.tree.hold import HeldError, changed
+from harnessd.tree.theme import Theme, Tree
+
+
+def visible_to(tier: Tier, tree: Tree) -> Tree:
+    seen = tree.seen_from(tier)
+    return replace(seen, themes={path: theme for path, theme in seen.themes.items() if not theme.is_ignored})
+
+
+def read_as_surveyed(root: Root, theme: Theme) -> Note:
+    """Other bytes than those surveyed may have made the theme private."""
+    if theme.facts.hold:
+        raise HeldError(theme.facts.hold)
+    note = root.read(theme)
+    if note.digest != theme.facts.digest:
+        raise changed(theme.file)
+    return note
+
+
+def status_within(visible: Tree, report: dict[str, Any]) -> dict[str, Any]:
+    """Warnings and past passes are left out, as they name any theme."""
+    paths = {theme.path for theme in visible.themes.values()}
+    return {
+        "protocol": report["protocol"],
+        "themes": len(paths),
+        "daemon": report["daemon"] and {"state": report["daemon"]["state"]},
+        "notes": [note for note in report["notes"] if note["path"] in paths],
+    }

@@ -1,0 +1,83 @@
+"""What `check` reports, and the findings that cost nothing once a survey is done."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from harnessd.note.model import STATUSES
+from harnessd.note.titles import name_key
+from harnessd.reports.root import Root
+from harnessd.tree.kept import kept_files
+from harnessd.tree.theme import Theme, Tree
+
+Severity = Literal["error", "warning"]
+ENTRY_FILES = ("agents.md", "claude.md")
+
+
+class Finding(NamedTuple):
+    code: str
+    severity: Severity
+    # From the root; absolute for a file outside it.
+    path: str
+    # 1 for a finding about a whole file or folder.
+    line: int
+    problem: str
+    remedy: str
+
+
+def surveyed_findings(root: Root, tree: Tree) -> Iterator[Finding]:
+    twins = defaultdict(list)
+    for theme in tree.themes.values():
+        if tree.shared_names and name_key(theme.name) in tree.shared_names:
+            twins[name_key(theme.name)].append(theme)
+        if not theme.is_ignored:
+            yield from _around(theme)
+    for first, *others in twins.values():
+        problem = (
+            f"It shares its name with {', '.join(other.folder_path for other in others)}, so none takes transfers."
+        )
+        yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one folder and its note.")
+    for path in tree.strays:
+        folder, _, name = path.rpartition("/")
+        remedy = f"Rename it {folder.rpartition('/')[2]}.md, or move it to a folder named {name[:-3]}."
+        yield Finding(
+            "folder-renamed", "error", path, 1, "This note is not named after its folder, so it is not seen.", remedy
+        )
+    for path in tree.trash_conflicts:
+        problem = "This conflict copy of the trash may hold text that the trash lacks."
+        yield Finding(
+            "trash-conflict", "warning", path, 1, problem, "Run `harnessd countercheck` on it before deleting."
+        )
+    for path in tree.unreadable:
+        problem = "This folder cannot be read, so no theme in it is seen."
+        yield Finding("unreadable-folder", "warning", path, 1, problem, "Check its permissions, or add it to `ignore`.")
+    for file in kept_files([root.places.recovery, *root.trash_folders(tree)]):
+        problem = "This version was kept when a write was interrupted or overlapped."
+        yield Finding("kept-version", "warning", str(file), 1, problem, "Compare it with its note, then delete it.")
+    for file, addressee in root.spooled(tree):
+        if addressee is None:
+            problem = "This capture waits for a theme that is gone or renamed."
+            yield Finding("spooled", "warning", str(file), 1, problem, "Capture its text again, then delete it.")
+        else:
+            problem = "A capture waits to be added to this note."
+            yield Finding(
+                "spooled", "warning", addressee.path, 1, problem, "The daemon or `harnessd distill` delivers it."
+            )
+
+
+def _around(theme: Theme) -> Iterator[Finding]:
+    if theme.facts.header and theme.header.status not in STATUSES:
+        remedy = f"Use one of {', '.join(STATUSES)}: `harnessd set-status {theme.name} active`."
+        yield Finding("unknown-status", "warning", theme.path, 2, "Its status is not one of the usual ones.", remedy)
+    for name in theme.loose:
+        path = f"{theme.folder_path}/{name}"
+        if name in theme.lookalikes:
+            problem = "This may be a sync client's conflict copy."
+            yield Finding("possible-conflict", "warning", path, 1, problem, "Compare it with the note.")
+        elif name.lower() in ENTRY_FILES:
+            if not (theme.folder / ".git").exists():
+                remedy = "Move its rules to the end of the note's Context, under `### Rules for agents`."
+                yield Finding("theme-agents-file", "error", path, 1, "Only the root has a file of rules.", remedy)
+        elif name not in theme.conflicts:
+            remedy = f"Run `harnessd fold {theme.name}`, or move it to files/ if it is a resource."
+            yield Finding("loose-file", "warning", path, 1, "This text is loose beside the note.", remedy)

@@ -1,0 +1,66 @@
+"""The themes of a root, and their open tasks."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from harnessd.note.model import STATUSES
+from harnessd.note.outline import Outline
+from harnessd.note.redaction import masked_lines
+from harnessd.plan.render import WARNING
+from harnessd.reports.root import Root
+from harnessd.tree.hold import HeldError
+from harnessd.tree.theme import Theme, Tree
+
+
+def list_themes(root: Root, tree: Tree, status: str | None = None) -> list[dict[str, Any]]:
+    """Counts are null for a note that cannot be read."""
+    rows = []
+    for theme in _by_status(tree):
+        if status is None or theme.header.status == status.casefold():
+            tasks = None
+            with suppress(HeldError):
+                outline = root.outline(theme)
+                tasks = [outline.text[task.start : task.end] for task in outline.open_tasks()]
+            rows.append(
+                {
+                    "name": theme.name,
+                    "path": theme.path,
+                    "status": theme.header.status or None,
+                    "privacy": theme.tier,
+                    "actions": None if tasks is None else len(tasks),
+                    "decisions": None if tasks is None else sum(WARNING in task for task in tasks),
+                    "incoming": len(theme.facts.blocks),
+                }
+            )
+    return rows
+
+
+def open_actions(root: Root, tree: Tree, *, only_decisions: bool) -> Iterator[dict[str, Any]]:
+    """Of every theme that is not archived."""
+    for theme in (theme for theme in _by_status(tree) if not theme.is_archived):
+        with suppress(HeldError):
+            outline = _with_actions_masked(root.outline(theme))
+            for task in outline.open_tasks():
+                text = " ".join(outline.text[task.start : task.end].split())
+                if WARNING in text or not only_decisions:
+                    place = {"theme": theme.name, "path": theme.path, "line": task.line}
+                    yield place | {"text": text, "decision": WARNING in text}
+
+
+def _with_actions_masked(outline: Outline) -> Outline:
+    """Only those sections: the search for secrets is the slow part."""
+    text, titles = "", []
+    for title in (title for title in outline.titles if title.role == "actions"):
+        titles.append(replace(title, start=len(text)))
+        text += masked_lines(outline.text[title.start : outline.end_of(title)])
+    return Outline(text, tuple(titles))
+
+
+def _by_status(tree: Tree) -> list[Theme]:
+    ranks = {status: rank for rank, status in enumerate(STATUSES)}
+    # Any other status comes just before `archived`.
+    other = ranks["archived"] - 0.5
+    return sorted(tree.themes.values(), key=lambda theme: (ranks.get(theme.header.status, other), theme.name.lower()))

@@ -1,0 +1,177 @@
+"""Where a note stands: the one judgement that `status`, the daemon and a pass all go by."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.engines.gateway import budget_hold
+from harnessd.engines.routing import fingerprint, route
+from harnessd.note.titles import name_key
+from harnessd.reports.root import Root
+from harnessd.state.records import BlockMemory, NoteMemory
+from harnessd.tree.facts import BlockFacts
+from harnessd.tree.hold import Hold
+from harnessd.tree.sync import conflict_hold, modified_at
+from harnessd.tree.theme import Theme, Tree
+
+NoteState = Literal["settling", "queued", "running", "held", "waiting", "failed"]
+_UNKNOWN = BlockMemory()
+# For a block that stays, by whether it was undone.
+_ADVICE = {
+    False: "Mark with todo:, idea: or decided:, edit, or file by hand.",
+    True: "What was undone stays until you edit it or run `harnessd distill --retry`.",
+}
+
+
+class Standing(Struct, frozen=True):
+    state: NoteState
+    reason: str | None = None
+    detail: str = ""
+    since: float | None = None
+
+    @staticmethod
+    def held(hold: Hold) -> "Standing":
+        return Standing("held", hold.reason, hold.detail, hold.since)
+
+
+class Ask(Struct, frozen=True):
+    """How a person asked for a pass. The daemon's own passes have none of these."""
+
+    explicitly: bool = False
+    by_name: bool = False
+    retry: bool = False
+    ignore_open: bool = False
+
+
+class Assessment(Struct, frozen=True):
+    # None for a clean note.
+    standing: Standing | None
+    # Whether a pass may start. A note that failed may be tried again.
+    is_ready: bool = False
+    engine: str = ""
+    # Hashes of the blocks to ask an engine about, and of those already on their way to another theme.
+    fresh: frozenset[str] = frozenset()
+    in_transit: frozenset[str] = frozenset()
+
+
+def assess(root: Root, tree: Tree, theme: Theme, ask: Ask, *, has_plan: bool = False) -> Assessment:
+    found = _assess(root, tree, theme, ask, has_plan)
+    if found.standing is None or found.standing.state != "held" or found.standing.since is not None:
+        return found
+    # With no marker to tell, the note has waited since it last changed.
+    since = modified_at(theme.file) or modified_at(theme.folder)
+    return replace(found, standing=replace(found.standing, since=since))
+
+
+def _assess(root: Root, tree: Tree, theme: Theme, ask: Ask, has_plan: bool) -> Assessment:
+    if theme.is_ignored or (theme.is_archived and not ask.by_name):
+        return Assessment(None)
+    if theme.conflicts:
+        since = modified_at(theme.folder / theme.conflicts[0])
+        return Assessment(Standing.held(conflict_hold(theme.conflicts, since)))
+    if theme.facts.hold:
+        return Assessment(Standing.held(theme.facts.hold))
+    if not theme.facts.blocks:
+        return Assessment(None)
+
+    key = tree.key_of(theme)
+    memory = root.state.note(key)
+    routed = route(root.settings, theme.tier, theme.header.engine)
+    engine = routed if isinstance(routed, str) else ""
+    circumstances = root.circumstances(tree, engine) if engine else None
+    fresh, in_transit = set(), set()
+    for block in theme.facts.blocks:
+        known = memory.blocks.get(block.hash, _UNKNOWN)
+        if block.secret or block.unclosed:
+            continue
+        if known.sent_to and not theme.is_private and awaited_target(tree, known.sent_to):
+            in_transit.add(block.hash)
+        elif ask.retry or not (known.undone or known.stays_under == circumstances):
+            fresh.add(block.hash)
+    if not (fresh or in_transit):
+        return Assessment(_left_to_the_person(theme.facts.blocks, memory))
+    if not ask.explicitly and (why := _why_manual(root, theme, key)):
+        return Assessment(Standing("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
+    if isinstance(routed, Hold):
+        return Assessment(Standing.held(routed))
+
+    standing = _last_failure(root, theme, memory, engine) or Standing("queued")
+    if standing.state == "failed" and memory.failure and memory.failure.final and not ask.retry:
+        return Assessment(standing)
+    hold = root.note_hold(theme, ignore_open=ask.ignore_open) or root.trash_hold(theme, ignore_open=ask.ignore_open)
+    if hold is None and not fresh:
+        hold = _hold_on_every_target(root, tree, {memory.blocks[block].sent_to for block in in_transit}, ask)
+    elif hold is None and not (has_plan or in_transit) and root.settings.engines[engine].kind != "builtin":
+        hold = budget_hold(root.settings, root.state.usage.get(root.clock.today()), engine)
+    return Assessment(
+        Standing.held(hold) if hold else standing, hold is None, engine, frozenset(fresh), frozenset(in_transit)
+    )
+
+
+def awaited_target(tree: Tree, name: str) -> Theme | None:
+    """The target of that name, or the theme that may be one again once its note can be read."""
+    key = name_key(name)
+    unread = (theme for theme in tree.themes.values() if theme.facts.hold and name_key(theme.name) == key)
+    return tree.targets.get(key) or (None if key in tree.shared_names else next(unread, None))
+
+
+def waiting_for_target(target: str, hold: Hold) -> Hold:
+    return Hold(hold.reason, f"A block waits to go to {target}. {hold.detail}", hold.since)
+
+
+def _hold_on_every_target(root: Root, tree: Tree, names: set[str], ask: Ask) -> Hold | None:
+    found = None
+    for name in sorted(names):
+        target = awaited_target(tree, name)
+        hold = root.note_hold(target, ignore_open=ask.ignore_open) if target else None
+        if hold is None:
+            return None
+        found = waiting_for_target(name, hold)
+    return found
+
+
+def _why_manual(root: Root, theme: Theme, key: str) -> str | None:
+    if theme.header.mode == "manual":
+        return "The note says `harnessd: manual`."
+    if root.settings.schedule.distill == "manual":
+        return "The schedule is manual."
+    if theme.facts.late_title_line and not root.state.is_trusted(key):
+        return (
+            f"Line {theme.facts.late_title_line} is a `##` title after Incoming, so it counts as a draft. "
+            "If it is a section of yours, move it above Incoming."
+        )
+    return None
+
+
+def _last_failure(root: Root, theme: Theme, memory: NoteMemory, engine: str) -> Standing | None:
+    failure = memory.failure
+    same = (theme.facts.digest, fingerprint(engine, root.settings.engines[engine]))
+    if failure is None or (failure.digest, failure.engine) != same:
+        return None
+    if failure.final:
+        return Standing("failed", failure.reason, f"{failure.detail} Edit the note, or run `harnessd distill --retry`.")
+    return Standing("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
+
+
+def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Standing:
+    if secret := next((block for block in blocks if block.secret), None):
+        return Standing(
+            "waiting",
+            "secret",
+            f"Line {secret.line} seems to hold a secret ({secret.secret}), so it is neither sent nor trashed. "
+            "Move it to a password manager, or add %% not-secret %% to the block.",
+        )
+    if blocks[-1].unclosed:
+        detail = f"Line {blocks[-1].line} opens a fence or a comment that is never closed. Close it to have it filed."
+        return Standing("waiting", "needs-human", detail)
+    lines = ", ".join(str(block.line) for block in blocks[:5]) + (", …" if len(blocks) > 5 else "")
+    count = (
+        f"1 block stays in Incoming (line {lines})"
+        if len(blocks) == 1
+        else f"{len(blocks)} blocks stay in Incoming (lines {lines})"
+    )
+    undone = {memory.blocks.get(block.hash, _UNKNOWN).undone for block in blocks}
+    advice = [_ADVICE[is_undone] for is_undone in sorted(undone)]
+    return Standing("waiting", "needs-human", " ".join([f"{count}.", *advice]))

@@ -1,0 +1,142 @@
+"""Finding words in the notes and the text files of themes, whatever their case or accents. There is no index."""
+
+import codecs
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from harnessd.config.schema import Tier
+from harnessd.errors import UsageError
+from harnessd.note.markdown import HEADING, Enclosures
+from harnessd.note.redaction import masked_lines
+from harnessd.note.titles import fold
+from harnessd.note.wording import with_lf
+from harnessd.reports.root import Root
+from harnessd.system.durable import NO_FOLLOW
+from harnessd.tree.foreign import DeclaredTiers
+from harnessd.tree.hold import HeldError
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.reading import is_evicted
+from harnessd.tree.theme import Tree
+from harnessd.tree.walk import Entry, documents_of, folder_of, read_text
+
+_NOT_TEXT = frozenset(
+    """pdf jpg jpeg png gif webp heic tif tiff mp3 m4a wav flac ogg mp4 mov mkv zip gz 7z
+    doc docx xls xlsx ppt pptx odt ods odp epub sqlite""".split()  # noqa: SIM905
+)
+_GLANCE_BYTES = 256 << 10
+_SHOWN_CHARS = 300
+_LOOKALIKES = {"œ": "oe", "æ": "ae", "’": "'"}
+_MAY_BE_EVICTED = hasattr(os.stat_result, "st_flags") or os.name == "nt"
+
+
+class Match(NamedTuple):
+    theme: str
+    path: str
+    line: int
+    # The nearest heading above.
+    heading: str | None
+    text: str
+
+
+def search(root: Root, tree: Tree, words: str, reader: Tier = "local") -> Iterator[Match]:
+    """A secret is masked before the search, so that it cannot be guessed at either."""
+    needle = " ".join(_plain(words).split())
+    if not needle:
+        raise UsageError("There is nothing to search for.")
+    declared = DeclaredTiers()
+    sieve = max(re.findall(rb"[!-~]*", needle.encode()), key=len)
+    for theme in tree.themes.values():
+        folder = folder_of(theme)
+        documents = [entry.path for entry in documents_of(root.layout, theme) if _is_worth_reading(entry)]
+        is_readable = not (theme.facts.hold and theme.facts.hold.reason in ("placeholder", "read-only"))
+        for file in (*([os.path.join(folder, theme.path.rpartition("/")[2])] if is_readable else []), *documents):
+            with suppress(OSError, HeldError):
+                if not _may_hold(file, sieve):
+                    continue
+                text = with_lf(read_text(Path(file)) or "")
+                # A file may be more private than the theme it lies in.
+                if reader == "local" or is_at_least(reader, declared.of(Path(file), text)):
+                    path = theme.folder_path + file[len(folder) :].replace(os.sep, "/")
+                    yield from (Match(theme.name, path, *found) for found in _matches(Path(file), text, needle))
+
+
+def _is_worth_reading(entry: Entry) -> bool:
+    is_text = entry.name.rpartition(".")[2].lower() not in _NOT_TEXT
+    return is_text and not (_MAY_BE_EVICTED and is_evicted(entry.stat(follow_symlinks=False)))
+
+
+def _may_hold(file: str, sieve: bytes) -> bool:
+    """Rules out most files in a few microseconds, without decoding them."""
+    descriptor = os.open(file, os.O_RDONLY | NO_FOLLOW)
+    try:
+        data = os.read(descriptor, _GLANCE_BYTES)
+    finally:
+        os.close(descriptor)
+    if len(data) == _GLANCE_BYTES or b"\0" in data:
+        return True
+    try:
+        return sieve in _as_ascii(data)
+    except UnicodeDecodeError:
+        return True
+
+
+def _as_ascii(data: bytes) -> bytes:
+    """The ASCII of `_plain`, by tables: ten times faster than normalising."""
+    if data.isascii():
+        return data.lower()
+    latin = data.decode().encode("latin-1", __name__)
+    for letter, spelling in _LONG_SPELLINGS:
+        latin = latin.replace(letter, spelling) if letter in latin else latin
+    return latin.translate(_SHORT_SPELLINGS)
+
+
+def _spell_beyond_latin(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return _ascii_of(error.object[error.start : error.end]), error.end
+
+
+def _matches(file: Path, text: str, needle: str) -> Iterator[tuple[int, str | None, str]]:
+    heading, enclosures = None, Enclosures()
+    for number, line in enumerate(masked_lines(text).split("\n") if _holds(text, needle) else (), 1):
+        if not enclosures.fence and (marks := HEADING.match(line)) and file.suffix.lower() in (".md", ".markdown"):
+            heading = line[marks.end() :].strip()[:_SHOWN_CHARS]
+        enclosures.feed(line)
+        if (position := " ".join(_plain(line).split()).find(needle)) >= 0:
+            whole = " ".join(line.split())
+            start = max(0, position - _SHOWN_CHARS // 3) if len(whole) > _SHOWN_CHARS else 0
+            end = start + _SHOWN_CHARS
+            yield number, heading, f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}"
+
+
+def _holds(text: str, needle: str) -> bool:
+    plain = _plain(text)
+    return all(word in plain for word in needle.split())
+
+
+def _bare(text: str) -> str:
+    """Its accents are left as separate marks."""
+    text = unicodedata.normalize("NFKD", text).casefold()
+    for letter, spelling in _LOOKALIKES.items():
+        text = text.replace(letter, spelling)
+    return text
+
+
+def _plain(text: str) -> str:
+    return text.lower() if text.isascii() else fold(_bare(text))
+
+
+@lru_cache(maxsize=1024)
+def _ascii_of(text: str) -> bytes:
+    return _bare(text).encode("ascii", "ignore")
+
+
+_SPELLINGS = {bytes([code]): _ascii_of(chr(code)) for code in range(256)}
+_LONG_SPELLINGS = [(letter, spelling) for letter, spelling in _SPELLINGS.items() if len(spelling) > 1]
+_SHORT_SPELLINGS = b"".join(spelling[:1] or b"?" for spelling in _SPELLINGS.values())
+codecs.register_error(__name__, _spell_beyond_latin)

@@ -1,0 +1,37 @@
+"""What the engines have been asked, and what it cost."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from harnessd.plan.schema import PROTOCOL
+from harnessd.reports.root import Root
+from harnessd.reports.status import Report, spent_today
+from harnessd.state.records import Usage
+
+
+def usage_report(root: Root, days: int) -> Report:
+    since = (root.clock.now() - timedelta(days=days - 1)).date().isoformat()
+    by_engine: defaultdict[str, list[Usage]] = defaultdict(list)
+    for day, engines in root.state.usage.all().items():
+        for name, usage in engines.items() if day >= since else ():
+            by_engine[name].append(usage)
+    engines_report = [_engine_entry(name, usages) for name, usages in sorted(by_engine.items())]
+    return {"protocol": PROTOCOL, "since": since, "today": spent_today(root), "engines": engines_report}
+
+
+def _engine_entry(name: str, usages: list[Usage]) -> Report:
+    total = Usage(**{key: sum(getattr(usage, key) for usage in usages) for key in Usage.__struct_fields__})
+    read = total.input_tokens + total.cached_tokens
+    # With no prices set, only the whole cost is known, and the output's share of it is counted too.
+    input_usd = total.input_usd or total.usd
+    return {
+        "name": name,
+        "calls": total.calls,
+        "input_tokens": total.input_tokens,
+        "cached_tokens": total.cached_tokens,
+        "output_tokens": total.output_tokens,
+        "cache_hit_rate": round(total.cached_tokens / read, 4) if read else None,
+        "usd": round(total.usd, 6),
+        "usd_per_million_input": round(input_usd / read * 1e6, 4) if read and input_usd else None,
+        "price_includes_output": bool(read and total.usd and not total.input_usd),
+    }
