@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bench.roots import Roots, append, sentence
 from bench.timing import Cost, Rows, ms, run_once, timed
-from harnessd.distill.bench import Bench, Errand
 from harnessd.distill.run import distill
 from harnessd.trash.format import PREAMBLE, Record, add_records
+from harnessd.workspace import RunOptions, Workspace
 
 _TRASH_BYTES = 15_000_000
 _RUNS = 15
@@ -33,13 +33,13 @@ def large_trash(roots: Roots) -> Rows:
             records.append(Record("2026-01-01 10:00:00", "filed", text.encode()))
         sections.append(add_records(b"\n", note.stem, records))
     trash.write_bytes(b"".join(sections))
-    bench = Bench(root.config)
-    tree = bench.surveyor.survey()
+    workspace = Workspace(root.config)
+    tree = workspace.surveyor.survey()
     passes, copies = [], []
     for note in chance.sample(root.notes, _RUNS):
         append(note, f"todo: a draft for {note.stem}\n")
         theme = tree.one(note.stem)
-        passes.append(timed(lambda theme=theme: distill(bench, tree, theme, Errand())))  # type: ignore[misc]
+        passes.append(timed(lambda theme=theme: distill(workspace, tree, theme, RunOptions())))  # type: ignore[misc]
         copies.append(timed(lambda: _copy_and_sync(trash)))
         if "- [ ] a draft" not in note.read_text("utf-8"):
             raise RuntimeError("the draft was not filed")

@@ -14,7 +14,7 @@ from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
 from harnessd.plan.render import own_words
 from harnessd.plan.reply import UnusableReplyError, read_answer
-from harnessd.plan.request import Draft, Neighbours, build_sheet
+from harnessd.plan.request import Draft, Neighbours, build_batch
 from harnessd.plan.schema import Entry, Plan
 from harnessd.plan.settle import settle, tidied
 from harnessd.plan.values.compare import Values, missing
@@ -66,21 +66,21 @@ def reply(data: bytes) -> None:
 def carry_out(before: Note, proposed: Plan) -> None:
     """What is left of any plan passes the gates, and harms neither the note's shape nor the person's items."""
     drafts = [Draft(block, "2026-12-25") for block in before.blocks if not block.unclosed]
-    sheet = build_sheet("garden", before, before.secrets, drafts, Neighbours(["shed"]), 1 << 30)
-    if sheet is None:
+    batch = build_batch("garden", before, before.secrets, drafts, Neighbours(["shed"]), 1 << 30)
+    if batch is None:
         return
     proposed = tidied(proposed)
-    plan = settle(proposed, sheet, check_plan(proposed, sheet, lambda *_: True))
-    assert check_plan(plan, sheet, lambda *_: True) == []
-    leaving = [sheet.blocks[block] for block in plan.leaving()]
-    splices = [*splices_for(plan, sheet), *remove_blocks(before, leaving)]
+    plan = settle(proposed, batch, check_plan(proposed, batch, lambda *_: True))
+    assert check_plan(plan, batch, lambda *_: True) == []
+    leaving = [batch.blocks[block] for block in plan.leaving()]
+    splices = [*splices_for(plan, batch), *remove_blocks(before, leaving)]
     after = parse_note(apply_splices(before.text, splices).encode(), _TITLES)
     assert (after.header, after.rules) == (before.header, before.rules)
     titles = Counter((title.level, title.text) for title in after.titles)
     titles.subtract((title.level, title.text) for title in before.titles)
     assert min(titles.values()) >= 0
     assert titles.total() <= 2 * len(plan.entries)
-    replaced = {sheet.items[item] for item in plan.replaced()}
+    replaced = {batch.items[item] for item in plan.replaced()}
     standing = {(item.text, item.section) for item in after.items}
     assert {(item.text, item.section) for item in before.items if item not in replaced} <= standing
     lines = Counter(after.text.split("\n"))

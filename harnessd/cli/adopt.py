@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from harnessd.cli.check import countercheck_report, show_countercheck
-from harnessd.cli.confirm import change_options, confirm_and_commit, errand_of
+from harnessd.cli.confirm import change_options, confirm_and_commit, run_options
 from harnessd.cli.output import emit, say, table, tell
 from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.file import Flags
@@ -47,7 +47,7 @@ def adopt_command(
 
 
 def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, yes: bool, dry_run: bool) -> None:
-    from harnessd.distill.session import Consultation
+    from harnessd.distill.session import EngineSession
     from harnessd.operations.adoption.inventory import take_inventory
     from harnessd.operations.adoption.proposal import render_proposal
     from harnessd.operations.adoption.propose import Proposer
@@ -63,17 +63,17 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     if usual is None or not folder.is_relative_to(usual):
         session = Session(Flags(session.flags.config, str(folder)), session.as_json)
         tell(f"{folder} will be a root of its own." + (f" To add it to {usual}, move it there first." if usual else ""))
-    bench, tree = session.bench, session.tree
-    inventory = take_inventory(bench, tree, folder)
-    proposer = Proposer(bench, tree, folder, inventory)
-    consultation = None if by_folders or not inventory.texts else Consultation(bench, "cloud")
-    if consultation and consultation.settings.kind != "builtin":
-        if consultation.takes("adopt", consultation.engine):
-            tell(f"The engine '{consultation.engine}' gets each text's path and first lines, unless --by-folders.")
+    workspace, tree = session.workspace, session.tree
+    inventory = take_inventory(workspace, tree, folder)
+    proposer = Proposer(workspace, tree, folder, inventory)
+    engine = None if by_folders or not inventory.texts else EngineSession(workspace, "cloud")
+    if engine and engine.settings.kind != "builtin":
+        if engine.takes("adopt", engine.engine):
+            tell(f"The engine '{engine.engine}' gets each text's path and first lines, unless --by-folders.")
             if yes or not is_terminal(sys.stdin) or click.confirm("Send them?", default=False, err=True):
-                proposer.sort_with(consultation)
+                proposer.sort_with(engine)
         else:
-            tell(f"The engine '{consultation.engine}' does not take the task `adopt`, so themes follow the folders.")
+            tell(f"The engine '{engine.engine}' does not take the task `adopt`, so themes follow the folders.")
     proposal, left = proposer.proposal()
     file = None if dry_run or not proposal.themes else typed_path(out) if out else _free_name(session)
     if file:
@@ -116,14 +116,14 @@ def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:
 
     proposal = read_proposal(file)
     session = Session(Flags(session.flags.config, proposal.root), session.as_json)
-    bench, tree, _ = session.to_write_any(None)
-    adoption = Adoption(bench, tree, proposal, errand_of(dry_run))
+    workspace, tree, _ = session.to_write_any(None)
+    adoption = Adoption(workspace, tree, proposal, run_options(dry_run))
     change = adoption.prepare()
-    question = f"Do you have a snapshot of {bench.path}, and shall this go ahead?"
+    question = f"Do you have a snapshot of {workspace.path}, and shall this go ahead?"
     code, report = confirm_and_commit(session, change, yes, dry_run, question)
-    if (report["changed"] or not change.commit) and (backups := adoption.backups(tree := bench.surveyor.survey())):
-        found = countercheck(bench, tree, backups)
-        report["countercheck"] = checked = countercheck_report(found, bench.path, {})
+    if (report["changed"] or not change.commit) and (backups := adoption.backups(tree := workspace.surveyor.survey())):
+        found = countercheck(workspace, tree, backups)
+        report["countercheck"] = checked = countercheck_report(found, workspace.path, {})
         code = Exit.FAILED if found.absent else code
         if not session.as_json:
             show_countercheck(checked)

@@ -24,7 +24,7 @@ def brief_command(session: Session, name: str | None, budget: int | None, privac
 
     visible = visible_to(privacy, session.tree)
     theme = theme_here(session.tree, visible) if name is None else visible.one(name)
-    text, left_out = brief(theme, read_as_surveyed(session.root, theme), budget or DEFAULT_BUDGET)
+    text, left_out = brief(theme, read_as_surveyed(session.workspace, theme), budget or DEFAULT_BUDGET)
     if session.as_json:
         emit({"protocol": 1, "name": theme.name, "path": theme.path, "text": text, "left_out": left_out})
     elif text:
@@ -40,8 +40,8 @@ def blocks_command(session: Session, name: str, privacy: Tier) -> None:
     from harnessd.operations.agent_plan import offer_blocks
     from harnessd.reports.agents import visible_to
 
-    bench, tree = session.bench, session.tree
-    request = offer_blocks(bench, tree, visible_to(privacy, tree).one(name), privacy)
+    workspace, tree = session.workspace, session.tree
+    request = offer_blocks(workspace, tree, visible_to(privacy, tree).one(name), privacy)
     if session.as_json:
         emit(request)
         return
@@ -61,15 +61,15 @@ def blocks_command(session: Session, name: str, privacy: Tier) -> None:
 @with_session
 def apply_command(session: Session, name: str, plan: str, token: str | None, dry_run: bool, privacy: Tier) -> int:
     """Check an agent's plan, a JSON file or `-`, and file the drafts by it."""
-    from harnessd.cli.confirm import errand_of
+    from harnessd.cli.confirm import run_options
     from harnessd.operations.agent_plan import apply_plan
     from harnessd.operations.capture_file import MAX_FILE_BYTES, as_text, read_source
     from harnessd.reports.agents import visible_to
 
-    bench, tree, _ = session.to_write_any(None)
+    workspace, tree, _ = session.to_write_any(None)
     theme = visible_to(privacy, tree).one(name)
     reply = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The plan") if plan == "-" else read_source(Path(plan))
-    outcome, problems = apply_plan(bench, tree, theme, reply, token, privacy, errand_of(dry_run))
+    outcome, problems = apply_plan(workspace, tree, theme, reply, token, privacy, run_options(dry_run))
     if not problems:
         session.nudge()
         return report_outcomes(session, [outcome], dry_run=dry_run, are_named=True)

@@ -39,10 +39,10 @@ def capture_command(
     """Add text to a theme's Incoming."""
     from harnessd.operations.capture import capture
 
-    bench, tree, theme = session.to_write(name)
+    workspace, tree, theme = session.to_write(name)
     text = _text(session, name, words, file, conversation)
     seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
-    held = capture(bench, tree, theme, text, wait_seconds=seconds, spools=spool)
+    held = capture(workspace, tree, theme, text, wait_seconds=seconds, spools=spool)
     if held:
         session.nudge()
     if session.as_json:
@@ -66,7 +66,7 @@ def _text(session: Session, name: str, words: tuple[str, ...], file: str | None,
 
     if file not in (None, "-"):
         return as_capture(
-            read_for(session.bench, session.tree, session.tree.one(name), typed_path(file).resolve()), conversation
+            read_for(session.workspace, session.tree, session.tree.one(name), typed_path(file).resolve()), conversation
         )
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")

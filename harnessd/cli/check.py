@@ -23,7 +23,7 @@ def check_command(session: Session) -> int:
     from harnessd.distill.outcome import counted
     from harnessd.reports.check import check
 
-    findings = check(session.root, session.tree)
+    findings = check(session.workspace, session.tree)
     errors = sum(finding.severity == "error" for finding in findings)
     if session.as_json:
         emit({"protocol": 1, "errors": errors, "findings": [finding._asdict() for finding in findings]})
@@ -44,7 +44,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
     """Check that all of a backup is still in your notes, before you delete it."""
     from harnessd.reports.countercheck import countercheck
 
-    root = session.bench if judge else session.root
+    root = session.workspace
     backup = typed_path(path)
     backup = (backup if backup.exists() or not (root.path / backup).exists() else root.path / backup).resolve()
     found = countercheck(root, session.tree, [backup])
@@ -53,7 +53,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
     if judge:
         from harnessd.operations.judge import Judge
 
-        (verdicts := Judge(session.bench, session.tree, backup)).judge(found.absent)
+        (verdicts := Judge(session.workspace, session.tree, backup)).judge(found.absent)
         survivors, remarks = verdicts.survivors, verdicts.remarks
     report = countercheck_report(found, backup if backup.is_dir() else backup.parent, survivors) | {"remarks": remarks}
     if session.as_json:

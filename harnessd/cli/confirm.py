@@ -12,7 +12,7 @@ from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
     from harnessd.commit.changeset import Change
-    from harnessd.distill.bench import Errand
+    from harnessd.workspace import RunOptions
 
 
 def change_options(handler: Handler) -> Handler:
@@ -20,13 +20,12 @@ def change_options(handler: Handler) -> Handler:
     return click.option("--yes", "-y", is_flag=True, help="Do not ask.")(handler)
 
 
-def errand_of(dry_run: bool) -> "Errand":
-    from harnessd.distill.bench import Errand
+def run_options(dry_run: bool) -> "RunOptions":
     from harnessd.engines.gateway import refuse_inside_engine
-    from harnessd.reports.note_status import Ask
+    from harnessd.workspace import RunOptions
 
     refuse_inside_engine()
-    return Errand(Ask(explicitly=True, by_name=True), dry_run)
+    return RunOptions(explicitly=True, by_name=True, dry_run=dry_run)
 
 
 def carry_out(session: Session, change: "Change", yes: bool, dry_run: bool) -> int:

@@ -71,7 +71,7 @@ def _print_brief(session: Session, folder: Path, tier: Tier) -> None:
 
     theme = theme_of_folder(session.tree, folder)
     if theme and theme.folder_path in visible_to(tier, session.tree).themes:
-        say(_LEAD + "\n" + brief(theme, read_as_surveyed(session.root, theme), _BRIEF_TOKENS).text)
+        say(_LEAD + "\n" + brief(theme, read_as_surveyed(session.workspace, theme), _BRIEF_TOKENS).text)
 
 
 def _debrief_later(details: dict[str, str]) -> None:
@@ -98,13 +98,13 @@ def _debrief(session: Session, folder: Path, transcript: Path, tier: Tier) -> No
     from harnessd.reports.agents import visible_to
     from harnessd.reports.brief import theme_of_folder
 
-    bench, tree = session.bench, session.tree
+    workspace, tree = session.workspace, session.tree
     theme = theme_of_folder(tree, folder)
     if theme is None or theme.folder_path not in visible_to(tier, tree).themes:
         return
-    log.open_log(bench.places.log_file, to_screen=False)
+    log.open_log(workspace.places.log_file, to_screen=False)
     try:
-        log.info("session ended", note=theme.name, captured=debrief(bench, tree, theme, transcript, tier))
+        log.info("session ended", note=theme.name, captured=debrief(workspace, tree, theme, transcript, tier))
         session.nudge()
     except HarnessError as error:
         log.warning("session not captured", note=theme.name, detail=str(error))

@@ -58,7 +58,7 @@ def pause_command(session: Session, duration: str | None) -> None:
     try:
         _report(session, _call(session, "pause", seconds=seconds), f"Paused {how_long}.")
     except NoDaemonError:
-        session.root.state.pause(math.inf if seconds is None else time.time() + seconds)
+        session.workspace.state.pause(math.inf if seconds is None else time.time() + seconds)
         _report(session, None, f"No daemon is running. One that starts is paused {how_long}.")
 
 
@@ -72,7 +72,7 @@ def resume_command(session: Session) -> None:
     try:
         _report(session, _call(session, "resume"), "Resumed.")
     except NoDaemonError:
-        session.root.state.pause(0)
+        session.workspace.state.pause(0)
         _report(session, None, "No daemon is running. One that starts is not paused.")
 
 

@@ -28,30 +28,32 @@ def distill_command(
     """File the drafts of the named themes, or of all, now."""
     from harnessd.cli.review import review_plan
     from harnessd.commit.recover import recover
-    from harnessd.distill.bench import Errand
     from harnessd.distill.run import distill_all
     from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.operations.capture import deliver, themes_with_spool
-    from harnessd.reports.note_status import Ask
+    from harnessd.workspace import RunOptions
 
     refuse_inside_engine()
     if review and not is_terminal(sys.stdin):
         raise UsageError("--review needs a terminal.", "Use --dry-run to see the changes.")
-    bench, errand = session.bench, Errand(Ask(True, bool(names), retry, ignore_open), dry_run)
+    workspace, options = (
+        session.workspace,
+        RunOptions(by_name=bool(names), retry=retry, ignore_open=ignore_open, dry_run=dry_run),
+    )
     tree = session.tree
     undelivered: list[Outcome] = []
     if not dry_run:
         session.warn_of_other_writer()
-        recover(bench, tree)
+        recover(workspace, tree)
         wanted = {theme.path for name in names for theme in tree.named(name)}
-        spooled = [theme for theme in themes_with_spool(bench, tree) if theme.path in wanted or not names]
-        undelivered = [done for theme in spooled if (done := deliver(bench, tree, theme, errand)).standing]
-        tree = bench.surveyor.survey()
+        spooled = [theme for theme in themes_with_spool(workspace, tree) if theme.path in wanted or not names]
+        undelivered = [done for theme in spooled if (done := deliver(workspace, tree, theme, options)).status]
+        tree = workspace.surveyor.survey()
     named = {theme.path: theme for name in names for theme in tree.named(name)}
     unclean = [theme for theme in tree.themes.values() if theme.facts.blocks or theme.facts.hold or theme.conflicts]
     held = {outcome.theme.path for outcome in undelivered}
     themes = [theme for theme in (named.values() if names else unclean) if theme.path not in held]
-    passes: Iterable[Outcome] = distill_all(bench, tree, themes, errand, review_plan if review else None)
+    passes: Iterable[Outcome] = distill_all(workspace, tree, themes, options, review_plan if review else None)
     outcomes = [*undelivered, *(passes if review else with_progress(passes, len(themes), "Filing"))]
     if outcomes and not dry_run:
         session.nudge()

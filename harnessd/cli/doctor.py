@@ -45,7 +45,7 @@ def _examine(session: Session, probe: bool) -> Iterator[Diagnosis]:
         return
     source = f"{config.file} is valid." if config.file.exists() else f"There is no {config.file}: the defaults apply."
     yield Diagnosis("config", "ok", source)
-    bench = session.bench
-    tree = yield from examine_root(bench)
-    yield from examine_engines(bench, tree, service.environment(), probe=probe)
+    workspace = session.workspace
+    tree = yield from examine_root(workspace)
+    yield from examine_engines(workspace, tree, service.environment(), probe=probe)
     yield from examine_service(service, config)

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from harnessd.config.schema import EngineSettings
-from harnessd.distill.bench import Bench
 from harnessd.engines.adapters.child import environment
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
-from harnessd.engines.gateway import budget_hold, refuse_inside_engine
+from harnessd.engines.gateway import Gateway, budget_hold, refuse_inside_engine
 from harnessd.engines.routing import route
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
@@ -21,14 +20,15 @@ from harnessd.system.process import find_program
 from harnessd.system.sandbox import working_bubblewrap
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Tree
+from harnessd.workspace import Workspace
 
 _REINSTALL = "Run `harnessd service install` again from this shell"
 
 
 def examine_engines(
-    bench: Bench, tree: Tree | None, service_variables: Mapping[str, str] | None, *, probe: bool
+    workspace: Workspace, tree: Tree | None, service_variables: Mapping[str, str] | None, *, probe: bool
 ) -> Iterator[Diagnosis]:
-    settings, shell = bench.settings, dict(os.environ)
+    settings, shell = workspace.settings, dict(os.environ)
     if probe:
         refuse_inside_engine()
     with _variables(service_variables or shell):
@@ -38,7 +38,7 @@ def examine_engines(
             for diagnosis in _engine(name, engine, shell, is_service=service_variables is not None)
         ]
         if probe:
-            found.append(_probe(bench))
+            found.append(_probe(workspace))
     yield from found
     if others := set(installed_kinds()) - {engine.kind for engine in settings.engines.values()}:
         yield Diagnosis("engines", "ok", f"Also on this PATH, to be named in `engine`: {', '.join(sorted(others))}.")
@@ -50,7 +50,7 @@ def examine_engines(
         if hook and not _where(hook[0], service_variables or shell):
             remedy = "Give its full path under [hooks]."
             yield Diagnosis(f"hook {name}", "failed", f"No program '{hook[0]}' is found.", remedy)
-    if hold := budget_hold(settings, bench.state.usage.get(bench.clock.today())):
+    if hold := budget_hold(settings, workspace.state.usage.get(workspace.clock.today())):
         spent, _, remedy = hold.detail.partition(". ")
         yield Diagnosis("budget", "warning", f"{spent}.", remedy)
 
@@ -118,13 +118,13 @@ def _missing(program: str, variables: Mapping[str, str]) -> str | None:
     return asked[1].decode() if asked and not _where(asked[1].decode(), variables) else None
 
 
-def _probe(bench: Bench) -> Diagnosis:
-    name, started = bench.settings.engine, time.monotonic()
-    blocks = (RequestBlock("b1", bench.clock.today(), "todo: water the tomatoes"),)
+def _probe(workspace: Workspace) -> Diagnosis:
+    name, started = workspace.settings.engine, time.monotonic()
+    blocks = (RequestBlock("b1", workspace.clock.today(), "todo: water the tomatoes"),)
     request = Request(protocol=PROTOCOL, task="distill", theme="garden", rules="", themes=(), items=(), blocks=blocks)
     advice = "Have it print the JSON plan that the prompt asks for, or choose a more capable model."
     try:
-        plan = read_answer(bench.gateway.ask(name, "cloud", Question("distill", request, Plan)), Plan)
+        plan = read_answer(Gateway(workspace).ask(name, "cloud", Question("distill", request, Plan)), Plan)
     except EngineError as error:
         # Its own words are safe to show: it was given no note.
         said = f" It said: {' '.join(error.said.split())}" if error.said else ""

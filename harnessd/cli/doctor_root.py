@@ -12,46 +12,46 @@ from harnessd.disk.exclusive import NoExclusiveAccessError, exclusive
 from harnessd.disk.swap import can_exchange
 from harnessd.errors import RootMissingError, cause_of
 from harnessd.reports.doctor import Diagnosis, failed
-from harnessd.reports.root import Root
 from harnessd.system.mounts import remote_kind
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Tree
 from harnessd.tree.writer import other_writer
+from harnessd.workspace import Workspace
 
 WATCH_LIMIT_FILE = Path("/proc/sys/fs/inotify/max_user_watches")
 _LOCAL_DISK = "For the full guard, keep the root on a local disk that you own."
 
 
-def examine_root(root: Root) -> Generator[Diagnosis, None, Tree | None]:
+def examine_root(workspace: Workspace) -> Generator[Diagnosis, None, Tree | None]:
     try:
-        tree = root.surveyor.survey()
+        tree = workspace.surveyor.survey()
     except RootMissingError as error:
         yield failed("root", error, "Correct `root` in the configuration.")
         return None
     count = len(tree.themes)
-    yield Diagnosis("root", "ok", f"{root.path} can be read, and holds {count} theme{'' if count == 1 else 's'}.")
+    yield Diagnosis("root", "ok", f"{workspace.path} can be read, and holds {count} theme{'' if count == 1 else 's'}.")
     if tree.unreadable:
         detail = f"No theme is seen in {', '.join(tree.unreadable[:5])}, which cannot be read."
         yield Diagnosis("root", "warning", detail, "Check the permissions, or add the folder to `ignore`.")
-    if writer := other_writer(root.path):
+    if writer := other_writer(workspace.path):
         detail = f"{writer.name} maintains this root, so a daemon here stands by."
         yield Diagnosis("writer", "warning", detail, "To have this machine do it, run `harnessd claim`.")
-    yield from _watch_limit(root)
-    yield _guard(root.path)
+    yield from _watch_limit(workspace)
+    yield _guard(workspace.path)
     return tree
 
 
-def _watch_limit(root: Root) -> Iterator[Diagnosis]:
+def _watch_limit(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
         limit = int(WATCH_LIMIT_FILE.read_text("ascii"))
     except (OSError, ValueError):
         yield Diagnosis("watch", "ok", "This system shows no limit on watched folders.")
         return
     needed = 0
-    for folder, inner, _ in os.walk(root.path):
+    for folder, inner, _ in os.walk(workspace.path):
         needed += 1
         # The dashboard and the inbox are not entered, even to count.
-        inner[:] = [name for name in inner if not root.layout.is_the_persons(Path(folder, name))]
+        inner[:] = [name for name in inner if not workspace.layout.is_the_persons(Path(folder, name))]
     detail = f"About {needed} folders to watch; all your programs together may watch {limit}."
     if needed * 2 <= limit:
         yield Diagnosis("watch", "ok", detail)

@@ -22,14 +22,14 @@ def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run:
         passes = [outcome.report() | ({"diff": _diff(outcome)} if dry_run else {}) for outcome in outcomes]
         emit({"protocol": 1, "dry_run": dry_run, "notes": passes})
     else:
-        worth_telling = [outcome for outcome in outcomes if are_named or outcome.standing or outcome.summary()]
+        worth_telling = [outcome for outcome in outcomes if are_named or outcome.status or outcome.summary()]
         for outcome in worth_telling:
             theme = outcome.theme
             name = theme.folder_path if name_key(theme.name) in session.tree.shared_names else theme.name
             _tell_of(name, outcome, dry_run, is_last=last[outcome.theme.path] is outcome)
         if not worth_telling:
             say("Nothing to file.")
-    states = {outcome.standing.state for outcome in last.values() if outcome.standing}
+    states = {outcome.status.state for outcome in last.values() if outcome.status}
     return Exit.FAILED if "failed" in states else Exit.HELD if "held" in states else Exit.OK
 
 
@@ -40,15 +40,15 @@ def _diff(outcome: "Outcome") -> str:
 def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
     from harnessd.distill.outcome import counted
 
-    standing, summary = outcome.standing, outcome.summary()
+    status, summary = outcome.status, outcome.summary()
     for diff in outcome.diffs:
         show_diff(diff_lines(*diff))
     if summary:
         say(f"{name}: {summary}{' (dry run: nothing was written)' if dry_run else ''}.", "good")
     if outcome.decisions:
         say(f"{name}: {counted(outcome.decisions, 'new ⚠ action')} for you to settle.", "info")
-    if standing and is_last and standing.reason:
-        say(f"{name}: {standing.state} ({standing.reason}). {standing.detail}", _TONES.get(standing.state, "info"))
+    if status and is_last and status.reason:
+        say(f"{name}: {status.state} ({status.reason}). {status.detail}", _TONES.get(status.state, "info"))
     elif not summary:
         say(
             f"{name}: {'left alone, as it says `harnessd: ignore`' if outcome.theme.is_ignored else 'nothing to file'}."

@@ -16,7 +16,7 @@ def list_command(session: Session, status: str | None) -> None:
     """List the themes by status, with what is open in each."""
     from harnessd.reports.listing import list_themes
 
-    themes = list_themes(session.root, session.tree, status)
+    themes = list_themes(session.workspace, session.tree, status)
     if session.as_json:
         emit({"protocol": 1, "themes": themes})
     elif themes:
@@ -40,7 +40,7 @@ def actions_command(session: Session, decisions: bool) -> None:
     """List the open tasks of every theme that is not archived."""
     from harnessd.reports.listing import open_actions
 
-    actions = list(open_actions(session.root, session.tree, only_decisions=decisions))
+    actions = list(open_actions(session.workspace, session.tree, only_decisions=decisions))
     for theme in (theme for theme in session.tree.themes.values() if theme.facts.hold and not theme.is_archived):
         tell(f"{theme.path} cannot be read, so its tasks are left out: see `harnessd status`.")
     if session.as_json:
@@ -65,7 +65,7 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
 
     if outline and section is not None:
         raise UsageError("Give either --section or --outline.")
-    shown = show(session.root, session.tree.one(name), section, only_outline=outline)
+    shown = show(session.workspace, session.tree.one(name), section, only_outline=outline)
     if session.as_json:
         emit({"protocol": 1} | shown)
     elif outline:
@@ -83,7 +83,7 @@ def search_command(session: Session, words: tuple[str, ...], limit: int) -> None
     """Find text in the notes and their text files, ignoring case and accents."""
     from harnessd.reports.search import search
 
-    found = search(session.root, session.tree, " ".join(words))
+    found = search(session.workspace, session.tree, " ".join(words))
     matches = list(islice(found, limit or None))
     has_more = next(found, None) is not None
     if session.as_json:

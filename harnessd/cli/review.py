@@ -6,27 +6,27 @@ import click
 from msgspec.structs import replace
 
 from harnessd.cli.output import say
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.gates import linked_entries
 from harnessd.plan.render import render_entry
 from harnessd.plan.schema import Plan, Stay
 
 
-def review_plan(sheet: Sheet, plan: Plan) -> Plan:
+def review_plan(batch: Batch, plan: Plan) -> Plan:
     left: list[str] = []
-    for blocks, removed, added in _changes(sheet, plan):
+    for blocks, removed, added in _changes(batch, plan):
         say()
-        for text in (*(sheet.blocks[block].text for block in blocks), *removed):
+        for text in (*(batch.blocks[block].text for block in blocks), *removed):
             say("- " + text.replace("\n", "\n- "), "bad")
         for text in added:
             say("+ " + text.replace("\n", "\n+ "), "good")
-        if not click.confirm(f"Make this change in {sheet.request.theme}?", default=True, err=True):
+        if not click.confirm(f"Make this change in {batch.request.theme}?", default=True, err=True):
             left += blocks
     kept = plan.without(set(left))
     return replace(kept, stays=(*kept.stays, *(Stay(block, "you left it") for block in left)))
 
 
-def _changes(sheet: Sheet, plan: Plan) -> Iterator[tuple[Sequence[str], list[str], list[str]]]:
+def _changes(batch: Batch, plan: Plan) -> Iterator[tuple[Sequence[str], list[str], list[str]]]:
     """Each with its blocks, the items it removes, and what takes their place."""
     with_their_item = set()
     for blocks, entries in linked_entries(plan.entries):
@@ -37,11 +37,11 @@ def _changes(sheet: Sheet, plan: Plan) -> Iterator[tuple[Sequence[str], list[str
         places = (" › ".join(filter(None, (entry.section.title(), entry.heading))) for entry in entries)
         texts = (render_entry(entry.section, entry.text) for entry in entries)
         added = [f"{place}: {text}" for place, text in zip(places, texts, strict=True)]
-        yield [*blocks, *covered], [sheet.items[item].text for item in replaced], added
+        yield [*blocks, *covered], [batch.items[item].text for item in replaced], added
     for transfer in plan.transfers:
         yield [transfer.block], [], [f"(sent to {transfer.theme})"]
     for cover in plan.covered:
         if cover.block not in with_their_item:
-            yield [cover.block], [], [f"(trashed, as the note already says: {sheet.items[cover.item].text})"]
+            yield [cover.block], [], [f"(trashed, as the note already says: {batch.items[cover.item].text})"]
     for block in plan.noise:
         yield [block], [], ["(trashed as noise)"]

@@ -18,9 +18,8 @@ from harnessd.errors import HarnessError
 from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
-    from harnessd.distill.bench import Bench
-    from harnessd.reports.root import Root
     from harnessd.tree.theme import Theme, Tree
+    from harnessd.workspace import Workspace
 
 T = TypeVar("T")
 Handler = Callable[..., Any]
@@ -36,35 +35,26 @@ class Session:
         return load_config(self.flags)
 
     @cached_property
-    def root(self) -> "Root":
-        """For reading."""
-        from harnessd.reports.root import Root
+    def workspace(self) -> "Workspace":
+        from harnessd.workspace import Workspace
 
-        return Root(self.config)
-
-    @cached_property
-    def bench(self) -> "Bench":
-        """For writing, or calling an engine. Ask for it before `tree`, so that the state is read once."""
-        from harnessd.distill.bench import Bench
-
-        self.root = bench = Bench(self.config)
-        return bench
+        return Workspace(self.config)
 
     @cached_property
     def tree(self) -> "Tree":
-        return self.root.surveyor.survey()
+        return self.workspace.surveyor.survey()
 
-    def to_write(self, name: str) -> tuple["Bench", "Tree", "Theme"]:
-        bench, theme = self.bench, self.tree.one(name)
+    def to_write(self, name: str) -> tuple["Workspace", "Tree", "Theme"]:
+        workspace, theme = self.workspace, self.tree.one(name)
         self.warn_of_other_writer()
-        return bench, self.tree, theme
+        return workspace, self.tree, theme
 
-    def to_write_any(self, name: str | None) -> tuple["Bench", "Tree", "Theme | None"]:
+    def to_write_any(self, name: str | None) -> tuple["Workspace", "Tree", "Theme | None"]:
         """For a command that takes the whole root when no theme is named."""
         if name is not None:
             return self.to_write(name)
         self.warn_of_other_writer()
-        return self.bench, self.tree, None
+        return self.workspace, self.tree, None
 
     def warn_of_other_writer(self) -> None:
         from harnessd.tree.writer import other_writer

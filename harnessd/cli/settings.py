@@ -49,7 +49,7 @@ def usage_command(session: Session, days: int) -> None:
     """Show calls, tokens and cost for each engine."""
     from harnessd.reports.usage import usage_report
 
-    report = usage_report(session.root, days)
+    report = usage_report(session.workspace, days)
     if session.as_json:
         emit(report)
         return

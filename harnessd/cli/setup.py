@@ -64,10 +64,12 @@ def new_command(session: Session, name: str, folder: str, status: str, privacy: 
     """Make a theme: a folder and its note."""
     from harnessd.operations.scaffold import new_theme
 
-    bench = session.bench
-    note = new_theme(bench, session.tree, name, (bench.path / os.path.expanduser(folder)).resolve(), status, privacy)
+    workspace = session.workspace
+    note = new_theme(
+        workspace, session.tree, name, (workspace.path / os.path.expanduser(folder)).resolve(), status, privacy
+    )
     if session.as_json:
-        emit({"name": name, "path": note.relative_to(bench.path).as_posix()})
+        emit({"name": name, "path": note.relative_to(workspace.path).as_posix()})
     else:
         say(f"Made {note}. Jot your drafts at its end, under Incoming.")
 

@@ -67,10 +67,10 @@ def fetch_status(config: "Config") -> dict[str, Any]:
     try:
         report: dict[str, Any] = call(config.places.endpoint_file, "status", timeout=ANSWER_SECONDS)
     except NoDaemonError as error:
-        from harnessd.reports.root import Root
         from harnessd.reports.status import survey_status, warning
+        from harnessd.workspace import Workspace
 
-        report = survey_status(Root(config))
+        report = survey_status(Workspace(config))
         if isinstance(error, NoAnswerError):
             report["warnings"].insert(0, warning("no-answer", None, str(error)))
     return report

@@ -9,8 +9,8 @@ from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.errors import Exit
 
 if TYPE_CHECKING:
-    from harnessd.distill.bench import Opened
     from harnessd.operations.think import Cited
+    from harnessd.workspace import ThemeNote
 
 
 @click.command("ask")
@@ -22,7 +22,7 @@ def ask_command(session: Session, name: str, question: tuple[str, ...]) -> int:
     from harnessd.operations.think import ask
 
     opened = _open(session, name)
-    cited = ask(session.bench, opened, " ".join(question))
+    cited = ask(session.workspace, opened, " ".join(question))
     if session.as_json:
         emit({"protocol": 1, "name": opened.theme.name} | _report(cited))
     else:
@@ -42,7 +42,7 @@ def fresh_test_command(session: Session, name: str) -> int:
     from harnessd.plan.thinking import FRESH_QUESTIONS
 
     opened = _open(session, name)
-    answers, is_read = fresh_test(session.bench, opened)
+    answers, is_read = fresh_test(session.workspace, opened)
     unanswered = [key for key, cited in answers.items() if not (cited.cites and cited.is_sound)]
     if session.as_json:
         report = {"by": "engine" if is_read else "shape", "unanswered": unanswered}
@@ -57,12 +57,12 @@ def fresh_test_command(session: Session, name: str) -> int:
     return Exit.FAILED if unanswered else Exit.OK
 
 
-def _open(session: Session, name: str) -> "Opened":
+def _open(session: Session, name: str) -> "ThemeNote":
     from harnessd.commit.changeset import refuse_ignored
 
-    bench, theme = session.bench, session.tree.one(name)
+    workspace, theme = session.workspace, session.tree.one(name)
     refuse_ignored(theme)
-    return bench.open(session.tree, theme)
+    return workspace.open(session.tree, theme)
 
 
 def _report(cited: "Cited") -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import click
 
-from harnessd.cli.confirm import carry_out, change_options, errand_of
+from harnessd.cli.confirm import carry_out, change_options, run_options
 from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.note.model import STATUSES
 
@@ -15,7 +15,7 @@ def undo_command(session: Session, name: str | None, yes: bool, dry_run: bool) -
     """Reverse the last pass, of one theme or of the root. Later edits are kept."""
     from harnessd.operations.undo import prepare_undo
 
-    return carry_out(session, prepare_undo(*session.to_write_any(name), errand_of(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_undo(*session.to_write_any(name), run_options(dry_run)), yes, dry_run)
 
 
 @click.command("prune")
@@ -26,7 +26,7 @@ def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
     """Merge a note's repetitions, regroup it, and retire its finished actions."""
     from harnessd.operations.prune import prepare_prune
 
-    return carry_out(session, prepare_prune(*session.to_write(name), errand_of(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_prune(*session.to_write(name), run_options(dry_run)), yes, dry_run)
 
 
 @click.command("fold")
@@ -38,7 +38,7 @@ def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_r
     """Move the text files that are loose beside a note into its Incoming."""
     from harnessd.operations.fold import prepare_fold
 
-    return carry_out(session, prepare_fold(*session.to_write(name), file, errand_of(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_fold(*session.to_write(name), file, run_options(dry_run)), yes, dry_run)
 
 
 @click.command("dedupe")
@@ -49,7 +49,7 @@ def dedupe_command(session: Session, name: str | None, yes: bool, dry_run: bool)
     """Delete files that are exact copies of another in the same theme."""
     from harnessd.operations.dedupe import prepare_dedupe
 
-    return carry_out(session, prepare_dedupe(*session.to_write_any(name), errand_of(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_dedupe(*session.to_write_any(name), run_options(dry_run)), yes, dry_run)
 
 
 @click.command("set-status")
@@ -61,4 +61,4 @@ def set_status_command(session: Session, name: str, status: str, yes: bool, dry_
     """Change a theme's status, and nothing else."""
     from harnessd.operations.set_status import prepare_status
 
-    return carry_out(session, prepare_status(*session.to_write(name), status, errand_of(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_status(*session.to_write(name), status, run_options(dry_run)), yes, dry_run)

@@ -2,7 +2,7 @@
 
 import click
 
-from harnessd.cli.confirm import carry_out, change_options, errand_of
+from harnessd.cli.confirm import carry_out, change_options, run_options
 from harnessd.cli.output import emit, say, table
 from harnessd.cli.session import Session, theme_argument, with_session
 
@@ -18,13 +18,13 @@ def list_command(session: Session) -> None:
     """List the themes that have text in the trash, and the files there."""
     from harnessd.operations.trash import records_by_theme, scope_of, trashed_files
 
-    bench = session.bench
-    whole = scope_of(bench, session.tree, None)
+    workspace = session.workspace
+    whole = scope_of(workspace, session.tree, None)
     themes = [
         {"name": name, "records": len(records), "last": max(record.stamp for record in records)}
         for name, records in records_by_theme(whole).items()
     ]
-    files = [file.relative_to(bench.path).as_posix() for file in trashed_files(whole.folders)]
+    files = [file.relative_to(workspace.path).as_posix() for file in trashed_files(whole.folders)]
     if session.as_json:
         emit({"protocol": 1, "themes": themes, "files": files})
         return
@@ -43,7 +43,7 @@ def show_command(session: Session, name: str) -> None:
     """Print a theme's text in the trash, oldest first."""
     from harnessd.operations.trash import records_by_theme, scope_of
 
-    scope = scope_of(session.bench, session.tree, name)
+    scope = scope_of(session.workspace, session.tree, name)
     name = scope.name or name
     records = [
         {"at": record.stamp, "kind": record.kind, "text": record.data.decode("utf-8", "replace")}
@@ -67,8 +67,8 @@ def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
     """Move a file or a folder of the root to the trash, whole."""
     from harnessd.operations.trash import prepare_put
 
-    bench, tree, _ = session.to_write_any(None)
-    return carry_out(session, prepare_put(bench, tree, file, errand_of(dry_run)), yes, dry_run)
+    workspace, tree, _ = session.to_write_any(None)
+    return carry_out(session, prepare_put(workspace, tree, file, run_options(dry_run)), yes, dry_run)
 
 
 @trash_command.command("empty")
@@ -79,5 +79,7 @@ def empty_command(session: Session, name: str | None, yes: bool, dry_run: bool) 
     """Delete for good what the trash holds, of one theme or of all."""
     from harnessd.operations.trash import prepare_empty, scope_of
 
-    bench, tree, _ = session.to_write_any(None)
-    return carry_out(session, prepare_empty(bench, tree, scope_of(bench, tree, name), errand_of(dry_run)), yes, dry_run)
+    workspace, tree, _ = session.to_write_any(None)
+    return carry_out(
+        session, prepare_empty(workspace, tree, scope_of(workspace, tree, name), run_options(dry_run)), yes, dry_run
+    )

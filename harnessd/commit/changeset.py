@@ -6,12 +6,12 @@ from pathlib import Path
 
 from harnessd.commit.commit import Write
 from harnessd.commit.recover import recover
-from harnessd.distill.bench import Bench, Errand, Opened
 from harnessd.distill.outcome import Diff
 from harnessd.errors import HarnessError
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.holds import note_hold
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
 @dataclass
@@ -31,25 +31,25 @@ def diffs_of(writes: Iterable[Write]) -> list[Diff]:
     return [Diff(write.theme.path, write.old.decode(), write.new.decode()) for write in writes]
 
 
-def hold_on(bench: Bench, file: Path) -> Hold | None:
+def hold_on(workspace: Workspace, file: Path) -> Hold | None:
     """Any file is held as a note is: while it is open, syncing, in conflict or read-only."""
-    hold = note_hold(file, bench.settings.watch, bench.clock.wall())
+    hold = note_hold(file, workspace.settings.watch, workspace.clock.wall())
     return hold and Hold(hold.reason, f"{file.name}: {hold.detail}", hold.since)
 
 
-def refuse_in_use(bench: Bench, file: Path) -> None:
+def refuse_in_use(workspace: Workspace, file: Path) -> None:
     """For a file that is only moved, which its being read-only does not forbid."""
-    if (hold := hold_on(bench, file)) and hold.reason != "read-only":
+    if (hold := hold_on(workspace, file)) and hold.reason != "read-only":
         raise HeldError(hold)
 
 
-def open_to_change(bench: Bench, tree: Tree, theme: Theme, errand: Errand) -> Opened:
+def open_to_change(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> ThemeNote:
     """Raises HeldError now, rather than after an engine has been paid or a person asked."""
     refuse_ignored(theme)
-    if not errand.dry_run:
-        recover(bench, tree)
-    opened = bench.open(tree, theme)
-    if hold := bench.note_hold(opened.theme, ignore_open=errand.ask.ignore_open):
+    if not options.dry_run:
+        recover(workspace, tree)
+    opened = workspace.open(tree, theme)
+    if hold := workspace.note_hold(opened.theme, ignore_open=options.ignore_open):
         raise HeldError(hold)
     return opened
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from harnessd.commit.recover import recover_under_lock
 from harnessd.config.places import private_folder
-from harnessd.disk.guarded import Shelter, check_unchanged, write_note
-from harnessd.distill.bench import Bench, Errand
+from harnessd.disk.guarded import SpareFolders, check_unchanged, write_note
 from harnessd.engines.adapters.child import INSIDE_ENGINE
 from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.errors import cause_of
@@ -22,6 +21,7 @@ from harnessd.trash.format import Record
 from harnessd.trash.store import put_in_trash
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import RunOptions, Workspace
 
 _HOOK_SECONDS = 600
 _SPARE_BYTES = 64 << 10
@@ -40,18 +40,18 @@ class Write(NamedTuple):
 class Desk:
     """The right to write, which one thread of one process has at a time."""
 
-    def __init__(self, bench: Bench, errand: Errand, torn: dict[Path, Hold]) -> None:
-        self._bench = bench
-        self._errand = errand
+    def __init__(self, workspace: Workspace, options: RunOptions, torn: dict[Path, Hold]) -> None:
+        self._workspace = workspace
+        self._options = options
         self._torn = torn
 
     def check(self, write: Write) -> None:
         """Raises HeldError unless the write could go ahead now."""
-        bench, theme, ignore_open = self._bench, write.theme, self._errand.ask.ignore_open
-        hold = self._torn.get(theme.file) or bench.note_hold(theme, ignore_open=ignore_open)
-        if hold := hold or (bench.trash_hold(theme, ignore_open=ignore_open) if write.records else None):
+        workspace, theme, ignore_open = self._workspace, write.theme, self._options.ignore_open
+        hold = self._torn.get(theme.file) or workspace.note_hold(theme, ignore_open=ignore_open)
+        if hold := hold or (workspace.trash_hold(theme, ignore_open=ignore_open) if write.records else None):
             raise HeldError(hold)
-        if not self._errand.is_quiet(theme):
+        if not self._options.is_quiet(theme):
             raise changed(theme.file)
         check_unchanged(theme.file, write.old)
 
@@ -70,14 +70,14 @@ class Desk:
 
     def snapshot(self) -> bool:
         """Runs the `before_write` hook, and returns whether there is one."""
-        hook = self._bench.settings.hooks.before_write
+        hook = self._workspace.settings.hooks.before_write
         if not hook:
             return False
         # A hook that started a pass would wait for ever for the lock held here.
         env = {**os.environ, INSIDE_ENGINE: "1"}
         try:
             finished = run(
-                hook, timeout_seconds=_HOOK_SECONDS, cwd=self._bench.path, env=env, cancel=self._bench.cancel
+                hook, timeout_seconds=_HOOK_SECONDS, cwd=self._workspace.path, env=env, cancel=self._workspace.cancel
             )
             if finished.succeeded:
                 return True
@@ -87,34 +87,36 @@ class Desk:
         raise HeldError(Hold("hook-failed", f"The before_write hook failed ({cause}). Run it in the root to see why."))
 
     def _check_all(self, writes: Sequence[Write]) -> None:
-        if not self._errand.may_write():
+        if not self._options.may_write():
             raise HeldError(Hold("changed", "The daemon was paused or relieved during the pass."))
         for write in writes:
             self.check(write)
 
     def _check_room(self, write: Write) -> None:
         """So that a full disk does not leave text in the trash for a note that then cannot be written."""
-        bench, theme = self._bench, write.theme
+        workspace, theme = self._workspace, write.theme
         for_copy = _SPARE_BYTES + len(write.old) + len(write.new)
         needed = for_copy + len(write.new) + sum(len(record.data) for record in write.records)
         with suppress(FileNotFoundError):
-            needed += bench.trash_file(theme).stat().st_size if write.records else 0
+            needed += workspace.trash_file(theme).stat().st_size if write.records else 0
         _require_room(theme.folder, needed)
         if not theme.is_private:
-            _require_room(private_folder(bench.places.recovery), for_copy)
+            _require_room(private_folder(workspace.places.recovery), for_copy)
 
     def _fill_trash(self, write: Write) -> None:
         if write.records:
-            put_in_trash(self._bench.trash_file(write.theme), write.theme.name, write.records, write.theme.file)
+            put_in_trash(self._workspace.trash_file(write.theme), write.theme.name, write.records, write.theme.file)
 
     def _write_note(self, write: Write) -> None:
-        bench, theme = self._bench, write.theme
+        workspace, theme = self._workspace, write.theme
         # A large trash takes long enough to write for an editor to open meanwhile.
-        if hold := bench.note_hold(theme, ignore_open=self._errand.ask.ignore_open):
+        if hold := workspace.note_hold(theme, ignore_open=self._options.ignore_open):
             raise HeldError(hold)
-        shelter = Shelter(None if theme.is_private else bench.places.recovery, bench.trash_file(theme).parent)
-        bench.own_writes[theme.folder_path] = digest_of(write.new)
-        write_note(theme.file, write.old, write.new, shelter, is_new_text=write.is_new_text)
+        spare = SpareFolders(
+            None if theme.is_private else workspace.places.recovery, workspace.trash_file(theme).parent
+        )
+        workspace.own_writes[theme.folder_path] = digest_of(write.new)
+        write_note(theme.file, write.old, write.new, spare, is_new_text=write.is_new_text)
 
 
 def _require_room(folder: Path, needed: int) -> None:
@@ -125,7 +127,7 @@ def _require_room(folder: Path, needed: int) -> None:
 
 
 @contextmanager
-def at_desk(bench: Bench, tree: Tree, errand: Errand) -> Iterator[Desk]:
+def at_desk(workspace: Workspace, tree: Tree, options: RunOptions) -> Iterator[Desk]:
     refuse_inside_engine()
-    with locked(bench.places.locks, "commit"):
-        yield Desk(bench, errand, recover_under_lock(bench, tree))
+    with locked(workspace.places.locks, "commit"):
+        yield Desk(workspace, options, recover_under_lock(workspace, tree))

@@ -7,7 +7,6 @@ from pathlib import Path
 from harnessd.disk.guarded import OLDER_THAN_ANY_EDIT_NS, overwrite
 from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions
 from harnessd.disk.swap import has_leftovers, sweep
-from harnessd.distill.bench import Bench
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
 from harnessd.system.locks import locked
@@ -15,26 +14,27 @@ from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.holds import note_hold
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Tree
+from harnessd.workspace import Workspace
 
 
-def recover(bench: Bench, tree: Tree, *, waits: bool = True) -> bool:
+def recover(workspace: Workspace, tree: Tree, *, waits: bool = True) -> bool:
     """Returns whether anything is left for later. Costs a few listings when there is nothing to recover."""
-    if not _has_work(bench, tree):
+    if not _has_work(workspace, tree):
         return False
-    with locked(bench.places.locks, "commit", wait_seconds=-1 if waits else 0) as obtained:
+    with locked(workspace.places.locks, "commit", wait_seconds=-1 if waits else 0) as obtained:
         if obtained:
-            recover_under_lock(bench, tree)
-    return _has_work(bench, tree)
+            recover_under_lock(workspace, tree)
+    return _has_work(workspace, tree)
 
 
-def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:
+def recover_under_lock(workspace: Workspace, tree: Tree) -> dict[Path, Hold]:
     """Returns the notes that are still half-written, and why."""
     torn = {}
-    for folder in _shelters(bench, tree):
+    for folder in _spare_folders(workspace, tree):
         for copy in copies_in(folder):
             note = _find_note(copy, tree)
             try:
-                _resolve(bench, copy, note)
+                _resolve(workspace, copy, note)
             except HeldError as error:
                 detail = f"A write was interrupted, and will be completed. {error.hold.detail}"
                 torn[note] = Hold(error.hold.reason, detail, error.hold.since)
@@ -47,14 +47,14 @@ def recover_under_lock(bench: Bench, tree: Tree) -> dict[Path, Hold]:
     return torn
 
 
-def _has_work(bench: Bench, tree: Tree) -> bool:
-    return any(has_copies(folder) or has_leftovers(folder) for folder in _shelters(bench, tree))
+def _has_work(workspace: Workspace, tree: Tree) -> bool:
+    return any(has_copies(folder) or has_leftovers(folder) for folder in _spare_folders(workspace, tree))
 
 
-def _shelters(bench: Bench, tree: Tree) -> list[Path]:
+def _spare_folders(workspace: Workspace, tree: Tree) -> list[Path]:
     # A file displaced on another volume than the trash stays beside its note.
     elsewhere = [theme.folder for theme in tree.themes.values() if theme.identity[0] != tree.identity[0]]
-    return [bench.places.recovery, *bench.trash_folders(tree), *elsewhere]
+    return [workspace.places.recovery, *workspace.trash_folders(tree), *elsewhere]
 
 
 def _find_note(copy: Copy, tree: Tree) -> Path:
@@ -70,7 +70,7 @@ def _find_note(copy: Copy, tree: Tree) -> Path:
     return namesakes[0] if len(namesakes) == 1 else copy.note
 
 
-def _resolve(bench: Bench, copy: Copy, note: Path) -> None:
+def _resolve(workspace: Workspace, copy: Copy, note: Path) -> None:
     try:
         found = read_file(note)
     except FileNotFoundError:
@@ -80,7 +80,7 @@ def _resolve(bench: Bench, copy: Copy, note: Path) -> None:
         discard(copy, once_synced=note)
     elif not copy.is_torn(found):
         keep_versions(copy, found)
-    elif hold := note_hold(note, bench.settings.watch, bench.clock.wall()):
+    elif hold := note_hold(note, workspace.settings.watch, workspace.clock.wall()):
         raise HeldError(hold)
     else:
         # The size may not change, and Windows has no other time by which a survey or a sync client could tell.

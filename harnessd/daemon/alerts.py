@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from harnessd.daemon.permission import Duty
+from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.queue import Queue
-from harnessd.distill.bench import Bench
 from harnessd.distill.outcome import counted
 from harnessd.state.records import Alert
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 HELD_FOR_SECONDS = 4 * 3600
 STANDBY_FOR_SECONDS = 24 * 3600
@@ -26,9 +26,9 @@ class Cause(NamedTuple):
 class Alerts:
     """When each cause began is kept in the state, so that a restart neither repeats nor postpones it."""
 
-    def __init__(self, bench: Bench, notify: Notify) -> None:
-        self._topic = bench.state.alerts
-        self._clock = bench.clock
+    def __init__(self, workspace: Workspace, notify: Notify) -> None:
+        self._topic = workspace.state.alerts
+        self._clock = workspace.clock
         self._notify = notify
         self._known = self._topic.all()
 
@@ -58,33 +58,33 @@ class Alerts:
         self._topic.change(changed, ended)
 
 
-def causes_in(tree: Tree, queue: Queue, duty: Duty) -> Iterator[tuple[str, Cause | None]]:
+def causes_in(tree: Tree, queue: Queue, permission: WritePermission) -> Iterator[tuple[str, Cause | None]]:
     """A later pair replaces an earlier one of the same key."""
-    budget = f"budget {duty.bench.clock.today()}"
+    budget = f"budget {permission.workspace.clock.today()}"
     yield budget, None
     # An edit, a retry or a restart puts a note back on its way, which does not yet mean that its trouble is over.
-    if any(entry.standing and entry.standing.state != "waiting" for entry in queue.entries.values()):
+    if any(entry.status and entry.status.state != "waiting" for entry in queue.entries.values()):
         yield "login", None
-        if duty.other_writer:
+        if permission.other_writer:
             yield "standby", None
     for outage in queue.pacing.outages.values():
         if outage.error.kind == "logged-out":
             yield "login", Cause("The engine needs a login", str(outage.error))
     for folder, entry in queue.entries.items():
-        theme, standing = tree.themes.get(folder), entry.standing
-        if theme is None or standing is None or standing.state == "waiting":
+        theme, status = tree.themes.get(folder), entry.status
+        if theme is None or status is None or status.state == "waiting":
             continue
         held = f"held {tree.key_of(theme)}"
         yield held, None
-        if duty.is_paused:
+        if permission.is_paused:
             continue
-        if duty.other_writer:
-            if standing.state == "queued":
-                yield "standby", Cause("A draft has waited a day", duty.why_off() or "", STANDBY_FOR_SECONDS)
-        elif standing.reason == "budget" and "[limits]" in standing.detail:
-            yield budget, Cause("The budget is spent", standing.detail)
-        elif standing.state in ("held", "failed") and not _awaits_login(queue, standing.detail):
-            message = f"{_name(theme)} has waited for hours ({standing.reason}). Run `harnessd status`."
+        if permission.other_writer:
+            if status.state == "queued":
+                yield "standby", Cause("A draft has waited a day", permission.why_off() or "", STANDBY_FOR_SECONDS)
+        elif status.reason == "budget" and "[limits]" in status.detail:
+            yield budget, Cause("The budget is spent", status.detail)
+        elif status.state in ("held", "failed") and not _awaits_login(queue, status.detail):
+            message = f"{_name(theme)} has waited for hours ({status.reason}). Run `harnessd status`."
             yield held, Cause("A note is held", message, HELD_FOR_SECONDS)
 
 

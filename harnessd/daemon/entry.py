@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from harnessd.distill.bench import Bench, Errand
 from harnessd.distill.outcome import Outcome
-from harnessd.reports.note_status import Ask, Standing
+from harnessd.reports.note_status import NoteStatus
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import RunOptions, Workspace
 
 
-class Chore(NamedTuple):
+class PassKind(NamedTuple):
     """A kind of pass."""
 
     name: str
-    run: Callable[[Bench, Tree, Theme, Errand], Outcome]
+    run: Callable[[Workspace, Tree, Theme, RunOptions], Outcome]
     # Whether it may cost an engine call, and whether a machine on standby does it too.
     calls_engine: bool = True
     is_personal: bool = False
@@ -26,13 +26,13 @@ class Chore(NamedTuple):
 class Request(NamedTuple):
     """A person's call for a pass. It skips the quiet period, but only for the content they saw."""
 
-    ask: Ask
+    options: RunOptions
     digest: str
 
 
 @dataclass
 class Entry:
-    standing: Standing | None = None
+    status: NoteStatus | None = None
     # The content it was last judged on, and when to judge it again.
     digest: str = ""
     due: float = -math.inf
@@ -41,21 +41,21 @@ class Entry:
     request: Request | None = None
     # The distil schedule came round while it waited.
     is_scheduled: bool = False
-    chores: list[Chore] = field(default_factory=list)
+    extra_passes: list[PassKind] = field(default_factory=list)
     # How the last pass fell short, how many in a row have, and when to try again.
-    setback: Standing | None = None
+    setback: NoteStatus | None = None
     setbacks: int = 0
     retry_at: float = -math.inf
 
-    def show(self, standing: Standing | None, wall: float) -> bool:
+    def show(self, status: NoteStatus | None, wall: float) -> bool:
         """Returns whether the state or its reason is new."""
-        last = self.standing
-        is_same = standing and last and (standing.state, standing.reason) == (last.state, last.reason)
-        if standing:
+        last = self.status
+        is_same = status and last and (status.state, status.reason) == (last.state, last.reason)
+        if status:
             # An editor keeps touching its marker, so the earliest time is the true one.
-            times = (standing.since, last.since if is_same and last else None, wall)
-            standing = replace(standing, since=min(time for time in times if time is not None))
-        self.standing = standing
+            times = (status.since, last.since if is_same and last else None, wall)
+            status = replace(status, since=min(time for time in times if time is not None))
+        self.status = status
         return not is_same
 
     def start_afresh(self) -> None:

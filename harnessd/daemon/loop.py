@@ -1,4 +1,4 @@
-"""The daemon's life: its lock, threads and signals, around the one loop that calls the keeper."""
+"""The daemon's life: its lock, threads and signals, around the one loop that calls the controller."""
 
 import os
 import signal
@@ -15,12 +15,11 @@ from typing import Any
 from harnessd.config.load import Config, load_config
 from harnessd.control.protocol import FAILED, INVALID_PARAMS, RpcError
 from harnessd.daemon import log
-from harnessd.daemon.controller import Keeper, Surroundings
+from harnessd.daemon.controller import Controller, Surroundings
 from harnessd.daemon.methods import Call, Distill, Pause, read_call
 from harnessd.daemon.server import Server
 from harnessd.daemon.surveys import Surveys
 from harnessd.daemon.watcher import Watcher
-from harnessd.distill.bench import Bench
 from harnessd.distill.outcome import Outcome
 from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.errors import ConfigError, HarnessError, UsageError
@@ -28,6 +27,7 @@ from harnessd.system.locks import locked
 from harnessd.system.memory import release_free_memory, share_one_heap
 from harnessd.system.notify import notify
 from harnessd.system.readiness import Readiness
+from harnessd.workspace import Workspace
 
 # Lets a burst of events gather, and an editor finish saving.
 _GATHER_SECONDS = 0.02
@@ -63,8 +63,8 @@ class _Daemon:
         self._config_stamp = self._stamp_of_config()
         self._server = Server(config.places, self._dispatch)
         surroundings = Surroundings(self._start, self._notify, self._mend_watch, self._server.endpoint.socket)
-        self._keeper = Keeper(Bench(config), surroundings)
-        self._watcher = Watcher(self._keeper.lookout, config.file, lambda: self._posts.put(self._take_hints))
+        self._controller = Controller(Workspace(config), surroundings)
+        self._watcher = Watcher(self._controller.tracker, config.file, lambda: self._posts.put(self._take_hints))
         self._surveys = Surveys(lambda: self._posts.put(self._survey))
 
     def run(self) -> None:
@@ -76,11 +76,11 @@ class _Daemon:
             self._server.start()
             self._step()
             self._readiness.send("READY=1")
-            keeper = self._keeper
-            log.info(keeper.state, root=str(self._config.root), themes=keeper.report["themes"], pid=os.getpid())
-            if keeper.lookout.problem:
-                log.warning("waiting", detail=keeper.lookout.problem)
-            self._surveys.every(keeper.bench.settings.watch.rescan_seconds)
+            controller = self._controller
+            log.info(controller.state, root=str(self._config.root), themes=controller.report["themes"], pid=os.getpid())
+            if controller.tracker.problem:
+                log.warning("waiting", detail=controller.tracker.problem)
+            self._surveys.every(controller.workspace.settings.watch.rescan_seconds)
             while not self._is_stopping:
                 self._take_posts(self._step())
         finally:
@@ -104,16 +104,16 @@ class _Daemon:
         threading.Thread(target=relay, name="signals", daemon=True).start()
 
     def _step(self) -> float:
-        keeper = self._keeper
+        controller = self._controller
         if self._reload_at is not None and time.monotonic() >= self._reload_at:
             self._reload_quietly()
         try:
-            wait = keeper.step()
+            wait = controller.step()
         except Exception as error:
             _log_trouble(error)
-            keeper.lookout.want_survey(_TROUBLE_SECONDS)
+            controller.tracker.want_survey(_TROUBLE_SECONDS)
             wait = _TROUBLE_SECONDS
-        self._readiness.send(f"WATCHDOG=1\nSTATUS={keeper.state}; notes waiting: {len(keeper.report['notes'])}")
+        self._readiness.send(f"WATCHDOG=1\nSTATUS={controller.state}; notes waiting: {len(controller.report['notes'])}")
         until_reload = wait if self._reload_at is None else max(0, self._reload_at - time.monotonic())
         return min(wait, until_reload, self._readiness.heartbeat_seconds or wait, _LONGEST_WAIT_SECONDS)
 
@@ -130,17 +130,17 @@ class _Daemon:
 
     def _take_hints(self) -> None:
         time.sleep(_GATHER_SECONDS)
-        hints, keeper = self._watcher.take(), self._keeper
-        keeper.lookout.hint(hints.folders)
+        hints, controller = self._watcher.take(), self._controller
+        controller.tracker.hint(hints.folders)
         if hints.survey:
-            keeper.lookout.want_survey()
+            controller.tracker.want_survey()
         if hints.writer:
-            keeper.check_writer()
+            controller.check_writer()
         if hints.config:
             self._reload_at = time.monotonic() + _CONFIG_SETTLE_SECONDS
 
     def _survey(self) -> None:
-        self._keeper.lookout.audit()
+        self._controller.tracker.audit()
         if self._stamp_of_config() != self._config_stamp:
             self._reload_quietly()
 
@@ -158,7 +158,7 @@ class _Daemon:
         worker.start()
 
     def _notify(self, title: str, message: str) -> None:
-        hook = self._keeper.bench.settings.hooks.notify
+        hook = self._controller.workspace.settings.hooks.notify
         threading.Thread(target=notify, args=(title, message, hook), name="notify", daemon=True).start()
 
     def _stamp_of_config(self) -> tuple[int, ...]:
@@ -179,12 +179,12 @@ class _Daemon:
             if config.found_root != self._config.root:
                 raise ConfigError(f"{config.file} names another root.", "Restart the daemon to move to it.")
         except ConfigError as error:
-            if str(error) != self._keeper.config_problem:
+            if str(error) != self._controller.config_problem:
                 log.warning("not reloaded", detail=str(error))
-            self._keeper.config_problem = str(error)
+            self._controller.config_problem = str(error)
             raise
         self._config = config
-        self._keeper.reconfigure(config)
+        self._controller.reconfigure(config)
         self._surveys.every(config.settings.watch.rescan_seconds)
 
     def _reload_quietly(self) -> None:
@@ -196,7 +196,7 @@ class _Daemon:
 
     def _shut_down(self) -> None:
         self._readiness.send("STOPPING=1")
-        self._keeper.bench.cancel.set()
+        self._controller.workspace.cancel.set()
         self._surveys.stop()
         self._watcher.stop()
         deadline = time.monotonic() + _STOP_SECONDS
@@ -209,7 +209,7 @@ class _Daemon:
         """On a client's thread. Only `status` is answered without waiting for the loop."""
         call = read_call(method, params)
         if method == "status":
-            return self._keeper.report
+            return self._controller.report
         replies: SimpleQueue[object] = SimpleQueue()
 
         def answer() -> None:
@@ -227,23 +227,23 @@ class _Daemon:
         return reply
 
     def _perform(self, method: str, call: Call) -> object:
-        keeper, result = self._keeper, {}
+        controller, result = self._controller, {}
         if method == "stop":
             self._stop()
             return {"state": "stopping"}
         if isinstance(call, Distill):
-            result = {"queued": keeper.request(call.names, retry=call.retry)}
+            result = {"queued": controller.request(call.names, retry=call.retry)}
         elif isinstance(call, Pause):
-            keeper.duty.pause(call.seconds)
+            controller.permission.pause(call.seconds)
         elif method == "resume":
-            keeper.duty.pause(0)
+            controller.permission.pause(0)
         elif method == "reload":
             self._reload()
         else:
-            keeper.lookout.want_survey(is_urgent=True)
+            controller.tracker.want_survey(is_urgent=True)
         # So that a `status` sent next already shows the change.
-        keeper.step()
-        return {"state": keeper.state, **result}
+        controller.step()
+        return {"state": controller.state, **result}
 
 
 def _log_trouble(error: Exception) -> None:

@@ -5,38 +5,38 @@ from contextlib import suppress
 
 from harnessd.daemon import log
 from harnessd.disk.create import claim_root
-from harnessd.distill.bench import Bench
 from harnessd.tree.reading import list_names
 from harnessd.tree.writer import Writer, other_writer, read_writer
+from harnessd.workspace import Workspace
 
 # A writer file that has just vanished may be being replaced by a sync client.
 _IN_TRANSFER_SECONDS = 60
 
 
-class Duty:
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
+class WritePermission:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self.other_writer: Writer | None = None
-        self.paused_until = bench.state.paused_until()
+        self.paused_until = workspace.state.paused_until()
         # When a root with no writer file may be claimed.
         self._claim_at = -math.inf
 
     @property
     def is_paused(self) -> bool:
-        return self.bench.clock.wall() < self.paused_until
+        return self.workspace.clock.wall() < self.paused_until
 
     def pause(self, seconds: float | None) -> None:
-        self.paused_until = math.inf if seconds is None else self.bench.clock.wall() + seconds
-        self.bench.state.pause(self.paused_until)
+        self.paused_until = math.inf if seconds is None else self.workspace.clock.wall() + seconds
+        self.workspace.state.pause(self.paused_until)
 
     def may_write(self) -> bool:
         """Workers call this just before they commit."""
-        return not self.is_paused and self.other_writer is None and other_writer(self.bench.path) is None
+        return not self.is_paused and self.other_writer is None and other_writer(self.workspace.path) is None
 
     def check_writer(self) -> bool:
         """Claims a root that no machine has. Returns whether the answer changed."""
-        root, before = self.bench.path, self.other_writer
-        writer, now = read_writer(root), self.bench.clock.monotonic()
+        root, before = self.workspace.path, self.other_writer
+        writer, now = read_writer(root), self.workspace.clock.monotonic()
         if writer is not None:
             self._claim_at = math.inf
         else:

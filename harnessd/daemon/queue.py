@@ -5,53 +5,57 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from harnessd.daemon import log
-from harnessd.daemon.entry import Chore, Entry, Request
+from harnessd.daemon.entry import Entry, PassKind, Request
 from harnessd.daemon.pacing import Pacing, poll_delay
-from harnessd.daemon.permission import Duty
-from harnessd.daemon.tracker import Lookout
-from harnessd.distill.bench import Bench, Errand
+from harnessd.daemon.permission import WritePermission
+from harnessd.daemon.tracker import ChangeTracker
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import distill
 from harnessd.engines.contract import OUTAGES
 from harnessd.errors import HarnessError
-from harnessd.reports.note_status import Ask, Standing, assess
+from harnessd.reports.note_status import NoteStatus, assess
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import UNASKED, RunOptions, Workspace
 
 WORKERS = 4
-DISTILL = Chore("distill", distill)
+DISTILL = PassKind("distill", distill)
 # Runs the first argument elsewhere, then gives its result to the second on the deciding thread.
 Start = Callable[[Callable[[], Outcome], Callable[[Outcome], None]], None]
 
 # When the note itself is their cause, these holds end only with a change to its folder.
 _NOT_POLLED = ("malformed", "too-large", "sync-conflict")
-_CHORE_ATTEMPTS = 3
-_LATER = Standing("queued", None, "It waits for the next scheduled run.")
-_BUSY = Standing("held", "budget", "It has had its passes for this hour (passes_per_note_per_hour), and will resume.")
+_EXTRA_PASS_ATTEMPTS = 3
+_LATER = NoteStatus("queued", None, "It waits for the next scheduled run.")
+_BUSY = NoteStatus("held", "budget", "It has had its passes for this hour (passes_per_note_per_hour), and will resume.")
 
 
 class _Job(NamedTuple):
-    chore: Chore
+    kind: PassKind
     # The engine it will call, if any.
     engine: str
 
 
 class Queue:
-    def __init__(self, lookout: Lookout, duty: Duty, start: Start, on_outcome: Callable[[Outcome], None]) -> None:
+    def __init__(
+        self, tracker: ChangeTracker, permission: WritePermission, start: Start, on_outcome: Callable[[Outcome], None]
+    ) -> None:
         self.entries: dict[str, Entry] = {}
         self.pacing = Pacing()
         self.running = 0
-        self._lookout = lookout
-        self._duty = duty
+        self._tracker = tracker
+        self._permission = permission
         self._start = start
         self._on_outcome = on_outcome
         # Those that wait only for a worker, oldest first.
         self._ready: dict[str, None] = {}
 
     @property
-    def _bench(self) -> Bench:
-        return self._lookout.bench
+    def _workspace(self) -> Workspace:
+        return self._tracker.workspace
 
     def notice(self, themes: Iterable[Theme]) -> None:
         for theme in themes:
@@ -62,22 +66,22 @@ class Queue:
         for entry in self.entries.values():
             entry.due = -math.inf
 
-    def request(self, theme: Theme, ask: Ask) -> None:
+    def request(self, theme: Theme, options: RunOptions) -> None:
         entry = self._entry(theme.folder_path)
-        entry.request = Request(ask, theme.facts.digest)
+        entry.request = Request(options, theme.facts.digest)
         entry.start_afresh()
 
-    def assign(self, theme: Theme, chore: Chore) -> None:
+    def assign(self, theme: Theme, kind: PassKind) -> None:
         entry = self._entry(theme.folder_path)
-        if chore not in entry.chores:
-            entry.chores.append(chore)
+        if kind not in entry.extra_passes:
+            entry.extra_passes.append(kind)
 
     def release(self) -> None:
         for entry in self.entries.values():
             entry.is_scheduled, entry.due = True, -math.inf
 
     def due(self) -> list[str]:
-        now = self._bench.clock.monotonic()
+        now = self._workspace.clock.monotonic()
         return [folder for folder, entry in self.entries.items() if entry.due <= now and not entry.is_running]
 
     def next_due(self) -> float:
@@ -99,15 +103,15 @@ class Queue:
     def _judge(self, tree: Tree | None, folder: str, *, is_its_turn: bool) -> None:
         entry = self.entries[folder]
         theme = tree.themes.get(folder) if tree else None
-        standing, job = None, None
+        status, job = None, None
         entry.due = math.inf
         if tree and theme:
             try:
-                standing, job = self._decide(tree, theme, entry)
+                status, job = self._decide(tree, theme, entry)
             except Exception as error:
                 # One bad note never stops the others.
                 detail = str(error) if isinstance(error, HarnessError) else log.defect(error, note=theme.name)
-                standing = Standing("failed", "write-error", detail)
+                status = NoteStatus("failed", "write-error", detail)
         if job is None:
             self._ready.pop(folder, None)
         elif tree and theme and is_its_turn and self.running < WORKERS:
@@ -115,92 +119,92 @@ class Queue:
             return
         else:
             self._ready[folder] = None
-        if theme is None or standing is None:
+        if theme is None or status is None:
             del self.entries[folder]
-        elif entry.show(standing, self._bench.clock.wall()) and standing.state in ("held", "waiting"):
-            log.info(standing.state, note=theme.name, reason=standing.reason, detail=standing.detail)
+        elif entry.show(status, self._workspace.clock.wall()) and status.state in ("held", "waiting"):
+            log.info(status.state, note=theme.name, reason=status.reason, detail=status.detail)
 
-    def _decide(self, tree: Tree, theme: Theme, entry: Entry) -> tuple[Standing | None, _Job | None]:
+    def _decide(self, tree: Tree, theme: Theme, entry: Entry) -> tuple[NoteStatus | None, _Job | None]:
         """Sets when to look again, and returns a job only if it may start now."""
-        bench, key = self._bench, tree.key_of(theme)
+        workspace, key = self._workspace, tree.key_of(theme)
         if theme.facts.digest != entry.digest:
-            if bench.own_writes.get(theme.folder_path) != theme.facts.digest:
+            if workspace.own_writes.get(theme.folder_path) != theme.facts.digest:
                 entry.start_afresh()
-            if self._duty.other_writer is None:
-                Memory(bench, key).seen(block.hash for block in theme.facts.blocks)
+            if self._permission.other_writer is None:
+                Memory(workspace, key).seen(block.hash for block in theme.facts.blocks)
             entry.digest = theme.facts.digest
-        has_plan = key in bench.shelf
-        found = assess(bench, tree, theme, entry.request.ask if entry.request else Ask(), has_plan=has_plan)
-        standing, job = found.standing, None
-        is_on_time = entry.request or entry.is_scheduled or bench.settings.schedule.distill == "on-change"
+        has_plan = key in workspace.held_plans
+        found = assess(workspace, tree, theme, entry.request.options if entry.request else UNASKED, has_plan=has_plan)
+        status, job = found.status, None
+        is_on_time = entry.request or entry.is_scheduled or workspace.settings.schedule.distill == "on-change"
         if found.is_ready and is_on_time:
             job = _Job(DISTILL, found.engine if found.fresh and not has_plan else "")
         elif found.is_ready:
-            standing = _LATER
-        elif standing is None or standing.state != "held":
+            status = _LATER
+        elif status is None or status.state != "held":
             entry.request, entry.is_scheduled = None, False
-            bench.shelf.pop(key, None)
-        if entry.chores and (job is None or entry.chores[0].is_personal):
-            hold = bench.note_hold(theme)
-            chore = entry.chores[0]
-            job = None if hold else _Job(chore, bench.settings.engine if chore.calls_engine else "")
-            standing = Standing.held(hold) if hold else standing
+            workspace.held_plans.pop(key, None)
+        if entry.extra_passes and (job is None or entry.extra_passes[0].is_personal):
+            hold = workspace.note_hold(theme)
+            kind = entry.extra_passes[0]
+            job = None if hold else _Job(kind, workspace.settings.engine if kind.calls_engine else "")
+            status = NoteStatus.held(hold) if hold else status
         if job is None:
-            if standing and standing.state == "held" and _may_lift_unseen(theme, standing):
-                entry.due = bench.clock.monotonic() + poll_delay(entry.polls)
+            if status and status.state == "held" and _may_lift_unseen(theme, status):
+                entry.due = workspace.clock.monotonic() + poll_delay(entry.polls)
                 entry.polls += 1
-            return standing, None
+            return status, None
         if wait := self._why_wait(theme, entry, job):
-            standing, entry.due = wait
-            return standing, None
-        return Standing("queued"), job
+            status, entry.due = wait
+            return status, None
+        return NoteStatus("queued"), job
 
-    def _why_wait(self, theme: Theme, entry: Entry, job: _Job) -> tuple[Standing, float] | None:
-        bench, duty = self._bench, self._duty
-        now = bench.clock.monotonic()
-        request = entry.request if job.chore is DISTILL else None
-        if (why := duty.why_off()) and not request and (duty.is_paused or not job.chore.is_personal):
-            return Standing("queued", None, why), math.inf
-        if not (request and request.digest == theme.facts.digest) and (quiet := self._lookout.quiet_at(theme)) > now:
-            seconds = bench.settings.watch.quiet_seconds
-            return Standing("settling", None, f"It is filed once it has been left alone for {seconds:g} s."), quiet
+    def _why_wait(self, theme: Theme, entry: Entry, job: _Job) -> tuple[NoteStatus, float] | None:
+        workspace, permission = self._workspace, self._permission
+        now = workspace.clock.monotonic()
+        request = entry.request if job.kind is DISTILL else None
+        if (why := permission.why_off()) and not request and (permission.is_paused or not job.kind.is_personal):
+            return NoteStatus("queued", None, why), math.inf
+        if not (request and request.digest == theme.facts.digest) and (quiet := self._tracker.quiet_at(theme)) > now:
+            seconds = workspace.settings.watch.quiet_seconds
+            return NoteStatus("settling", None, f"It is filed once it has been left alone for {seconds:g} s."), quiet
         if entry.setback and entry.retry_at > now:
             return entry.setback, entry.retry_at
         if request or not job.engine:
             return None
         if (outage := self.pacing.outages.get(job.engine)) and outage.until > now:
-            return Standing("failed", "engine-error", str(outage.error)), outage.until
-        allowed = self.pacing.next_pass_at(theme.folder_path, bench.settings.limits.passes_per_note_per_hour)
+            return NoteStatus("failed", "engine-error", str(outage.error)), outage.until
+        allowed = self.pacing.next_pass_at(theme.folder_path, workspace.settings.limits.passes_per_note_per_hour)
         return (_BUSY, allowed) if allowed > now else None
 
     def _run(self, tree: Tree, theme: Theme, entry: Entry, job: _Job) -> None:
-        bench, request = self._bench, None
-        if job.chore is DISTILL:
+        workspace, request = self._workspace, None
+        if job.kind is DISTILL:
             request, entry.request = entry.request, None
-        errand = Errand(
-            request.ask if request else Ask(),
-            is_quiet=(lambda _: True) if request and request.digest == theme.facts.digest else self._lookout.is_quiet,
-            may_write=(lambda: True) if request or job.chore.is_personal else self._duty.may_write,
+        options = replace(
+            request.options if request else UNASKED,
+            is_quiet=(lambda _: True) if request and request.digest == theme.facts.digest else self._tracker.is_quiet,
+            may_write=(lambda: True) if request or job.kind.is_personal else self._permission.may_write,
             waits_for_lock=False,
         )
 
         def work() -> Outcome:
             try:
-                return job.chore.run(bench, tree, theme, errand)
+                return job.kind.run(workspace, tree, theme, options)
             except Exception as error:
                 detail = str(error) if isinstance(error, HarnessError) else log.defect(error, note=theme.name)
-                return Outcome(theme, Standing("failed", "write-error", detail))
+                return Outcome(theme, NoteStatus("failed", "write-error", detail))
 
         if job.engine and not request:
-            self.pacing.note_call(theme.folder_path, job.engine, bench.clock.monotonic())
+            self.pacing.note_call(theme.folder_path, job.engine, workspace.clock.monotonic())
         self._ready.pop(theme.folder_path, None)
         self.running += 1
         entry.is_running = True
         self._start(work, partial(self._finish, theme.folder_path, job, request))
 
     def _finish(self, folder: str, job: _Job, request: Request | None, outcome: Outcome) -> None:
-        entry, standing, error = self._entry(folder), outcome.standing, outcome.error
-        now = self._bench.clock.monotonic()
+        entry, status, error = self._entry(folder), outcome.status, outcome.error
+        now = self._workspace.clock.monotonic()
         self.running -= 1
         entry.is_running = False
         self._on_outcome(outcome)
@@ -212,36 +216,36 @@ class Queue:
             if self.pacing.note_outage(job.engine, error, now):
                 log.warning("engine down", detail=str(error))
             return
-        if standing is None or standing.state in ("waiting", "queued"):
+        if status is None or status.state in ("waiting", "queued"):
             entry.start_afresh()
             self._conclude(entry, job)
         else:
-            self._set_back(entry, standing, outcome.theme.name, now)
-            if standing.state != "failed":
+            self._set_back(entry, status, outcome.theme.name, now)
+            if status.state != "failed":
                 entry.request = entry.request or request
-            elif entry.setbacks >= _CHORE_ATTEMPTS and job.chore.calls_engine and job.chore is not DISTILL:
+            elif entry.setbacks >= _EXTRA_PASS_ATTEMPTS and job.kind.calls_engine and job.kind is not DISTILL:
                 self._conclude(entry, job)
-        if (standing is None or standing.state != "held") and job.engine in self.pacing.outages:
+        if (status is None or status.state != "held") and job.engine in self.pacing.outages:
             del self.pacing.outages[job.engine]
             log.info("engine back", engine=job.engine)
             self.review()
 
     def _conclude(self, entry: Entry, job: _Job) -> None:
-        if job.chore is DISTILL:
+        if job.kind is DISTILL:
             entry.is_scheduled = False
-        elif job.chore in entry.chores:
-            entry.chores.remove(job.chore)
+        elif job.kind in entry.extra_passes:
+            entry.extra_passes.remove(job.kind)
 
-    def _set_back(self, entry: Entry, standing: Standing, name: str, now: float) -> None:
-        is_failure = standing.state == "failed" or standing.reason == "hook-failed"
-        is_repeat = entry.setback is not None and entry.setback.reason == standing.reason
+    def _set_back(self, entry: Entry, status: NoteStatus, name: str, now: float) -> None:
+        is_failure = status.state == "failed" or status.reason == "hook-failed"
+        is_repeat = entry.setback is not None and entry.setback.reason == status.reason
         entry.setbacks = entry.setbacks + 1 if is_repeat else 1
-        entry.setback = standing
+        entry.setback = status
         entry.retry_at = now + (self.pacing.retry_delay(entry.setbacks) if is_failure else poll_delay(entry.setbacks))
-        if standing.state == "failed" and not is_repeat:
-            log.warning("failed", note=name, reason=standing.reason, detail=standing.detail)
+        if status.state == "failed" and not is_repeat:
+            log.warning("failed", note=name, reason=status.reason, detail=status.detail)
 
 
-def _may_lift_unseen(theme: Theme, standing: Standing) -> bool:
+def _may_lift_unseen(theme: Theme, status: NoteStatus) -> bool:
     is_its_own = bool(theme.conflicts or theme.facts.hold)
-    return standing.reason != "privacy" and not (is_its_own and standing.reason in _NOT_POLLED)
+    return status.reason != "privacy" and not (is_its_own and status.reason in _NOT_POLLED)

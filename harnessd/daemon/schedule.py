@@ -5,20 +5,20 @@ from functools import lru_cache
 from typing import Any
 
 from harnessd.config.crontab import WEEKDAYS, parse_crontab
-from harnessd.distill.bench import Bench
+from harnessd.workspace import Workspace
 
 
-def has_come_round(bench: Bench, name: str, line: str) -> bool:
+def has_come_round(workspace: Workspace, name: str, line: str) -> bool:
     """Whether a scheduled time has passed since the last call that said so."""
     if line in ("manual", "on-change"):
         return False
-    key, now = f"schedule {name} {line}", bench.clock.wall()
-    last = bench.state.times.get(key)
+    key, now = f"schedule {name} {line}", workspace.clock.wall()
+    last = workspace.state.times.get(key)
     # A clock that was set back must not silence the schedule until it catches up.
     is_known = last is not None and last <= now
     if last is not None and is_known and next_run(line, last) > now:
         return False
-    bench.state.times.put(key, now)
+    workspace.state.times.put(key, now)
     return is_known
 
 

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from harnessd.distill.bench import Bench
 from harnessd.errors import RootMissingError
 from harnessd.system.mounts import remote_kind
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 _MISSING_ROOT_POLL_SECONDS = 2
 # A note is absent for a moment when an editor saves by renaming.
@@ -20,7 +20,7 @@ _BURST_SECONDS = 60
 _SURVEY_SHARE = 0.1
 
 
-class Sight(NamedTuple):
+class Changes(NamedTuple):
     # The folders of the themes that were looked at; after a survey, all of them.
     folders: Iterable[str] = ()
     is_survey: bool = False
@@ -33,9 +33,9 @@ class _Seen(NamedTuple):
     at: float
 
 
-class Lookout:
-    def __init__(self, bench: Bench, before_survey: Callable[[bool], None]) -> None:
-        self.bench = bench
+class ChangeTracker:
+    def __init__(self, workspace: Workspace, before_survey: Callable[[bool], None]) -> None:
+        self.workspace = workspace
         self.tree: Tree | None = None
         # Why there is no tree.
         self.problem: str | None = None
@@ -55,7 +55,7 @@ class Lookout:
         self._hints.update(folders)
 
     def want_survey(self, within: float = 0, *, is_urgent: bool = False) -> None:
-        moment = self.bench.clock.monotonic() + within
+        moment = self.workspace.clock.monotonic() + within
         self.survey_at = min(self.survey_at, moment if is_urgent else max(moment, self._rested_at))
 
     def audit(self) -> None:
@@ -65,32 +65,34 @@ class Lookout:
 
     def disturb(self) -> None:
         """After sleep or a rearrangement, a sync client has catching up to do: every note waits for quiet anew."""
-        self._disturbed_at = self.bench.clock.monotonic()
+        self._disturbed_at = self.workspace.clock.monotonic()
 
     def quiet_at(self, theme: Theme) -> float:
         """Counted from when the content was seen, as a synced file brings its own mtime."""
         seen, digest = self._seen.get(theme.folder_path), theme.facts.digest
-        if self.bench.own_writes.get(theme.folder_path) == digest:
+        if self.workspace.own_writes.get(theme.folder_path) == digest:
             seen = _Seen(digest, -math.inf)
         if seen is None or seen.digest != digest:
             return math.inf
-        return max(seen.at, self._disturbed_at) + self.bench.settings.watch.quiet_seconds * (2 if self.remote else 1)
+        return max(seen.at, self._disturbed_at) + self.workspace.settings.watch.quiet_seconds * (
+            2 if self.remote else 1
+        )
 
     def is_quiet(self, theme: Theme) -> bool:
         """Workers call this too."""
-        return self.quiet_at(theme) <= self.bench.clock.monotonic()
+        return self.quiet_at(theme) <= self.workspace.clock.monotonic()
 
-    def look(self) -> Sight:
-        sight = Sight()
-        if self.tree is not None and self._hints and self.survey_at > self.bench.clock.monotonic():
-            sight = self._follow_hints(self.tree)
+    def look(self) -> Changes:
+        changes = Changes()
+        if self.tree is not None and self._hints and self.survey_at > self.workspace.clock.monotonic():
+            changes = self._follow_hints(self.tree)
         hints, self._hints = self._hints, set()
-        return self._survey(hints) if self.survey_at <= self.bench.clock.monotonic() else sight
+        return self._survey(hints) if self.survey_at <= self.workspace.clock.monotonic() else changes
 
-    def _follow_hints(self, tree: Tree) -> Sight:
+    def _follow_hints(self, tree: Tree) -> Changes:
         found = []
         for folder in self._hints:
-            before, now = tree.themes.get(folder), self.bench.surveyor.theme_at(folder)
+            before, now = tree.themes.get(folder), self.workspace.surveyor.theme_at(folder)
             if before and (now is None or not now.facts.is_note):
                 self.want_survey(_MID_SAVE_SECONDS)
             elif now and now != before:
@@ -101,22 +103,22 @@ class Lookout:
         if found:
             self.tree = tree = tree.with_themes(found)
             self._note(tree, found)
-        return Sight([folder for folder in self._hints if folder in tree.themes], has_news=bool(found))
+        return Changes([folder for folder in self._hints if folder in tree.themes], has_news=bool(found))
 
-    def _survey(self, hints: set[str]) -> Sight:
-        clock, before = self.bench.clock, self.tree
+    def _survey(self, hints: set[str]) -> Changes:
+        clock, before = self.workspace.clock, self.tree
         started = clock.monotonic()
         self.survey_at = started + _MISSING_ROOT_POLL_SECONDS
         is_audit, is_deaf, self._is_audit, self._missed_events = self._is_audit, self._missed_events, False, False
         # A root that comes back may have the same identity, and no watch.
         self._before_survey(is_deaf or before is None)
         try:
-            tree = self.bench.surveyor.survey()
+            tree = self.workspace.surveyor.survey()
         except RootMissingError as error:
             self.tree, self.problem = None, str(error)
             self._seen.clear()
-            self.bench.own_writes.clear()
-            return Sight((), is_survey=True)
+            self.workspace.own_writes.clear()
+            return Changes((), is_survey=True)
         if before is None or before.identity != tree.identity:
             self.remote = remote_kind(tree.root)
         gone = self._seen.keys() - tree.themes.keys()
@@ -126,18 +128,18 @@ class Lookout:
             self.disturb()
         for folder in gone:
             del self._seen[folder]
-            self.bench.own_writes.pop(folder, None)
-            self.bench.summaries.pop(folder, None)
+            self.workspace.own_writes.pop(folder, None)
+            self.workspace.summaries.pop(folder, None)
         self.tree, self.problem, self.survey_at = tree, None, math.inf
         self._rested_at = started + (clock.monotonic() - started) / _SURVEY_SHARE
         if is_audit and before is not None and self._has_news_besides(hints, before, tree):
             self._missed_events = True
             self.want_survey()
         self._note(tree, tree.themes.values())
-        return Sight(tree.themes, is_survey=True)
+        return Changes(tree.themes, is_survey=True)
 
     def _has_news_besides(self, hints: set[str], before: Tree, tree: Tree) -> bool:
-        own_writes = self.bench.own_writes
+        own_writes = self.workspace.own_writes
         return any(
             (last := before.themes.get(folder)) is None
             or last.identity != theme.identity
@@ -147,7 +149,7 @@ class Lookout:
         )
 
     def _note(self, tree: Tree, themes: Iterable[Theme]) -> None:
-        now, own_writes, fresh = self.bench.clock.monotonic(), self.bench.own_writes, []
+        now, own_writes, fresh = self.workspace.clock.monotonic(), self.workspace.own_writes, []
         for theme in themes:
             folder, digest = theme.folder_path, theme.facts.digest
             if (seen := self._seen.get(folder)) is None or seen.digest != digest:
@@ -157,4 +159,4 @@ class Lookout:
                     own_writes.pop(folder, None)
         plain = [tree.key_of(theme) for theme in fresh if theme.facts.has_incoming and not theme.facts.late_title_line]
         if plain:
-            self.bench.state.trust(plain)
+            self.workspace.state.trust(plain)

@@ -15,11 +15,11 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from harnessd.config.load import ROOT_MARKER
-from harnessd.daemon.tracker import Lookout
+from harnessd.daemon.tracker import ChangeTracker
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
 
-# Opened and closed events are left out: harnessd's own reads would raise them.
+# ThemeNote and closed events are left out: harnessd's own reads would raise them.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -71,9 +71,9 @@ class _LimitListener(logging.Handler):
 
 
 class Watcher:
-    def __init__(self, lookout: Lookout, config_file: Path, wake: Callable[[], None]) -> None:
-        self._lookout = lookout
-        self._root = lookout.bench.path
+    def __init__(self, tracker: ChangeTracker, config_file: Path, wake: Callable[[], None]) -> None:
+        self._tracker = tracker
+        self._root = tracker.workspace.path
         self._prefix = os.path.join(self._root, "")
         self._config_files = {config_file, config_file.resolve()}
         self._wake = wake
@@ -141,7 +141,7 @@ class Watcher:
             return
         relative = path[len(self._prefix) :].replace(os.sep, "/")
         folder, _, name = relative.rpartition("/")
-        tree = self._lookout.tree
+        tree = self._tracker.tree
         if folder == _MARKER:
             self._post(lambda hints: setattr(hints, "writer", True))
         elif event.is_directory or (tree is not None and relative in tree.themes):
@@ -152,7 +152,7 @@ class Watcher:
             self._post(lambda hints: hints.folders.add(folder))
 
     def _may_hold_notes(self, folder: str) -> bool:
-        tree, layout = self._lookout.tree, self._lookout.bench.layout
+        tree, layout = self._tracker.tree, self._tracker.workspace.layout
         themes = tree.themes if tree else {}
         parent, in_theme, in_production = "", False, False
         for name in folder.split("/"):

@@ -23,7 +23,7 @@ from harnessd.tree.reading import read_file, special_file_hold
 OLDER_THAN_ANY_EDIT_NS = 2_000_000_000
 
 
-class Shelter(NamedTuple):
+class SpareFolders(NamedTuple):
     """Where the other versions of a note go while it is written."""
 
     # For recovery copies, outside the root; None keeps them in the trash folder.
@@ -59,15 +59,15 @@ def check_unchanged(file: Path, expected: bytes) -> bool:
     return is_exclusive
 
 
-def write_note(file: Path, old: bytes, new: bytes, shelter: Shelter, *, is_new_text: bool) -> None:
+def write_note(file: Path, old: bytes, new: bytes, spare: SpareFolders, *, is_new_text: bool) -> None:
     """Raises HeldError or OSError, with the note as it was, or with a recovery copy that completes it."""
     is_exclusive = check_unchanged(file, old)
     try:
         mtime_ns = None if is_new_text else file.lstat().st_mtime_ns + OLDER_THAN_ANY_EDIT_NS
         if not is_exclusive:
-            swap_in(file, old, new, shelter.for_displaced(file), mtime_ns)
+            swap_in(file, old, new, spare.for_displaced(file), mtime_ns)
             return
-        copy = save_copy(shelter.for_recovery(), file, old, new)
+        copy = save_copy(spare.for_recovery(), file, old, new)
         overwrite(file, old, new, mtime_ns, copy)
     except FileNotFoundError:
         raise changed(file) from None

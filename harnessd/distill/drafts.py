@@ -6,17 +6,17 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harnessd.distill.bench import Bench, Opened
 from harnessd.note.addresses import read_address
 from harnessd.note.model import MAX_NOTE_BYTES, Block, MalformedError, digest_of
 from harnessd.note.opening import summary_of
 from harnessd.note.titles import name_key
-from harnessd.plan.batch import Sheet
-from harnessd.plan.request import Draft, Neighbours, build_sheet
+from harnessd.plan.batch import Batch
+from harnessd.plan.request import Draft, Neighbours, build_batch
 from harnessd.state.records import BlockMemory
 from harnessd.tree.hold import HeldError
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme
+from harnessd.workspace import ThemeNote, Workspace
 
 # Each costs tokens in every call. Past this many, the themes that no block mentions go by their name alone.
 MAX_SUMMARIES = 64
@@ -26,13 +26,13 @@ _UNKNOWN = BlockMemory()
 class Drafts:
     """Text that arrives during a pass is left to the next one."""
 
-    def __init__(self, bench: Bench, opened: Opened, hashes: frozenset[str]) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace, opened: ThemeNote, hashes: frozenset[str]) -> None:
+        self._workspace = workspace
         self._left = Counter(block.hash for block in opened.note.blocks if block.hash in hashes)
         # Once its first batch is filed, a paste has lost the heading or the label that told it was one.
         self._speakers = {block.hash: block.speaker for block in opened.note.blocks if block.in_paste}
 
-    def pending(self, opened: Opened) -> list[Block]:
+    def pending(self, opened: ThemeNote) -> list[Block]:
         left = self._left.copy()
         barred = opened.theme.facts.barred
         blocks = []
@@ -51,10 +51,10 @@ class Drafts:
             # Its twins stay with it.
             self._left[block.hash] = 0
 
-    def sheet(self, opened: Opened, blocks: list[Block], max_chars: int, *, with_summaries: bool) -> Sheet | None:
+    def batch(self, opened: ThemeNote, blocks: list[Block], max_chars: int, *, with_summaries: bool) -> Batch | None:
         """None when the first block is too large for any request."""
-        known = self._bench.state.note(opened.key).blocks
-        today = self._bench.clock.today()
+        known = self._workspace.state.note(opened.key).blocks
+        today = self._workspace.clock.today()
         drafts = []
         for block in blocks:
             memory = known.get(block.hash, _UNKNOWN)
@@ -64,9 +64,9 @@ class Drafts:
                 block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
             drafts.append(Draft(block, memory.seen or today, memory.came_by_transfer))
         neighbours = self._neighbours(opened, with_summaries)
-        return build_sheet(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
+        return build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
 
-    def _neighbours(self, opened: Opened, with_summaries: bool) -> Neighbours:
+    def _neighbours(self, opened: ThemeNote, with_summaries: bool) -> Neighbours:
         if opened.theme.is_private:
             return Neighbours()
         own = name_key(opened.theme.name)
@@ -77,20 +77,20 @@ class Drafts:
         )
 
     def _summary(self, theme: Theme) -> str:
-        digest, summary = self._bench.summaries.get(theme.folder_path, ("", ""))
+        digest, summary = self._workspace.summaries.get(theme.folder_path, ("", ""))
         if digest == theme.facts.digest:
             return summary
         with suppress(HeldError, FileNotFoundError, MalformedError):
             data = read_file(theme.file, MAX_NOTE_BYTES + 1)
             # Other bytes than those surveyed may have made it private.
             if digest_of(data) == theme.facts.digest:
-                summary = summary_of(data.decode(), self._bench.titles)
-                self._bench.summaries[theme.folder_path] = (theme.facts.digest, summary)
+                summary = summary_of(data.decode(), self._workspace.titles)
+                self._workspace.summaries[theme.folder_path] = (theme.facts.digest, summary)
                 return summary
         return ""
 
 
-def private_addressee(opened: Opened, block: Block) -> str | None:
+def private_addressee(opened: ThemeNote, block: Block) -> str | None:
     """The private theme that a block is addressed to. It is that theme's text, so no other's engine gets it."""
     address = read_address(block.text)
     name = name_key(address.theme) if address else None

@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Iterable
 
-from harnessd.distill.bench import Bench
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.session import UnusableEngineError
 from harnessd.engines.routing import fingerprint
 from harnessd.note.model import Block, Note
 from harnessd.note.pastes import is_assistant
 from harnessd.state.records import BlockMemory, Failure, NoteMemory
+from harnessd.workspace import Workspace
 
 # These come from the request as much as from the engine, so the same bytes would meet them again.
 _FINAL_THE_SECOND_TIME = ("cut-off", "prompt-truncated", "bad-output")
 
 
 class Memory:
-    def __init__(self, bench: Bench, key: str) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace, key: str) -> None:
+        self._workspace = workspace
         self._key = key
 
     def seen(self, hashes: Iterable[str]) -> None:
-        known = self._bench.state.note(self._key).blocks
+        known = self._workspace.state.note(self._key).blocks
         self._edit([block for block in hashes if block not in known], lambda _memory: None)
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
@@ -54,7 +54,7 @@ class Memory:
 
     def keep_only(self, note: Note, left: Iterable[str] = ()) -> None:
         """Forgets the blocks that are not in the note, except those that another pass is about to bring."""
-        present, gone, today = {block.hash for block in note.blocks}, set(left), self._bench.clock.today()
+        present, gone, today = {block.hash for block in note.blocks}, set(left), self._workspace.clock.today()
 
         def edit(memory: NoteMemory) -> None:
             memory.failure = None
@@ -64,16 +64,16 @@ class Memory:
                 if block in present or (known.came_by_transfer and known.seen == today and block not in gone)
             }
 
-        self._bench.state.edit_note(self._key, edit)
+        self._workspace.state.edit_note(self._key, edit)
 
     def failed(self, outcome: Outcome, digest: str, engine: str) -> None:
-        standing, error = outcome.standing, outcome.error
-        if standing is None or standing.reason not in ("engine-error", "write-error", "hook-failed"):
+        status, error = outcome.status, outcome.error
+        if status is None or status.reason not in ("engine-error", "write-error", "hook-failed"):
             return
         if error is not None and error.kind == "cancelled":
             return
         failure = Failure(
-            digest, fingerprint(engine, self._bench.settings.engines[engine]), standing.reason, standing.detail, False
+            digest, fingerprint(engine, self._workspace.settings.engines[engine]), status.reason, status.detail, False
         )
 
         def edit(memory: NoteMemory) -> None:
@@ -87,14 +87,14 @@ class Memory:
             failure.final = repeats or isinstance(error, UnusableEngineError)
             memory.failure = failure
 
-        self._bench.state.edit_note(self._key, edit)
+        self._workspace.state.edit_note(self._key, edit)
 
     def _edit(self, hashes: Iterable[str], change: Callable[[BlockMemory], None]) -> None:
-        wanted, today = list(hashes), self._bench.clock.today()
+        wanted, today = list(hashes), self._workspace.clock.today()
 
         def edit(memory: NoteMemory) -> None:
             for block in wanted:
                 change(memory.blocks.setdefault(block, BlockMemory(seen=today)))
 
         if wanted:
-            self._bench.state.edit_note(self._key, edit)
+            self._workspace.state.edit_note(self._key, edit)

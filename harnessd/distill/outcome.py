@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from harnessd.engines.contract import EngineError
 from harnessd.errors import RootMissingError, StateError, cause_of
 from harnessd.note.model import SECTIONS
-from harnessd.reports.note_status import Standing
+from harnessd.reports.note_status import NoteStatus
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Theme
 
@@ -28,7 +28,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 class Outcome:
     theme: Theme
     # None when the note is clean.
-    standing: Standing | None = None
+    status: NoteStatus | None = None
     entries: Counter[str] = field(default_factory=Counter)
     transfers: Counter[str] = field(default_factory=Counter)
     blocks_filed: int = 0
@@ -73,13 +73,13 @@ class Outcome:
         return ", ".join(part for part in parts if isinstance(part, str) and part)
 
     def report(self) -> dict[str, Any]:
-        standing = self.standing
+        status = self.status
         return {
             "name": self.theme.name,
             "path": self.theme.path,
-            "state": standing.state if standing else "clean",
-            "reason": standing.reason if standing else None,
-            "detail": standing.detail if standing else "",
+            "state": status.state if status else "clean",
+            "reason": status.reason if status else None,
+            "detail": status.detail if status else "",
             "filed": {section: self.entries[section] for section in SECTIONS},
             "transfers": dict(self.transfers),
             "replaced": self.replaced,
@@ -90,18 +90,18 @@ class Outcome:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Turns whatever may stop a pass into the note's standing, so that one note never stops the others."""
+        """Turns whatever may stop a pass into the note's status, so that one note never stops the others."""
         try:
             yield
         except HeldError as error:
-            self.standing = Standing.held(error.hold)
+            self.status = NoteStatus.held(error.hold)
         except RootMissingError as error:
-            self.standing = Standing.held(Hold("changed", str(error)))
+            self.status = NoteStatus.held(Hold("changed", str(error)))
         except EngineError as error:
             self.error = error
-            self.standing = Standing("failed", "engine-error", str(error))
+            self.status = NoteStatus("failed", "engine-error", str(error))
         except StateError as error:
-            self.standing = Standing("failed", "write-error", str(error))
+            self.status = NoteStatus("failed", "write-error", str(error))
         except OSError as error:
             detail = f"A write failed: {cause_of(error)}. No text is lost. Free some space or check the permissions."
-            self.standing = Standing("failed", "write-error", detail)
+            self.status = NoteStatus("failed", "write-error", detail)

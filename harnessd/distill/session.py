@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from harnessd.config.schema import Tier
-from harnessd.distill.bench import Bench, Opened
 from harnessd.engines.contract import EngineError
+from harnessd.engines.gateway import Gateway
 from harnessd.engines.routing import may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
 from harnessd.note.model import digest_of
@@ -19,12 +19,13 @@ from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.request import with_problems
 from harnessd.plan.verification import Check, Verdict, Verdicts, problems_from, verify_requests
 from harnessd.tree.hold import HeldError, Hold
+from harnessd.workspace import ThemeNote, Workspace
 
 T = TypeVar("T", bound=Struct)
 # By engine, and the digest of the message.
 _Replies = dict[tuple[str, str], str]
 # By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
-_interrupted: "WeakKeyDictionary[Bench, dict[str, _Replies]]" = WeakKeyDictionary()
+_interrupted: "WeakKeyDictionary[Workspace, dict[str, _Replies]]" = WeakKeyDictionary()
 
 
 class UnusableEngineError(EngineError):
@@ -34,25 +35,25 @@ class UnusableEngineError(EngineError):
         super().__init__(engine, "bad-output", f"twice, {cause}")
 
 
-class Consultation:
+class EngineSession:
     """About one theme; or, given a tier, about text that belongs to none."""
 
-    def __init__(self, bench: Bench, subject: Opened | Tier) -> None:
-        self._bench = bench
-        self._opened = subject if isinstance(subject, Opened) else None
-        self.tier = subject.theme.tier if isinstance(subject, Opened) else subject
-        engine = route(bench.settings, self.tier, self._opened.theme.header.engine if self._opened else "")
+    def __init__(self, workspace: Workspace, subject: ThemeNote | Tier) -> None:
+        self._workspace = workspace
+        self._opened = subject if isinstance(subject, ThemeNote) else None
+        self.tier = subject.theme.tier if isinstance(subject, ThemeNote) else subject
+        engine = route(workspace.settings, self.tier, self._opened.theme.header.engine if self._opened else "")
         if isinstance(engine, Hold):
             raise HeldError(engine)
         self.engine = engine
-        self.settings = bench.settings.engines[engine]
+        self.settings = workspace.settings.engines[engine]
         self._replies: _Replies = {}
         self._earlier: _Replies = {}
 
     @contextmanager
     def resumable(self) -> Iterator[None]:
         """If an outage or the budget interrupts these calls, the next attempt does not pay again for those made."""
-        kept, key = _interrupted.setdefault(self._bench, {}), self._opened.key if self._opened else ""
+        kept, key = _interrupted.setdefault(self._workspace, {}), self._opened.key if self._opened else ""
         self._earlier = kept.pop(key, {})
         try:
             yield
@@ -62,11 +63,11 @@ class Consultation:
             raise
 
     def room(self, task: str, engine: str = "") -> int:
-        return request_chars(self._bench.settings.engines[engine or self.engine], task)
+        return request_chars(self._workspace.settings.engines[engine or self.engine], task)
 
     def takes(self, task: str, engine: str | None) -> bool:
         """Whether that engine is named, may see this theme, and knows the task."""
-        return may_take(self._bench.settings, engine, self.tier, task)
+        return may_take(self._workspace.settings, engine, self.tier, task)
 
     def require(self, task: str) -> None:
         if self.settings.kind == "builtin":
@@ -78,20 +79,20 @@ class Consultation:
 
     def can_repair(self, engine: str) -> bool:
         """`builtin` would only say the same again."""
-        return self._bench.settings.engines[engine].kind != "builtin"
+        return self._workspace.settings.engines[engine].kind != "builtin"
 
     def is_verbatim(self, engine: str) -> bool:
-        return self._bench.settings.engines[engine].wording == "verbatim"
+        return self._workspace.settings.engines[engine].wording == "verbatim"
 
     def ask(self, task: str, request: Struct, answer_type: type[T], engine: str = "") -> T:
         """Raises HeldError, EngineError or UnusableReplyError."""
         if self._opened:
-            tree, theme = self._bench.locate(self._opened.tree, self._opened.theme)
+            tree, theme = self._workspace.locate(self._opened.tree, self._opened.theme)
             self._opened, self.tier = self._opened._replace(tree=tree, theme=theme), theme.tier
         engine, question = engine or self.engine, Question(task, request, answer_type)
         asked = (engine, digest_of(question.message.encode()))
         reply = self._earlier.pop(asked, None)
-        self._replies[asked] = self._bench.gateway.ask(engine, self.tier, question) if reply is None else reply
+        self._replies[asked] = Gateway(self._workspace).ask(engine, self.tier, question) if reply is None else reply
         return read_answer(self._replies[asked], answer_type)
 
     def insist(self, task: str, request: Struct, answer_type: type[T]) -> T:
@@ -105,7 +106,7 @@ class Consultation:
                 raise UnusableEngineError(self.engine, second) from None
 
     def verifier(self) -> str | None:
-        return verifier_of(self._bench.settings, self.engine, self.tier)
+        return verifier_of(self._workspace.settings, self.engine, self.tier)
 
     def verify(self, checks: Sequence[Check]) -> tuple[list[Problem], bool]:
         """The checks that did not pass, and whether the verifier refused any, rather than failing to answer."""

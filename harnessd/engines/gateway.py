@@ -1,9 +1,7 @@
 """The one way to call an engine. Every call is checked against the theme's tier and the day's budget."""
 
 import os
-import threading
 from importlib import import_module
-from pathlib import Path
 from typing import cast
 
 from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
@@ -11,10 +9,10 @@ from harnessd.engines.adapters.child import INSIDE_ENGINE
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
 from harnessd.errors import UsageError
 from harnessd.plan.prompt import Question
-from harnessd.state.records import State, Usage
-from harnessd.system.clock import Clock
+from harnessd.state.records import Usage
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.privacy import is_at_least
+from harnessd.workspace import Workspace
 
 _KEPT_DAYS = 400
 _REPORT_NO_COST = ("builtin", "command", "codex", "dsh")
@@ -49,14 +47,12 @@ def _may_cost(settings: Settings, today: dict[str, Usage], name: str) -> bool:
 
 
 class Gateway:
-    def __init__(
-        self, settings: Settings, state: State, clock: Clock, hidden: tuple[Path, ...], cancel: threading.Event
-    ) -> None:
-        self._settings = settings
-        self._state = state
-        self._clock = clock
-        self._hidden = hidden
-        self._cancel = cancel
+    def __init__(self, workspace: Workspace) -> None:
+        self._settings = workspace.settings
+        self._state = workspace.state
+        self._clock = workspace.clock
+        self._hidden = workspace.hidden
+        self._cancel = workspace.cancel
 
     def ask(self, name: str, tier: Tier, question: Question) -> str:
         """Raises HeldError when the call may not be made, and EngineError when it fails."""

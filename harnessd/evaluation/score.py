@@ -81,9 +81,9 @@ class Scoring:
         has_left = all(block.text != waiting.text for waiting in trial.notes.own.blocks)
         entries = [
             entry
-            for sheet, plan in (trial.plans if has_left else ())
+            for batch, plan in (trial.plans if has_left else ())
             for entry in plan.entries
-            if any(sheet.blocks[name].text == block.text for name in entry.blocks)
+            if any(batch.blocks[name].text == block.text for name in entry.blocks)
         ]
         counts = self._counts[block.lang]
         if block.section == "noise":

@@ -10,39 +10,34 @@ from msgspec.structs import replace
 
 from harnessd.config.load import Config
 from harnessd.config.schema import Settings
-from harnessd.distill.bench import Bench, Errand
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import distill
 from harnessd.engines.contract import OUTAGES
-from harnessd.engines.gateway import Gateway
 from harnessd.errors import HarnessError
 from harnessd.evaluation.cases import NEIGHBOUR, Notes
 from harnessd.operations.scaffold import blank_note
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.schema import Plan
 from harnessd.state.records import State, Usage
+from harnessd.workspace import RunOptions, Workspace
 
 
 class Trial(NamedTuple):
     outcome: Outcome
     notes: Notes
     # As they were committed, after the gates.
-    plans: list[tuple[Sheet, Plan]]
+    plans: list[tuple[Batch, Plan]]
 
 
-class _ScratchBench(Bench):
+class _ScratchWorkspace(Workspace):
     """Leaves nothing outside its folder, but for its calls, which count against the person's budget."""
 
     def __init__(self, config: Config, ledger: State, hidden: tuple[Path, ...]) -> None:
         scratch = config.root.parent
         super().__init__(config, state=State(scratch / "state.sqlite"))
         self.places.locks, self.places.recovery, self.places.spool = (scratch / name for name in ("l", "r", "s"))
-        self._ledger = ledger
-        self._hidden = hidden
-
-    @property
-    def gateway(self) -> Gateway:
-        return Gateway(self.settings, self._ledger, self.clock, (self.path, *self._hidden), self.cancel)
+        self.state.usage = ledger.usage
+        self.hidden = (self.path, *hidden)
 
 
 class Trials:
@@ -70,24 +65,24 @@ class Trials:
         for name, text in notes.items():
             (root / name).mkdir(parents=True)
             (root / name / f"{name}.md").write_bytes(text.encode())
-        bench = _ScratchBench(replace(self._config, found_root=root), self.ledger, self._hidden)
+        workspace = _ScratchWorkspace(replace(self._config, found_root=root), self.ledger, self._hidden)
         plans = []
 
-        def record(sheet: Sheet, plan: Plan) -> Plan:
-            plans.append((sheet, plan))
+        def record(batch: Batch, plan: Plan) -> Plan:
+            plans.append((batch, plan))
             return plan
 
         try:
-            tree = bench.surveyor.survey()
-            outcome = distill(bench, tree, tree.one(theme), Errand(), record)
+            tree = workspace.surveyor.survey()
+            outcome = distill(workspace, tree, tree.one(theme), RunOptions(), record)
         finally:
-            bench.state.store.close()
-        standing, error = outcome.standing, outcome.error
+            workspace.state.store.close()
+        status, error = outcome.status, outcome.error
         # An answer that cannot be used is a result. An engine that is not there gives none.
         is_down = error is not None and (error.kind in OUTAGES or error.kind == "crashed")
-        if standing and (is_down or standing.state == "held" or standing.reason == "write-error"):
-            raise HarnessError(f"The evaluation stopped. {standing.detail}")
-        return Trial(outcome, Notes(bench.read(tree.one(theme)), bench.read(tree.one(NEIGHBOUR))), plans)
+        if status and (is_down or status.state == "held" or status.reason == "write-error"):
+            raise HarnessError(f"The evaluation stopped. {status.detail}")
+        return Trial(outcome, Notes(workspace.read(tree.one(theme)), workspace.read(tree.one(NEIGHBOUR))), plans)
 
 
 @contextmanager

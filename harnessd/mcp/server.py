@@ -14,18 +14,17 @@ from harnessd import __version__
 from harnessd.config.load import Config, load_config
 from harnessd.config.schema import Tier
 from harnessd.control.client import NoDaemonError, call, nudge
-from harnessd.distill.bench import Bench, Errand
 from harnessd.errors import HarnessError, cause_of
 from harnessd.operations.agent_plan import apply_plan, offer_blocks
 from harnessd.operations.capture import capture
 from harnessd.reports.agents import read_as_surveyed, status_within, visible_to
 from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 from harnessd.reports.listing import list_themes
-from harnessd.reports.note_status import Ask
 from harnessd.reports.search import search
 from harnessd.reports.slices import show
 from harnessd.reports.status import survey_status
 from harnessd.tree.theme import Tree
+from harnessd.workspace import RunOptions, Workspace
 
 P = ParamSpec("P")
 _INSTRUCTIONS = (
@@ -39,62 +38,62 @@ class _Tools:
     """Each call looks at the root afresh, since a theme can be made private at any time."""
 
     def __init__(self, config: Config, tier: Tier) -> None:
-        self._bench = Bench(config)
+        self._workspace = Workspace(config)
         self._tier = tier
 
-    def _look(self) -> tuple[Bench, Tree, Tree]:
-        if (config := load_config(self._bench.config.flags)) != self._bench.config:
-            self._bench = Bench(config)
-        bench = self._bench
-        tree = bench.surveyor.survey()
-        return bench, tree, visible_to(self._tier, tree)
+    def _look(self) -> tuple[Workspace, Tree, Tree]:
+        if (config := load_config(self._workspace.config.flags)) != self._workspace.config:
+            self._workspace = Workspace(config)
+        workspace = self._workspace
+        tree = workspace.surveyor.survey()
+        return workspace, tree, visible_to(self._tier, tree)
 
     def list(self, status: str | None = None) -> str:
         """The themes, with their status, open actions, open decisions and drafts waiting in Incoming."""
-        bench, _, visible = self._look()
-        return _json({"themes": list_themes(bench, visible, status)})
+        workspace, _, visible = self._look()
+        return _json({"themes": list_themes(workspace, visible, status)})
 
     def show(self, name: str, section: str | None = None, outline: bool = False) -> str:
         """A theme's note: whole, under one heading (`section`), or only its headings (`outline`)."""
-        bench, _, visible = self._look()
-        read_as_surveyed(bench, theme := visible.one(name))
-        shown = show(bench, theme, section, only_outline=outline)
+        workspace, _, visible = self._look()
+        read_as_surveyed(workspace, theme := visible.one(name))
+        shown = show(workspace, theme, section, only_outline=outline)
         return _json(shown) if outline else str(shown["text"])
 
     def brief(self, name: str | None = None, budget: int = DEFAULT_BUDGET) -> str:
         """What to know before working on a theme, in at most `budget` tokens. By default, the theme of this folder."""
-        bench, tree, visible = self._look()
+        workspace, tree, visible = self._look()
         theme = theme_here(tree, visible) if name is None else visible.one(name)
-        return brief(theme, read_as_surveyed(bench, theme), max(0, budget)).text
+        return brief(theme, read_as_surveyed(workspace, theme), max(0, budget)).text
 
     def search(self, text: str, limit: int = 50) -> str:
         """The lines of notes and text files that hold the text, whatever its case or accents."""
-        bench, _, visible = self._look()
+        workspace, _, visible = self._look()
         limit = min(max(1, limit), 1000)
-        matches = [match._asdict() for match in islice(search(bench, visible, text, self._tier), limit + 1)]
+        matches = [match._asdict() for match in islice(search(workspace, visible, text, self._tier), limit + 1)]
         return _json({"matches": matches[:limit], "more": len(matches) > limit})
 
     def status(self) -> str:
         """The notes that have drafts or a problem, and what each waits for."""
-        bench, _, visible = self._look()
+        workspace, _, visible = self._look()
         try:
-            report = call(bench.places.endpoint_file, "status", timeout=5)
+            report = call(workspace.places.endpoint_file, "status", timeout=5)
         except NoDaemonError:
-            report = survey_status(bench)
+            report = survey_status(workspace)
         return _json(status_within(visible, report))
 
     def blocks(self, name: str) -> str:
         """A theme's drafts (`blocks`) to file with `apply`, its `items`, the other `themes`, and a `token`."""
-        bench, tree, visible = self._look()
-        return _json(offer_blocks(bench, tree, visible.one(name), self._tier))
+        workspace, tree, visible = self._look()
+        return _json(offer_blocks(workspace, tree, visible.one(name), self._tier))
 
     def capture(self, name: str, text: str, spool: bool = False) -> str:
         """Adds text to a theme's Incoming. If the note is open or syncing it fails, unless `spool` lets it wait."""
-        bench, tree, visible = self._look()
+        workspace, tree, visible = self._look()
         theme = visible.one(name)
-        held = capture(bench, tree, theme, text, wait_seconds=0 if spool else _CAPTURE_WAIT_SECONDS, spools=spool)
+        held = capture(workspace, tree, theme, text, wait_seconds=0 if spool else _CAPTURE_WAIT_SECONDS, spools=spool)
         if held:
-            nudge(bench.places.endpoint_file)
+            nudge(workspace.places.endpoint_file)
         return _json({"name": theme.name, "state": "spooled" if held else "captured"})
 
     def apply(self, name: str, plan: dict[str, Any], token: str | None = None) -> str:
@@ -108,12 +107,12 @@ class _Tools:
         explicit later decision replaces an item; for a contradiction, add an action starting with ⚠ that cites it.
         If the plan has any problem, nothing is written and the problems are listed.
         """
-        bench, tree, visible = self._look()
-        errand = Errand(Ask(explicitly=True, by_name=True))
-        outcome, problems = apply_plan(bench, tree, visible.one(name), json.dumps(plan), token, self._tier, errand)
+        workspace, tree, visible = self._look()
+        options = RunOptions(explicitly=True, by_name=True)
+        outcome, problems = apply_plan(workspace, tree, visible.one(name), json.dumps(plan), token, self._tier, options)
         if problems:
             raise HarnessError("Nothing was written. Mend these and apply again:\n" + "\n".join(problems))
-        nudge(bench.places.endpoint_file)
+        nudge(workspace.places.endpoint_file)
         return _json(outcome.report())
 
 

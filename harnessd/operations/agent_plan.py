@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from harnessd.commit.changeset import open_to_change, refuse_ignored
 from harnessd.config.schema import Tier
-from harnessd.distill.bench import Bench, Errand, Opened, Proposal
 from harnessd.distill.drafts import Drafts, private_addressee
 from harnessd.distill.filing import Filing
 from harnessd.distill.outcome import Outcome
@@ -17,15 +16,16 @@ from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.engines.routing import route
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import Block, digest_of
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.gates import check_plan
 from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.schema import PROTOCOL, Plan
 from harnessd.plan.settle import tidied
-from harnessd.reports.note_status import Standing, assess
+from harnessd.reports.note_status import NoteStatus, assess, circumstances_of
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
 
 _REQUEST_CHARS = 60_000
 
@@ -36,53 +36,56 @@ class _Token(Struct):
 
 class _Offer(NamedTuple):
     # None when there is no block to file.
-    sheet: Sheet | None
+    batch: Batch | None
     token: str
     # Blocks that are not in it: for a later batch, or kept from agents.
     more: int
 
 
-def offer_blocks(bench: Bench, tree: Tree, theme: Theme, reader: Tier) -> dict[str, Any]:
+def offer_blocks(workspace: Workspace, tree: Tree, theme: Theme, reader: Tier) -> dict[str, Any]:
     """The request that an engine would get, with a token for that state of the note."""
     refuse_ignored(theme)
-    offer = _offer(bench, bench.open(tree, theme), reader)
+    offer = _offer(workspace, workspace.open(tree, theme), reader)
     empty = {"protocol": PROTOCOL, "task": "distill", "theme": theme.name, "rules": "", "themes": [], "items": []}
-    request = msgspec.to_builtins(offer.sheet.request) if offer.sheet else empty | {"blocks": []}
+    request = msgspec.to_builtins(offer.batch.request) if offer.batch else empty | {"blocks": []}
     return {**request, "token": offer.token, "more": offer.more}
 
 
 def apply_plan(
-    bench: Bench, tree: Tree, theme: Theme, reply: str, token: str | None, reader: Tier, errand: Errand
+    workspace: Workspace, tree: Tree, theme: Theme, reply: str, token: str | None, reader: Tier, options: RunOptions
 ) -> tuple[Outcome, list[str]]:
     """With any problem, nothing is written. Raises HeldError when the note is held, or has changed."""
     refuse_inside_engine()
     plan, token = _read(reply, token)
     outcome = Outcome(theme)
-    with bench.note_lock(theme):
-        opened = open_to_change(bench, tree, theme, errand)
-        offer = _offer(bench, opened, reader)
+    with workspace.note_lock(theme):
+        opened = open_to_change(workspace, tree, theme, options)
+        offer = _offer(workspace, opened, reader)
         if token != offer.token:
             detail = f"{theme.file.name} changed since that token was given. Ask for its blocks again."
             raise HeldError(Hold("changed", detail))
-        if offer.sheet is None:
+        if offer.batch is None:
             return outcome, [] if plan == Plan() else ["Accounting: the note has no block to file"]
-        if problems := check_plan(plan, offer.sheet, target_check(bench, opened.tree)):
+        if problems := check_plan(plan, offer.batch, target_check(workspace, opened.tree)):
             return outcome, [str(problem) for problem in problems]
-        engine = route(bench.settings, opened.theme.tier, opened.theme.header.engine)
-        circumstances = bench.circumstances(opened.tree, engine) if isinstance(engine, str) else ""
-        filing, proposal = Filing(bench, errand, outcome, circumstances), Proposal(offer.sheet, plan, bench.stamp())
+        engine = route(workspace.settings, opened.theme.tier, opened.theme.header.engine)
+        circumstances = circumstances_of(workspace, opened.tree, engine) if isinstance(engine, str) else ""
+        filing, proposal = (
+            Filing(workspace, options, outcome, circumstances),
+            Proposal(offer.batch, plan, workspace.stamp()),
+        )
         filing.accept(opened, proposal)
         filing.commit(opened, proposal, as_read=True)
         if filing.deferred:
-            outcome.standing = Standing.held(filing.deferred)
-        elif not errand.dry_run:
+            outcome.status = NoteStatus.held(filing.deferred)
+        elif not options.dry_run:
             # What would hold an engine's pass is no concern of this one.
-            standing = assess(bench, *bench.locate(opened.tree, theme), errand.ask).standing
-            outcome.standing = standing if standing and standing.state in ("waiting", "queued") else None
+            status = assess(workspace, *workspace.locate(opened.tree, theme), options).status
+            outcome.status = status if status and status.state in ("waiting", "queued") else None
     return outcome, []
 
 
-def sendable_blocks(opened: Opened) -> list[Block]:
+def sendable_blocks(opened: ThemeNote) -> list[Block]:
     """Not those that hold a secret, are never closed, or are addressed to a private theme."""
     barred = opened.theme.facts.barred
     return [block for block in opened.note.blocks if not (block.hash in barred or private_addressee(opened, block))]
@@ -100,15 +103,15 @@ def _read(reply: str, token: str | None) -> tuple[Plan, str]:
     return plan, token
 
 
-def _offer(bench: Bench, opened: Opened, reader: Tier) -> _Offer:
+def _offer(workspace: Workspace, opened: ThemeNote, reader: Tier) -> _Offer:
     if not is_at_least(reader, opened.theme.tier):
         raise changed(opened.theme.file)
-    known = bench.state.note(opened.key).blocks
+    known = workspace.state.note(opened.key).blocks
     blocks = [block for block in sendable_blocks(opened) if not (block.hash in known and known[block.hash].undone)]
-    drafts = Drafts(bench, opened, frozenset(block.hash for block in blocks))
-    sheet = None
-    while blocks and (sheet := drafts.sheet(opened, blocks, _REQUEST_CHARS, with_summaries=True)) is None:
+    drafts = Drafts(workspace, opened, frozenset(block.hash for block in blocks))
+    batch = None
+    while blocks and (batch := drafts.batch(opened, blocks, _REQUEST_CHARS, with_summaries=True)) is None:
         del blocks[0]
-    offered = [block.hash for block in sheet.blocks.values()] if sheet else []
+    offered = [block.hash for block in batch.blocks.values()] if batch else []
     token = digest_of(" ".join([opened.note.digest, *offered]).encode())
-    return _Offer(sheet, token, len(opened.note.blocks) - len(offered))
+    return _Offer(batch, token, len(opened.note.blocks) - len(offered))

@@ -8,7 +8,6 @@ from pathlib import Path
 from harnessd.commit.changeset import refuse_ignored
 from harnessd.commit.commit import Desk, Write, at_desk
 from harnessd.config.places import private_folder
-from harnessd.distill.bench import Bench, Errand, Opened
 from harnessd.distill.outcome import Outcome
 from harnessd.errors import UsageError
 from harnessd.note.append import with_capture
@@ -19,6 +18,7 @@ from harnessd.trash.format import Record
 from harnessd.tree.hold import HeldError, malformed_hold
 from harnessd.tree.spool import encode_spooled, spool_prefix
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 _POLL_SECONDS = 0.2
 # A save in progress, or a program that is reading the note, is gone in less than this.
@@ -26,7 +26,7 @@ _MOMENT_SECONDS = 0.5
 
 
 def capture(
-    bench: Bench, tree: Tree, theme: Theme, text: str, *, wait_seconds: float = 0, spools: bool = False
+    workspace: Workspace, tree: Tree, theme: Theme, text: str, *, wait_seconds: float = 0, spools: bool = False
 ) -> HeldError | None:
     """Returns the hold if the text was spooled. Raises HeldError, having changed nothing, if it was not kept."""
     refuse_ignored(theme)
@@ -35,9 +35,9 @@ def capture(
     attempts = 0
     while True:
         try:
-            with at_desk(bench, tree, Errand()) as desk:
-                _deliver_spooled(bench, desk, tree, theme)
-                _append(bench, desk, bench.open(tree, theme), [text])
+            with at_desk(workspace, tree, RunOptions()) as desk:
+                _deliver_spooled(workspace, desk, tree, theme)
+                _append(workspace, desk, workspace.open(tree, theme), [text])
             return None
         except HeldError as error:
             attempts += 1
@@ -45,51 +45,51 @@ def capture(
             if time.monotonic() < deadline or (is_passing and attempts * _POLL_SECONDS < _MOMENT_SECONDS):
                 time.sleep(_POLL_SECONDS)
             elif spools:
-                _spool(bench, theme, text)
+                _spool(workspace, theme, text)
                 return error
             else:
                 raise
 
 
-def deliver(bench: Bench, tree: Tree, theme: Theme, errand: Errand) -> Outcome:
+def deliver(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Outcome:
     outcome = Outcome(theme)
-    with outcome.catching(), at_desk(bench, tree, errand) as desk:
-        outcome.captured = _deliver_spooled(bench, desk, tree, theme)
+    with outcome.catching(), at_desk(workspace, tree, options) as desk:
+        outcome.captured = _deliver_spooled(workspace, desk, tree, theme)
     return outcome
 
 
-def themes_with_spool(bench: Bench, tree: Tree) -> list[Theme]:
-    themes = (spooled.theme for spooled in bench.spooled(tree))
+def themes_with_spool(workspace: Workspace, tree: Tree) -> list[Theme]:
+    themes = (spooled.theme for spooled in workspace.spooled(tree))
     return list({theme.folder_path: theme for theme in themes if theme and not theme.is_ignored}.values())
 
 
-def with_captures(bench: Bench, opened: Opened, texts: Sequence[str]) -> Write:
+def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str]) -> Write:
     note, records = opened.note, []
     try:
         for text in texts:
-            grown, source = with_capture(note, text, bench.titles)
-            records += [Record(bench.stamp(), "captured", copy.encode()) for copy in _copies(grown, source)]
+            grown, source = with_capture(note, text, workspace.titles)
+            records += [Record(workspace.stamp(), "captured", copy.encode()) for copy in _copies(grown, source)]
             note = grown
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
     return Write(opened.theme, opened.note.data, note.data, records, is_new_text=True)
 
 
-def commit_captures(bench: Bench, desk: Desk, opened: Opened, write: Write) -> None:
+def commit_captures(workspace: Workspace, desk: Desk, opened: ThemeNote, write: Write) -> None:
     if opened.note.late_title_line is None:
         # A `##` in the text is then known not to be a section of the person's.
-        bench.state.trust([opened.key])
+        workspace.state.trust([opened.key])
     desk.commit([write])
 
 
-def _append(bench: Bench, desk: Desk, opened: Opened, texts: Sequence[str]) -> None:
-    commit_captures(bench, desk, opened, with_captures(bench, opened, texts))
+def _append(workspace: Workspace, desk: Desk, opened: ThemeNote, texts: Sequence[str]) -> None:
+    commit_captures(workspace, desk, opened, with_captures(workspace, opened, texts))
 
 
-def _deliver_spooled(bench: Bench, desk: Desk, tree: Tree, theme: Theme) -> int:
-    waiting = [spooled for spooled in bench.spooled(tree) if spooled.theme and spooled.theme.path == theme.path]
+def _deliver_spooled(workspace: Workspace, desk: Desk, tree: Tree, theme: Theme) -> int:
+    waiting = [spooled for spooled in workspace.spooled(tree) if spooled.theme and spooled.theme.path == theme.path]
     if waiting:
-        _append(bench, desk, bench.open(tree, theme), [spooled.text() for spooled in waiting])
+        _append(workspace, desk, workspace.open(tree, theme), [spooled.text() for spooled in waiting])
     for spooled in waiting:
         spooled.file.unlink()
     return len(waiting)
@@ -116,11 +116,11 @@ def _checked(text: str) -> str:
     return data.decode()
 
 
-def _spool(bench: Bench, theme: Theme, text: str) -> None:
+def _spool(workspace: Workspace, theme: Theme, text: str) -> None:
     folder: Path
     if theme.is_private:
-        folder = bench.trash_file(theme).parent
+        folder = workspace.trash_file(theme).parent
         make_folder(folder)
     else:
-        folder = private_folder(bench.places.spool)
+        folder = private_folder(workspace.places.spool)
     write_whole(folder / f"{spool_prefix()}{time.time_ns()}-{secrets.token_hex(4)}", encode_spooled(theme, text), 0o600)

@@ -5,7 +5,6 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from harnessd.distill.bench import Bench
 from harnessd.errors import UsageError, cause_of
 from harnessd.note.foreign import decode_text
 from harnessd.note.markdown import RULER, Enclosures
@@ -16,6 +15,7 @@ from harnessd.plan.render import own_words
 from harnessd.tree.foreign import DeclaredTiers, strictest
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 MAX_FILE_BYTES = 64 << 20
 _MAX_CONVERSATIONS = 10
@@ -40,10 +40,10 @@ def read_source(file: Path) -> str:
     return as_text(data, str(file))
 
 
-def read_for(bench: Bench, tree: Tree, theme: Theme, file: Path) -> str:
+def read_for(workspace: Workspace, tree: Tree, theme: Theme, file: Path) -> str:
     """Refuses a file that is the person's alone, or more private than the theme."""
     remedy = "If you mean it, pipe the file in yourself."
-    if bench.layout.is_the_persons(file):
+    if workspace.layout.is_the_persons(file):
         raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
     text, owner = read_source(file), tree.holding(file)
     tier = strictest([DeclaredTiers().of(file, text), owner.tier if owner else "cloud"])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from harnessd.commit.changeset import Change, hold_on, refuse_ignored
 from harnessd.commit.commit import at_desk
 from harnessd.disk.remove import remove_duplicate
-from harnessd.distill.bench import Bench, Errand
 from harnessd.distill.outcome import counted
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.mentioned import mentioned_in_root
@@ -17,6 +16,7 @@ from harnessd.tree.reading import list_names
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import documents_of, file_digest
+from harnessd.workspace import RunOptions, Workspace
 
 _LINKED, _READ_ONLY = "something links to it", "it is held (read-only)"
 _LASTING = (_LINKED, _READ_ONLY, None)
@@ -30,13 +30,13 @@ class _Copy(NamedTuple):
         return self.file.relative_to(self.theme.root).as_posix()
 
 
-def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand) -> Change:
+def prepare_dedupe(workspace: Workspace, tree: Tree, theme: Theme | None, options: RunOptions) -> Change:
     if theme:
         refuse_ignored(theme)
     themes = [theme] if theme else [each for each in tree.themes.values() if not (each.is_archived or each.is_ignored)]
     wanted = {each.path for each in themes}
-    groups = list(_identical(bench, tree, wanted))
-    linked = mentioned_in_root(bench.layout, tree, {copy.file.name for group in groups for copy in group})
+    groups = list(_identical(workspace, tree, wanted))
+    linked = mentioned_in_root(workspace.layout, tree, {copy.file.name for group in groups for copy in group})
     doomed: dict[_Copy, _Copy] = {}
     remarks = []
     for group in groups:
@@ -44,7 +44,7 @@ def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand
         for copy in group:
             by_theme[copy.theme.path].append(copy)
         for copies in (copies for path, copies in by_theme.items() if path in wanted and len(copies) > 1):
-            reasons = {copy: _why_kept(bench, copy, linked) for copy in copies}
+            reasons = {copy: _why_kept(workspace, copy, linked) for copy in copies}
             # One that is being edited, or is a conflict copy, would prove nothing for long.
             kept = min(copies, key=lambda copy: (reasons[copy] not in _LASTING, not reasons[copy], *_rank(copy)))
             for copy in (copy for copy in copies if copy != kept):
@@ -58,11 +58,13 @@ def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand
         return Change("There is no duplicate to delete.", remarks=remarks)
 
     def commit() -> None:
-        with at_desk(bench, tree, errand) as desk:
+        with at_desk(workspace, tree, options) as desk:
             desk.snapshot()
-            linked_now = mentioned_in_root(bench.layout, bench.surveyor.survey(), {copy.file.name for copy in doomed})
+            linked_now = mentioned_in_root(
+                workspace.layout, workspace.surveyor.survey(), {copy.file.name for copy in doomed}
+            )
             for copy in doomed:
-                if why := _why_kept(bench, copy, linked_now):
+                if why := _why_kept(workspace, copy, linked_now):
                     raise HeldError(Hold("changed", f"Nothing was deleted, as {copy} must now stay: {why}."))
             for copy, kept in doomed.items():
                 remove_duplicate(copy.file, kept.file)
@@ -71,10 +73,10 @@ def prepare_dedupe(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand
     return Change(f"{counted(len(doomed), 'duplicate')} deleted.", steps=steps, remarks=remarks, commit=commit)
 
 
-def _identical(bench: Bench, tree: Tree, wanted: set[str]) -> Iterator[list[_Copy]]:
+def _identical(workspace: Workspace, tree: Tree, wanted: set[str]) -> Iterator[list[_Copy]]:
     by_size = defaultdict(list)
     for theme in (theme for theme in tree.themes.values() if not theme.is_ignored):
-        for entry in documents_of(bench.layout, theme):
+        for entry in documents_of(workspace.layout, theme):
             with suppress(OSError):
                 by_size[entry.stat(follow_symlinks=False).st_size].append(_Copy(theme, Path(entry.path)))
     for size, copies in by_size.items():
@@ -87,7 +89,7 @@ def _identical(bench: Bench, tree: Tree, wanted: set[str]) -> Iterator[list[_Cop
             yield from (group for group in groups if any(copy.theme.path in wanted for copy in group))
 
 
-def _why_kept(bench: Bench, copy: _Copy, linked: set[str]) -> str | None:
+def _why_kept(workspace: Workspace, copy: _Copy, linked: set[str]) -> str | None:
     file = copy.file
     if file.name in linked:
         return _LINKED
@@ -95,7 +97,7 @@ def _why_kept(bench: Bench, copy: _Copy, linked: set[str]) -> str | None:
         return "it is in a git repository"
     if "conflict" in file.name.lower() or any(conflict_copies(name, [file.name]) for name in list_names(file.parent)):
         return "it is a conflict copy"
-    hold = hold_on(bench, file)
+    hold = hold_on(workspace, file)
     return f"it is held ({hold.reason})" if hold else None
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from harnessd.commit.changeset import Change, diffs_of, hold_on, open_to_change
 from harnessd.commit.commit import at_desk
 from harnessd.disk.remove import remove_text_file
-from harnessd.distill.bench import Bench, Errand, Opened
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError, UsageError, suggest
 from harnessd.note.foreign import decode_text, is_unicode
@@ -23,12 +22,15 @@ from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import documents_of
+from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
-def prepare_fold(bench: Bench, tree: Tree, theme: Theme, named: str | None, errand: Errand) -> Change:
-    opened = open_to_change(bench, tree, theme, errand)
+def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | None, options: RunOptions) -> Change:
+    opened = open_to_change(workspace, tree, theme, options)
     theme = opened.theme
-    loose = [file for entry in documents_of(bench.layout, theme) if (file := Path(entry.path)).parent == theme.folder]
+    loose = [
+        file for entry in documents_of(workspace.layout, theme) if (file := Path(entry.path)).parent == theme.folder
+    ]
     contents: dict[Path, bytes] = {}
     remarks = []
     for file in [_named(theme, named, loose)] if named else loose:
@@ -42,29 +44,29 @@ def prepare_fold(bench: Bench, tree: Tree, theme: Theme, named: str | None, erra
             contents[file] = data
     if not contents:
         return Change(f"{theme.name} has no loose text to fold.", remarks=remarks)
-    _refuse_held(bench, contents)
+    _refuse_held(workspace, contents)
     texts = {file: decode_text(data) or "" for file, data in contents.items()}
     # After an interrupted fold, the text is there already.
     incoming = opened.note.text[opened.note.incoming_start or len(opened.note.text) :]
-    write = with_captures(bench, opened, [text for text in texts.values() if not _holds(incoming, text)])
+    write = with_captures(workspace, opened, [text for text in texts.values() if not _holds(incoming, text)])
 
     # The text that is read back would only agree with the same guess.
     guessed = {file for file, data in contents.items() if not is_unicode(data)}
 
     def commit() -> None:
-        with at_desk(bench, opened.tree, errand) as desk:
-            _refuse_held(bench, contents)
+        with at_desk(workspace, opened.tree, options) as desk:
+            _refuse_held(workspace, contents)
             for file, data in contents.items():
                 if read_file(file) != data:
                     raise changed(file)
             if write.new != write.old:
-                commit_captures(bench, desk, opened, write)
-            written = bench.read(theme).text
+                commit_captures(workspace, desk, opened, write)
+            written = workspace.read(theme).text
             for file, data in contents.items():
                 if not _holds(written, texts[file]):
                     raise changed(theme.file)
                 if file in guessed:
-                    move_to_trash(file, place_in_trash(bench, opened.tree, file))
+                    move_to_trash(file, place_in_trash(workspace, opened.tree, file))
                 else:
                     remove_text_file(file, data)
 
@@ -87,7 +89,7 @@ def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
     raise UsageError(f"{named} is not a file beside {theme.path}.", advice or "Only those are folded.")
 
 
-def _why_not_unasked(opened: Opened, file: Path) -> str | None:
+def _why_not_unasked(opened: ThemeNote, file: Path) -> str | None:
     if not is_prose_name(file.name):
         return "is a resource: it belongs in files/."
     if file.name in Mentions(opened.note.text):
@@ -107,9 +109,9 @@ def _why_not(theme: Theme, data: bytes) -> str | None:
     return None if text.strip() else "is empty."
 
 
-def _refuse_held(bench: Bench, files: dict[Path, bytes]) -> None:
+def _refuse_held(workspace: Workspace, files: dict[Path, bytes]) -> None:
     for file in files:
-        if hold := hold_on(bench, file):
+        if hold := hold_on(workspace, file):
             raise HeldError(hold)
 
 

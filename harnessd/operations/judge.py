@@ -8,8 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from harnessd.config.schema import Tier
-from harnessd.distill.bench import Bench
-from harnessd.distill.session import Consultation
+from harnessd.distill.session import EngineSession
 from harnessd.errors import HarnessError
 from harnessd.note.markdown import Enclosures
 from harnessd.note.titles import name_key
@@ -21,11 +20,12 @@ from harnessd.tree.foreign import DeclaredTiers, strictest
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import read_text
+from harnessd.workspace import Workspace
 
 
 class Judge:
-    def __init__(self, bench: Bench, tree: Tree, backup: Path) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace, tree: Tree, backup: Path) -> None:
+        self._workspace = workspace
         self._tree = tree
         self._declared = DeclaredTiers(backup.parent)
         # The note and the line where each survives.
@@ -53,15 +53,15 @@ class Judge:
                 return
 
     def _ask(self, theme: Theme, tier: Tier, absent: list[Absence]) -> None:
-        opened = self._bench.open(self._tree, theme)
+        opened = self._workspace.open(self._tree, theme)
         tier = strictest([tier, opened.theme.tier])
-        consultation = Consultation(self._bench, opened if tier == opened.theme.tier else tier)
-        consultation.require("judge")
+        session = EngineSession(self._workspace, opened if tier == opened.theme.tier else tier)
+        session.require("judge")
         named = {f"l{number}": absence for number, absence in enumerate(absent, 1)}
         lines, items = [Line(name, absence.text) for name, absence in named.items()], numbered_items(opened.note)
-        for request in judge_requests(theme.name, opened.note, lines, consultation.room("judge")):
+        for request in judge_requests(theme.name, opened.note, lines, session.room("judge")):
             asked = {each.id for each in request.lines}, {each.id for each in request.items}
-            for survivor in consultation.insist("judge", request, Judgement).survivors:
+            for survivor in session.insist("judge", request, Judgement).survivors:
                 if survivor.line in asked[0] and survivor.item in asked[1]:
                     self.survivors[named[survivor.line]] = (theme.path, items[survivor.item].line)
 
@@ -83,7 +83,7 @@ class Judge:
         words = {}
         for path, theme in self._tree.themes.items():
             with suppress(HeldError):
-                words[path] = words_of(self._bench.outline(theme).text)
+                words[path] = words_of(self._workspace.outline(theme).text)
         return words
 
 

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from harnessd.config.schema import Tier
-from harnessd.distill.bench import Bench
-from harnessd.distill.session import Consultation
+from harnessd.distill.session import EngineSession
 from harnessd.note.model import digest_of
 from harnessd.note.titles import fold
 from harnessd.note.transcripts import read_conversations
@@ -17,16 +16,17 @@ from harnessd.system.locks import locked
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 _SESSIONS_REMEMBERED = 200
 
 
-def debrief(bench: Bench, tree: Tree, theme: Theme, transcript: Path, agent: Tier) -> int:
+def debrief(workspace: Workspace, tree: Tree, theme: Theme, transcript: Path, agent: Tier) -> int:
     """Returns how many points were captured. Of a resumed session, only the new turns are read."""
     # When each transcript was last read, and how many turns it had.
-    sessions = Topic(bench.state.store, "session", tuple[float, int])
+    sessions = Topic(workspace.state.store, "session", tuple[float, int])
     key = digest_of(bytes(transcript))
-    with locked(bench.places.locks, "debrief"):
+    with locked(workspace.places.locks, "debrief"):
         source = read_source(transcript)
         _refuse_if_more_private(tree.seen_from(agent), theme, source)
         turns = [turn for each in read_conversations(source) or () for turn in each.turns]
@@ -34,21 +34,21 @@ def debrief(bench: Bench, tree: Tree, theme: Theme, transcript: Path, agent: Tie
         if not fresh:
             return 0
         try:
-            opened = bench.open(tree, theme)
-            consultation = Consultation(bench, opened)
+            opened = workspace.open(tree, theme)
+            session = EngineSession(workspace, opened)
             lines = marked_lines(fresh)
-            if consultation.takes("summary", consultation.engine):
-                request = summary_request(theme.name, opened.note, fresh, consultation.room("summary"))
-                lines = summary_lines(consultation.insist("summary", request, Summary), request)
+            if session.takes("summary", session.engine):
+                request = summary_request(theme.name, opened.note, fresh, session.room("summary"))
+                lines = summary_lines(session.insist("summary", request, Summary), request)
         except HeldError:
             # No engine may be called, for privacy or the budget. What the person marked needs none.
             if not (lines := marked_lines(fresh)):
                 raise
         if lines:
-            capture(bench, tree, theme, "\n".join(lines), spools=True)
+            capture(workspace, tree, theme, "\n".join(lines), spools=True)
         known = sessions.all()
         oldest = sorted(known.keys() - {key}, key=known.__getitem__)[:-_SESSIONS_REMEMBERED]
-        sessions.change({key: (bench.clock.wall(), len(turns))}, oldest)
+        sessions.change({key: (workspace.clock.wall(), len(turns))}, oldest)
     return len(lines)
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from harnessd.distill.bench import Bench, Opened
-from harnessd.distill.session import Consultation
+from harnessd.distill.session import EngineSession
 from harnessd.errors import UsageError
 from harnessd.note.secrets import mask
 from harnessd.operations.agent_plan import sendable_blocks
 from harnessd.plan.request import numbered_items, with_problems
 from harnessd.plan.thinking import Answer, FreshAnswers, think_request
+from harnessd.workspace import ThemeNote, Workspace
 
 T = TypeVar("T", bound=Struct)
 _MAX_QUESTION_CHARS = 4000
@@ -30,19 +30,19 @@ class Cited(NamedTuple):
     is_sound: bool = True
 
 
-def ask(bench: Bench, opened: Opened, question: str) -> Cited:
+def ask(workspace: Workspace, opened: ThemeNote, question: str) -> Cited:
     if not question.strip() or len(question) > _MAX_QUESTION_CHARS:
         raise UsageError(f"Give a question of 1 to {_MAX_QUESTION_CHARS:,} characters.")
-    return _consult(Consultation(bench, opened), opened, "ask", question, Answer, lambda answer: [answer])[0]
+    return _consult(EngineSession(workspace, opened), opened, "ask", question, Answer, lambda answer: [answer])[0]
 
 
-def fresh_test(bench: Bench, opened: Opened) -> tuple[dict[str, Cited], bool]:
+def fresh_test(workspace: Workspace, opened: ThemeNote) -> tuple[dict[str, Cited], bool]:
     """What a newcomer can tell from the note, and whether an engine read it or only its shape was looked at."""
-    consultation = Consultation(bench, opened)
-    is_read = consultation.settings.kind != "builtin"
+    session = EngineSession(workspace, opened)
+    is_read = session.settings.kind != "builtin"
     if is_read:
         answers = _consult(
-            consultation, opened, "fresh-test", "", FreshAnswers, lambda all: [all.purpose, all.state, all.decisions]
+            session, opened, "fresh-test", "", FreshAnswers, lambda all: [all.purpose, all.state, all.decisions]
         )
     else:
         answers = _by_shape(opened)
@@ -52,24 +52,24 @@ def fresh_test(bench: Bench, opened: Opened) -> tuple[dict[str, Cited], bool]:
 
 
 def _consult(
-    consultation: Consultation,
-    opened: Opened,
+    session: EngineSession,
+    opened: ThemeNote,
     task: str,
     question: str,
     answer_type: type[T],
     answers_in: Callable[[T], Sequence[Answer]],
 ) -> list[Cited]:
-    consultation.require(task)
-    note, room = opened.note, consultation.room(task)
+    session.require(task)
+    note, room = opened.note, session.room(task)
     drafts = {f"b{number}": block for number, block in enumerate(sendable_blocks(opened), 1)}
     request = think_request(task, opened.theme.name, note, drafts, question, room)
     lines = {name: item.line for name, item in numbered_items(note).items()}
     lines |= {name: block.line for name, block in drafts.items()}
     shown = {item.id: Citation(item.section, item.heading, lines[item.id]) for item in request.items}
-    answers = answers_in(consultation.insist(task, request, answer_type))
+    answers = answers_in(session.insist(task, request, answer_type))
     if unknown := [name for answer in answers for name in answer.cites if name not in shown]:
         again = with_problems(request, [f"there is no item '{name[:40]}'" for name in unknown], room)
-        answers = answers_in(consultation.insist(task, again, answer_type))
+        answers = answers_in(session.insist(task, again, answer_type))
     return [
         Cited(
             each.answer.strip(),
@@ -80,7 +80,7 @@ def _consult(
     ]
 
 
-def _by_shape(opened: Opened) -> list[Cited]:
+def _by_shape(opened: ThemeNote) -> list[Cited]:
     items = [item for item in opened.note.items if not item.is_rule]
     context, actions = ([item for item in items if item.section == name] for name in ("context", "actions"))
     evidence = (

@@ -12,7 +12,6 @@ from harnessd.commit.changeset import Change, refuse_ignored, refuse_in_use
 from harnessd.commit.commit import at_desk
 from harnessd.disk.remove import move, remove_from_trash
 from harnessd.disk.swap import swap_in
-from harnessd.distill.bench import Bench, Errand
 from harnessd.distill.outcome import counted
 from harnessd.errors import UsageError, suggest
 from harnessd.note.model import MalformedError
@@ -27,6 +26,7 @@ from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import is_system_file
+from harnessd.workspace import RunOptions, Workspace
 
 
 class Scope(NamedTuple):
@@ -39,8 +39,8 @@ class Scope(NamedTuple):
     own_folders: list[Path]
 
 
-def scope_of(bench: Bench, tree: Tree, word: str | None) -> Scope:
-    folders = bench.trash_folders(tree)
+def scope_of(workspace: Workspace, tree: Tree, word: str | None) -> Scope:
+    folders = workspace.trash_folders(tree)
     whole = Scope(None, folders, folders)
     if word is None:
         return whole
@@ -72,12 +72,12 @@ def trashed_files(folders: list[Path]) -> list[Path]:
     return [file for file in files if file.name != TRASH_FILE and not _is_someone_elses(file.name)]
 
 
-def place_in_trash(bench: Bench, tree: Tree, file: Path) -> Path:
+def place_in_trash(workspace: Workspace, tree: Tree, file: Path) -> Path:
     """A free name, in its theme's own trash if that is private."""
     if owner := tree.holding(file.parent):
         refuse_ignored(owner)
-    folder = bench.trash_file(owner).parent if owner else bench.layout.trash_folder(bench.path)
-    if folder.is_symlink() and (hold := trash_hold(folder / TRASH_FILE, bench.clock.wall())):
+    folder = workspace.trash_file(owner).parent if owner else workspace.layout.trash_folder(workspace.path)
+    if folder.is_symlink() and (hold := trash_hold(folder / TRASH_FILE, workspace.clock.wall())):
         raise HeldError(hold)
     names = (file.name if number == 1 else f"{file.stem} {number}{file.suffix}" for number in count(1))
     return next(folder / name for name in names if name != TRASH_FILE and not os.path.lexists(folder / name))
@@ -88,29 +88,29 @@ def move_to_trash(file: Path, place: Path) -> None:
     move(file, place)
 
 
-def prepare_put(bench: Bench, tree: Tree, named: str, errand: Errand) -> Change:
-    file = _file_to_put(bench, tree, named)
-    target = place_in_trash(bench, tree, file)
+def prepare_put(workspace: Workspace, tree: Tree, named: str, options: RunOptions) -> Change:
+    file = _file_to_put(workspace, tree, named)
+    target = place_in_trash(workspace, tree, file)
     notes = [theme.file for theme in tree.themes.values() if theme.file.is_relative_to(file)]
 
     def refuse_held() -> None:
         for each in (file, *notes):
-            refuse_in_use(bench, each)
+            refuse_in_use(workspace, each)
 
     def commit() -> None:
-        with at_desk(bench, tree, errand) as desk:
+        with at_desk(workspace, tree, options) as desk:
             desk.snapshot()
             refuse_held()
             move_to_trash(file, target)
 
     refuse_held()
-    old, new = (path.relative_to(bench.path).as_posix() for path in (file, target))
+    old, new = (path.relative_to(workspace.path).as_posix() for path in (file, target))
     return Change(f"{old} is in the trash, as {new}.", steps=[f"Move {old} to {new}."], commit=commit)
 
 
-def prepare_empty(bench: Bench, tree: Tree, scope: Scope, errand: Errand) -> Change:
+def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope, options: RunOptions) -> Change:
     name, files = scope.name, trashed_files(scope.own_folders)
-    rewrites = [rewrite for folder in scope.folders if (rewrite := _emptied(bench, folder / TRASH_FILE, name))]
+    rewrites = [rewrite for folder in scope.folders if (rewrite := _emptied(workspace, folder / TRASH_FILE, name))]
     unfinished = [file for file in files if is_unfinished(file)]
     doomed = {file: list(_contents(file)) for file in files if file not in unfinished}
     remarks = [f"{file.name} stays: its adoption is not finished. Run `adopt --apply` again." for file in unfinished]
@@ -118,10 +118,10 @@ def prepare_empty(bench: Bench, tree: Tree, scope: Scope, errand: Errand) -> Cha
         return Change(f"The trash holds nothing{f' of {name}' if name else ''}.", remarks=remarks)
 
     def commit() -> None:
-        with at_desk(bench, tree, errand) as desk:
+        with at_desk(workspace, tree, options) as desk:
             desk.snapshot()
             for file, old, _ in rewrites:
-                if (_emptied(bench, file, name) or (file, None))[1] != old:
+                if (_emptied(workspace, file, name) or (file, None))[1] != old:
                     raise changed(file)
             for file, contents in doomed.items():
                 if list(_contents(file)) != contents:
@@ -134,33 +134,33 @@ def prepare_empty(bench: Bench, tree: Tree, scope: Scope, errand: Errand) -> Cha
     steps = []
     for file, old, new in rewrites:
         records = len([*read_records(old)]) - len([*read_records(new)])
-        steps.append(f"Delete for good {counted(records, 'record')} of {file.relative_to(bench.path).as_posix()}.")
+        steps.append(f"Delete for good {counted(records, 'record')} of {file.relative_to(workspace.path).as_posix()}.")
     for file, contents in doomed.items():
         inside = f", with {counted(len(contents) - 1, 'entry', 'entries')} in it" if len(contents) > 1 else ""
-        steps.append(f"Delete for good {file.relative_to(bench.path).as_posix()}{inside}.")
+        steps.append(f"Delete for good {file.relative_to(workspace.path).as_posix()}{inside}.")
     return Change(f"The trash is emptied{f' of {name}' if name else ''}.", steps=steps, remarks=remarks, commit=commit)
 
 
-def _file_to_put(bench: Bench, tree: Tree, named: str) -> Path:
-    paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (Path(), bench.path)]
+def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
+    paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (Path(), workspace.path)]
     paths = [path.parent.resolve() / path.name for path in paths]
-    if bench.layout.is_the_persons(paths[0]) or (
-        bench.layout.is_the_persons(paths[1]) and not os.path.lexists(paths[0])
+    if workspace.layout.is_the_persons(paths[0]) or (
+        workspace.layout.is_the_persons(paths[1]) and not os.path.lexists(paths[0])
     ):
         raise UsageError("harnessd does not touch the dashboard or the inbox.", "Move it yourself.")
     file = next((path for path in paths if os.path.lexists(path)), None)
     if file is None:
         raise UsageError(f"There is no file {named}.")
-    if bench.path not in file.parents or file.relative_to(bench.path).parts[0].startswith("."):
-        raise UsageError(f"{file} is not among the files of the root, {bench.path}.")
-    if any(file.is_relative_to(folder) for folder in bench.trash_folders(tree)):
+    if workspace.path not in file.parents or file.relative_to(workspace.path).parts[0].startswith("."):
+        raise UsageError(f"{file} is not among the files of the root, {workspace.path}.")
+    if any(file.is_relative_to(folder) for folder in workspace.trash_folders(tree)):
         raise UsageError(f"{named} is in the trash already.")
     if (owner := tree.holding(file)) and file.exists() and file.samefile(owner.file):
         raise UsageError(f"{named} is a theme's note.", f"A theme leaves whole: name its folder, {owner.folder_path}.")
     return file
 
 
-def _emptied(bench: Bench, file: Path, name: str | None) -> tuple[Path, bytes, bytes] | None:
+def _emptied(workspace: Workspace, file: Path, name: str | None) -> tuple[Path, bytes, bytes] | None:
     old = read_trash(file)
     if not old:
         return None
@@ -170,7 +170,7 @@ def _emptied(bench: Bench, file: Path, name: str | None) -> tuple[Path, bytes, b
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
     new = PREAMBLE if name is None else new
-    if new != old and (hold := trash_hold(file, bench.clock.wall())):
+    if new != old and (hold := trash_hold(file, workspace.clock.wall())):
         raise HeldError(hold)
     return None if new == old else (file, old, new)
 

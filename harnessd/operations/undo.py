@@ -7,7 +7,6 @@ from harnessd.commit.changeset import Change, diffs_of, open_to_change
 from harnessd.commit.commit import Write, at_desk
 from harnessd.commit.history import PassRecord, Piece, history
 from harnessd.commit.revision import revise
-from harnessd.distill.bench import Bench, Errand, Opened
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError
@@ -21,33 +20,34 @@ from harnessd.trash.store import read_trash
 from harnessd.tree.hold import HeldError, malformed_hold
 from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 _NAMES_SHOWN = 5
 
 
-def prepare_undo(bench: Bench, tree: Tree, theme: Theme | None, errand: Errand) -> Change:
+def prepare_undo(workspace: Workspace, tree: Tree, theme: Theme | None, options: RunOptions) -> Change:
     """With no theme, the last pass of the whole root."""
-    records = history(bench.state.store).all()
+    records = history(workspace.state.store).all()
     passes = [(records[key], each) for each in tree.themes.values() if (key := tree.key_of(each)) in records]
     passes.sort(key=lambda found: -found[0].at)
     last = next(((record, each) for record, each in passes if theme is None or each.path == theme.path), None)
     if last and last[0].steps:
-        return _prepare(bench, open_to_change(bench, tree, last[1], errand), last[0], errand)
+        return _prepare(workspace, open_to_change(workspace, tree, last[1], options), last[0], options)
     others = [each.name for record, each in passes if record.steps and theme is None][:_NAMES_SHOWN]
     remarks = [f"Name a theme to undo its own last pass: {', '.join(others)}."] if others else []
     return Change(f"Nothing is left to undo{f' in {theme.name}' if theme else ''}.", remarks=remarks)
 
 
-def _prepare(bench: Bench, opened: Opened, record: PassRecord, errand: Errand) -> Change:
+def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, options: RunOptions) -> Change:
     theme, note = opened.theme, opened.note
     pieces = [piece for step in record.steps for hunk in step.hunks for piece in hunk.pieces]
-    originals = _originals(bench, theme, pieces)
-    recalls, remarks = _recall_transfers(bench, opened, pieces, originals, errand)
+    originals = _originals(workspace, theme, pieces)
+    recalls, remarks = _recall_transfers(workspace, opened, pieces, originals, options)
     removed: list[str] = []
     edited = displaced = 0
     try:
         for step in reversed(record.steps):
-            reversal = reverse(note, step, originals, bench.titles)
+            reversal = reverse(note, step, originals, workspace.titles)
             note, edited, displaced = reversal.note, edited + reversal.edited, displaced + reversal.displaced
             removed += reversal.removed
     except MalformedError as error:
@@ -58,30 +58,30 @@ def _prepare(bench: Bench, opened: Opened, record: PassRecord, errand: Errand) -
         remarks.append(f"Put in Incoming, as their place is gone: {counted(displaced, 'item')}.")
     if note.digest == opened.note.digest:
         return Change(f"Nothing is left to undo in {theme.name}.", remarks=remarks)
-    undone = [Record(bench.stamp(), "undone", text.encode()) for text in removed]
+    undone = [Record(workspace.stamp(), "undone", text.encode()) for text in removed]
     writes = [Write(theme, opened.note.data, note.data, undone), *recalls]
     back = Counter(block.hash for block in note.blocks) - Counter(block.hash for block in opened.note.blocks)
 
     def commit() -> None:
-        with bench.note_lock(theme), at_desk(bench, opened.tree, errand) as desk:
+        with workspace.note_lock(theme), at_desk(workspace, opened.tree, options) as desk:
             for write in writes:
                 desk.check(write)
             # First, so that the daemon never sees the blocks without it.
-            Memory(bench, opened.key).undone(back)
+            Memory(workspace, opened.key).undone(back)
             if not any(piece.is_block for piece in pieces):
-                spare_from_schedule(bench, opened.key, note.digest)
+                spare_from_schedule(workspace, opened.key, note.digest)
             desk.commit(writes)
-            history(bench.state.store).put(opened.key, PassRecord("", bench.clock.wall(), ()))
+            history(workspace.state.store).put(opened.key, PassRecord("", workspace.clock.wall(), ()))
 
     staying = f" Back in Incoming, until edited or `distill --retry`: {counted(back.total(), 'block')}." if back else ""
     return Change(f"{theme.name}: its last pass is undone.{staying}", diffs_of(writes), remarks=remarks, commit=commit)
 
 
-def _originals(bench: Bench, theme: Theme, pieces: Iterable[Piece]) -> dict[str, str]:
+def _originals(workspace: Workspace, theme: Theme, pieces: Iterable[Piece]) -> dict[str, str]:
     wanted, found = {piece.digest for piece in pieces}, {}
     # The theme's tier may have changed since.
-    for holder in (theme.folder, bench.path):
-        for _, record in read_records(read_trash(bench.layout.trash_folder(holder) / TRASH_FILE) or b""):
+    for holder in (theme.folder, workspace.path):
+        for _, record in read_records(read_trash(workspace.layout.trash_folder(holder) / TRASH_FILE) or b""):
             if (digest := digest_of(record.data)) in wanted:
                 found[digest] = record.data.decode()
     if absent := wanted - found.keys():
@@ -91,14 +91,14 @@ def _originals(bench: Bench, theme: Theme, pieces: Iterable[Piece]) -> dict[str,
 
 
 def _recall_transfers(
-    bench: Bench, source: Opened, pieces: list[Piece], originals: dict[str, str], errand: Errand
+    workspace: Workspace, source: ThemeNote, pieces: list[Piece], originals: dict[str, str], options: RunOptions
 ) -> tuple[list[Write], list[str]]:
     """Takes out of `originals` the blocks that their target has filed since."""
     writes, remarks = [], []
     for name in dict.fromkeys(piece.sent_to for piece in pieces if piece.sent_to):
         sent = {hash_of(originals[piece.digest]): piece.digest for piece in pieces if piece.sent_to == name}
         themes = [theme for theme in source.tree.themes.values() if name_key(theme.name) == name_key(name)]
-        target = open_to_change(bench, source.tree, themes[0], errand) if len(themes) == 1 else None
+        target = open_to_change(workspace, source.tree, themes[0], options) if len(themes) == 1 else None
         there = {block.hash: block for block in (target.note.blocks if target else ()) if block.hash in sent}
         if gone := sent.keys() - there.keys():
             remarks.append(f"Not brought back, as no longer in the Incoming of {name}: {counted(len(gone), 'block')}.")
@@ -107,11 +107,11 @@ def _recall_transfers(
         if target is None:
             continue
         # A block that the target had of its own stays there too.
-        known = bench.state.note(target.key).blocks
+        known = workspace.state.note(target.key).blocks
         blocks = [
             block for key, block in there.items() if key in known and (known[key].came_by_transfer or known[key].undone)
         ]
         splices = remove_blocks(target.note, blocks)
-        if blocks and (revision := revise(target.note, splices, dict.fromkeys(blocks, "undone"), bench.titles)):
-            writes.append(revision.write(target.theme, bench.stamp()))
+        if blocks and (revision := revise(target.note, splices, dict.fromkeys(blocks, "undone"), workspace.titles)):
+            writes.append(revision.write(target.theme, workspace.stamp()))
     return writes, remarks

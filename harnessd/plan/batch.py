@@ -14,7 +14,7 @@ from harnessd.plan.schema import Plan, Request
 P = TypeVar("P", bound=Passage)
 
 
-class Sheet(Struct, frozen=True):
+class Batch(Struct, frozen=True):
     note: Note
     request: Request
     blocks: Mapping[str, Block]
@@ -27,7 +27,7 @@ class Sheet(Struct, frozen=True):
     def target_named(self, name: str) -> str | None:
         return self.targets.get(name_key(name.strip()))
 
-    def rebound(self, plan: Plan, note: Note) -> "Sheet | None":
+    def rebound(self, plan: Plan, note: Note) -> "Batch | None":
         """The same ids on a newer reading of the note, if every passage the plan names is unchanged."""
         cited = [item for entry in plan.entries for item in entry.cites]
         named_items = {*plan.replaced(), *cited, *(covered.item for covered in plan.covered)}

@@ -10,7 +10,7 @@ from harnessd.note.markdown import HEADING, LIST_MARKER
 from harnessd.note.model import SECTIONS, Item, Note, Part
 from harnessd.note.splice import Splice
 from harnessd.note.titles import heading_key, title_for
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.render import is_list, render_entry
 from harnessd.plan.schema import Plan
 
@@ -30,14 +30,14 @@ class Placement(NamedTuple):
     instead_of: Item | None
 
 
-def splices_for(plan: Plan, sheet: Sheet) -> list[Splice]:
+def splices_for(plan: Plan, batch: Batch) -> list[Splice]:
     """The edits above Incoming."""
     placements = []
     for entry in plan.entries:
-        first = sheet.items[entry.replaces[0]] if entry.replaces else None
+        first = batch.items[entry.replaces[0]] if entry.replaces else None
         place = first if first and first.section == entry.section else None
         placements.append(Placement(render_entry(entry.section, entry.text), entry.section, entry.heading, place))
-    return rearranged(sheet.note, [sheet.items[item] for item in plan.replaced()], placements)
+    return rearranged(batch.note, [batch.items[item] for item in plan.replaced()], placements)
 
 
 def rearranged(note: Note, leaving: Iterable[Item], placements: Iterable[Placement]) -> list[Splice]:

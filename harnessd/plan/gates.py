@@ -10,7 +10,7 @@ from harnessd.note.markdown import OPEN_TASK
 from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, Block, Item
 from harnessd.note.titles import heading_key, is_rules_title
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.language import is_translation
 from harnessd.plan.render import render_entry, structure_problem, without_own_address
 from harnessd.plan.schema import Entry, Plan
@@ -42,8 +42,8 @@ class Problem(NamedTuple):
         return f"{self.gate}: {self.message}"
 
 
-def check_plan(plan: Plan, sheet: Sheet, target_takes: TargetCheck) -> list[Problem]:
-    gates = _Gates(plan, sheet, target_takes)
+def check_plan(plan: Plan, batch: Batch, target_takes: TargetCheck) -> list[Problem]:
+    gates = _Gates(plan, batch, target_takes)
     checks = (gates.accounting, gates.structure, gates.invention, gates.loss, gates.noise, gates.reach)
     return [problem for check in checks for problem in check()]
 
@@ -79,32 +79,32 @@ def listed(values: Iterable[Value]) -> str:
 
 
 class _Gates:
-    def __init__(self, plan: Plan, sheet: Sheet, target_takes: TargetCheck) -> None:
+    def __init__(self, plan: Plan, batch: Batch, target_takes: TargetCheck) -> None:
         self._plan = plan
-        self._sheet = sheet
+        self._batch = batch
         self._target_takes = target_takes
         self._values = cache(Values)
-        self._seen = {block.id: block.seen for block in sheet.request.blocks}
+        self._seen = {block.id: block.seen for block in batch.request.blocks}
         # As the engine saw them, with secrets masked.
-        self._item_text = {item.id: item.text for item in sheet.request.items}
-        self._headings = {heading_key(part.heading) for part in sheet.note.parts if part.heading}
+        self._item_text = {item.id: item.text for item in batch.request.items}
+        self._headings = {heading_key(part.heading) for part in batch.note.parts if part.heading}
         self._entries = [(f"entry {number}", entry) for number, entry in enumerate(plan.entries, 1)]
 
     def _blocks(self, entry: Entry) -> list[str]:
-        return [block for block in entry.blocks if block in self._sheet.blocks]
+        return [block for block in entry.blocks if block in self._batch.blocks]
 
     def _items(self, names: Iterable[str]) -> list[str]:
-        return [item for item in names if item in self._sheet.items]
+        return [item for item in names if item in self._batch.items]
 
     def accounting(self) -> Iterator[Problem]:
-        plan, sheet = self._plan, self._sheet
+        plan, batch = self._plan, self._batch
         fates = Counter([*plan.leaving(), *(stay.block for stay in plan.stays)])
-        for block in sheet.blocks:
+        for block in batch.blocks:
             if fates[block] != 1:
                 count = "no fate" if fates[block] == 0 else "more than one fate"
                 yield Problem("Accounting", (block,), f"block {block} has {count}; give it exactly one")
         companions = {block: entry.blocks for entry in plan.entries for block in entry.blocks}
-        for block in sorted(fates.keys() - sheet.blocks.keys()):
+        for block in sorted(fates.keys() - batch.blocks.keys()):
             yield Problem("Accounting", (block, *companions.get(block, ())), f"there is no block '{block[:40]}'")
         for label, entry in self._entries:
             if not entry.blocks:
@@ -112,31 +112,31 @@ class _Gates:
             if entry.section not in SECTIONS:
                 yield Problem("Accounting", entry.blocks, f"{label} has an unknown section, '{entry.section[:40]}'")
             for item in (*entry.replaces, *entry.cites):
-                if item not in sheet.items:
+                if item not in batch.items:
                     yield Problem("Accounting", entry.blocks, f"{label} names an unknown item, '{item[:40]}'")
         for covered in plan.covered:
-            if covered.item not in sheet.items:
+            if covered.item not in batch.items:
                 yield Problem("Accounting", (covered.block,), f"there is no item '{covered.item[:40]}'")
         for transfer in plan.transfers:
-            if sheet.target_named(transfer.theme) is None:
+            if batch.target_named(transfer.theme) is None:
                 message = f"block {transfer.block} cannot go to '{transfer.theme[:40]}', which is not among `themes`"
                 yield Problem("Accounting", (transfer.block,), message)
 
     def structure(self) -> Iterator[Problem]:
         for label, entry in self._entries:
             faults = [text_fault(entry.section, entry.text), heading_fault(entry.heading)]
-            written = (self._sheet.blocks[block].text for block in self._blocks(entry))
+            written = (self._batch.blocks[block].text for block in self._blocks(entry))
             if (unseen := set(_UNSEEN.findall(entry.text))) and unseen.difference(*written):
                 faults.append("holds a control character")
             for name in self._items(entry.replaces):
-                fault = why_fixed(self._sheet.items[name], holds_secret=name in self._sheet.secret_items)
+                fault = why_fixed(self._batch.items[name], holds_secret=name in self._batch.secret_items)
                 faults.append(fault and f"replaces {name}, which {fault}")
             yield from (Problem("Structure", entry.blocks, f"{label} {fault}") for fault in faults if fault)
 
     def invention(self) -> Iterator[Problem]:
         for label, entry in self._entries:
             blocks = self._blocks(entry)
-            sources = [self._values(self._sheet.blocks[block].text) for block in blocks]
+            sources = [self._values(self._batch.blocks[block].text) for block in blocks]
             sources += [self._values(self._item_text[item]) for item in self._items((*entry.replaces, *entry.cites))]
             values = self._values(entry.text).of(INVENTED)
             if entry.heading and heading_key(entry.heading) not in self._headings:
@@ -155,7 +155,7 @@ class _Gates:
             for item in self._items(entry.replaces):
                 successors[item].append(entry)
         for covered in self._plan.covered:
-            if covered.block in self._sheet.blocks and covered.item in self._sheet.items:
+            if covered.block in self._batch.blocks and covered.item in self._batch.items:
                 # An item on its way out covers nothing: what replaces it must.
                 standing = [entry.text for entry in successors.get(covered.item, ())]
                 results[covered.block] += standing or [self._item_text[covered.item]]
@@ -168,8 +168,8 @@ class _Gates:
                 yield Problem("Loss", blocks, f"replacing {item} drops {listed(lost)}")
 
     def _block_loss(self, name: str, results: list[Values]) -> Iterator[Problem]:
-        block = self._sheet.blocks[name]
-        source = self._values(without_own_address(block.text, self._sheet.request.theme))
+        block = self._batch.blocks[name]
+        source = self._values(without_own_address(block.text, self._batch.request.theme))
         if lost := missing(source.of(KEPT_FROM_SHORT if block.is_short else _KEPT_FROM_ANY), results):
             yield Problem("Loss", (name,), f"block {name} loses {listed(lost)}")
         if block.is_short and is_translation(source.prose, "\n".join(result.prose for result in results)):
@@ -177,7 +177,7 @@ class _Gates:
 
     def noise(self) -> Iterator[Problem]:
         for name in self._plan.noise:
-            if (block := self._sheet.blocks.get(name)) is None:
+            if (block := self._batch.blocks.get(name)) is None:
                 continue
             values, mark = self._values(block.text), read_mark(block.text)
             faults = {
@@ -196,8 +196,8 @@ class _Gates:
                 message = f"more than {allowed} items are replaced for each of {', '.join(blocks[:5])}"
                 yield Problem("Reach", tuple(blocks), message)
         for transfer in self._plan.transfers:
-            block, theme = self._sheet.blocks.get(transfer.block), self._sheet.target_named(transfer.theme)
-            if transfer.block in self._sheet.came_by_transfer:
+            block, theme = self._batch.blocks.get(transfer.block), self._batch.target_named(transfer.theme)
+            if transfer.block in self._batch.came_by_transfer:
                 yield Problem("Reach", (transfer.block,), f"block {transfer.block} came by transfer and cannot go on")
             elif block and theme and not self._target_takes(theme, block):
                 yield Problem("Reach", (transfer.block,), f"block {transfer.block} would make {theme} malformed")

@@ -6,8 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.model import Note
-from harnessd.plan.batches import in_batches
-from harnessd.plan.request import room_for_problems, size_of, words_of
+from harnessd.plan.request import in_batches, room_for_problems, size_of, words_of
 from harnessd.plan.schema import PROTOCOL, RequestItem
 from harnessd.plan.thinking import items_for
 

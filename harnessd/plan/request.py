@@ -1,7 +1,7 @@
 """Building a request that fits an engine: a batch of blocks, and as much of the note as there is room for."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from harnessd.note.model import Block, Item, Note, plain_lines
 from harnessd.note.opening import SUMMARY_CHARS
 from harnessd.note.secrets import Secrets, mask
 from harnessd.note.titles import fold, name_key
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.prompt import as_json
 from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary
 
@@ -19,6 +19,7 @@ _PROBLEMS_CHARS = 2000
 _NEEDS_NO_ESCAPE = re.compile(r"[\w .-]*+")
 _NAME_PART = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"\w{4,}")
+T = TypeVar("T")
 R = TypeVar("R", bound=Struct)
 
 
@@ -37,9 +38,9 @@ class Neighbours(Struct, frozen=True):
     summary_of: Callable[[str], str] = lambda _name: ""
 
 
-def build_sheet(
+def build_batch(
     theme: str, note: Note, secrets: Secrets, drafts: Sequence[Draft], neighbours: Neighbours, max_chars: int
-) -> Sheet | None:
+) -> Batch | None:
     """A request for the first drafts that fit in `max_chars`; None when even the first does not."""
     rules = masked_rules(note, secrets)
     request = Request(protocol=PROTOCOL, task="distill", theme=theme, rules=rules, themes=(), items=(), blocks=())
@@ -59,7 +60,7 @@ def build_sheet(
     shown, outline = (shown, None) if items_size <= room else within_room(note, shown, words_of(text), room)
 
     named = dict(zip((block.id for block in blocks), drafts, strict=False))
-    return Sheet(
+    return Batch(
         note,
         replace(request, themes=themes, items=tuple(shown), outline=outline, blocks=tuple(blocks)),
         blocks={name: draft.block for name, draft in named.items()},
@@ -107,6 +108,22 @@ def size_of(value: object) -> int:
     if isinstance(value, str) and _NEEDS_NO_ESCAPE.fullmatch(value):
         return len(value) + len('"", ')
     return len(as_json(value)) + len(", ")
+
+
+def in_batches(things: Iterable[T], room: int) -> Iterator[tuple[T, ...]]:
+    """In order. What is too large for any batch is left out."""
+    batch: list[T] = []
+    used = 0
+    for thing in things:
+        if (size := size_of(thing)) > room:
+            continue
+        if used + size > room:
+            yield tuple(batch)
+            batch, used = [], 0
+        batch.append(thing)
+        used += size
+    if batch:
+        yield tuple(batch)
 
 
 def _fitting(texts: Iterable[str], room: int) -> list[str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harnessd.note.model import SECTIONS
 from harnessd.note.titles import heading_key, is_rules_title
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.gates import Problem, linked_entries
 from harnessd.plan.render import WARNING, own_words, render_entry, structure_problem, without_own_address
 from harnessd.plan.schema import Entry, Plan, Stay
@@ -35,14 +35,14 @@ def tidied(plan: Plan) -> Plan:
     )
 
 
-def verbatim(plan: Plan, sheet: Sheet) -> Plan:
+def verbatim(plan: Plan, batch: Batch) -> Plan:
     """The engine's choice of place, with the writer's words."""
     chosen = _first_entries(plan.entries)
-    entries = (_in_own_words(block, entry, sheet) for block, entry in chosen.items() if block in sheet.blocks)
+    entries = (_in_own_words(block, entry, batch) for block, entry in chosen.items() if block in batch.blocks)
     return replace(plan, entries=tuple(entries))
 
 
-def settle(plan: Plan, sheet: Sheet, problems: Sequence[Problem]) -> Plan:
+def settle(plan: Plan, batch: Batch, problems: Sequence[Problem]) -> Plan:
     """A plan that gives every block one fate, and has none of the problems."""
     failing: defaultdict[str, list[Problem]] = defaultdict(list)
     for problem in problems:
@@ -55,12 +55,12 @@ def settle(plan: Plan, sheet: Sheet, problems: Sequence[Problem]) -> Plan:
             for block in (*blocks, *(covered.block for covered in plan.covered if covered.item in replaced)):
                 failing.setdefault(block, [])
 
-    places = _first_entries((*plan.entries, *_covers_as_entries(plan, sheet)))
+    places = _first_entries((*plan.entries, *_covers_as_entries(plan, batch)))
     fallbacks, stays = [], []
-    for block in (block for block in sheet.blocks if block in failing):
+    for block in (block for block in batch.blocks if block in failing):
         only_wording = all(problem.gate in ("Invention", "Loss") for problem in failing[block])
-        if only_wording and sheet.blocks[block].is_short and block in places and places[block].section in SECTIONS:
-            entry = _in_own_words(block, places[block], sheet)
+        if only_wording and batch.blocks[block].is_short and block in places and places[block].section in SECTIONS:
+            entry = _in_own_words(block, places[block], batch)
             if entry.text and structure_problem(render_entry(entry.section, entry.text)) is None:
                 fallbacks.append(entry)
                 continue
@@ -69,7 +69,7 @@ def settle(plan: Plan, sheet: Sheet, problems: Sequence[Problem]) -> Plan:
 
     rest = plan.without(set(failing))
     entries = [*(entry for entry in rest.entries if entry.blocks), *fallbacks]
-    order = {block: index for index, block in enumerate(sheet.blocks)}
+    order = {block: index for index, block in enumerate(batch.blocks)}
     if fallbacks:
         entries.sort(key=lambda entry: min(order[block] for block in entry.blocks))
     return replace(rest, entries=tuple(entries), stays=(*rest.stays, *stays))
@@ -85,20 +85,20 @@ def _first_entries(entries: Iterable[Entry]) -> dict[str, Entry]:
     return chosen
 
 
-def _covers_as_entries(plan: Plan, sheet: Sheet) -> list[Entry]:
-    covers = ((covered.block, sheet.items.get(covered.item)) for covered in plan.covered)
+def _covers_as_entries(plan: Plan, batch: Batch) -> list[Entry]:
+    covers = ((covered.block, batch.items.get(covered.item)) for covered in plan.covered)
     return [Entry(item.section, "", (block,), item.heading) for block, item in covers if item]
 
 
-def _in_own_words(block: str, chosen: Entry, sheet: Sheet) -> Entry:
-    text = without_own_address(sheet.blocks[block].text, sheet.request.theme)
+def _in_own_words(block: str, chosen: Entry, batch: Batch) -> Entry:
+    text = without_own_address(batch.blocks[block].text, batch.request.theme)
     # A new heading would be the engine's wording.
     keeps_heading = (
         chosen.heading
         and not is_rules_title(chosen.heading)
         and any(
             part.section == chosen.section and heading_key(part.heading or "") == heading_key(chosen.heading)
-            for part in sheet.note.parts
+            for part in batch.note.parts
         )
     )
     heading = chosen.heading if keeps_heading else None

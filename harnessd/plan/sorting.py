@@ -18,11 +18,11 @@ class SortRequest(Struct, frozen=True, omit_defaults=True):
     problems: tuple[str, ...] = ()
 
 
-class Pile(Struct, frozen=True):
+class SortedTheme(Struct, frozen=True):
     name: str
     texts: tuple[str, ...] = ()
     status: str = "active"
 
 
 class Sorting(Struct, frozen=True):
-    themes: tuple[Pile, ...] = ()
+    themes: tuple[SortedTheme, ...] = ()

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from harnessd.note.model import Block, Note
 from harnessd.note.secrets import Secrets, mask
-from harnessd.plan.batches import in_batches
 from harnessd.plan.request import (
+    in_batches,
     masked_rules,
     numbered_items,
     room_for_problems,

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.titles import fold
-from harnessd.plan.batch import Sheet
+from harnessd.plan.batch import Batch
 from harnessd.plan.gates import Problem
 from harnessd.plan.prompt import as_json
 from harnessd.plan.render import own_words
@@ -55,9 +55,9 @@ class Verdicts(Struct, frozen=True):
     verdicts: tuple[Verdict, ...]
 
 
-def checks_for(plan: Plan, sheet: Sheet, *, everything: bool) -> list[Check]:
+def checks_for(plan: Plan, batch: Batch, *, everything: bool) -> list[Check]:
     """Without `everything`: pastes, noise, and replacements that drop a sentence."""
-    shown = {item.id: item.text for item in sheet.request.items}
+    shown = {item.id: item.text for item in batch.request.items}
     entries: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in plan.entries:
         for name in entry.blocks:
@@ -65,17 +65,17 @@ def checks_for(plan: Plan, sheet: Sheet, *, everything: bool) -> list[Check]:
     for covered in plan.covered:
         # An item on its way out covers nothing: what replaces it must.
         successors = [replace(entry, replaces=()) for entry in plan.entries if covered.item in entry.replaces]
-        entries[covered.block] += successors or [Entry(sheet.items[covered.item].section, shown[covered.item])]
+        entries[covered.block] += successors or [Entry(batch.items[covered.item].section, shown[covered.item])]
     noise = set(plan.noise)
     checks = []
-    for name, block in sheet.blocks.items():
+    for name, block in batch.blocks.items():
         result = tuple(entry.text for entry in entries[name])
         replaced = tuple(dict.fromkeys(shown[item] for entry in entries[name] for item in entry.replaces))
         # A transfer and a block that stays have nothing to check.
         if not (result or name in noise):
             continue
         if everything or block.in_paste or name in noise or _drops_a_sentence(replaced, result):
-            others = [sheet.blocks[other].text for entry in entries[name] for other in entry.blocks if other != name]
+            others = [batch.blocks[other].text for entry in entries[name] for other in entry.blocks if other != name]
             others += [shown[item] for entry in entries[name] for item in entry.cites]
             context = tuple(dict.fromkeys(others))
             filed_in = tuple(entry.section for entry in entries[name])

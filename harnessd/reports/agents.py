@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
 from harnessd.note.model import Note
-from harnessd.reports.root import Root
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 
 def visible_to(tier: Tier, tree: Tree) -> Tree:
@@ -16,11 +16,11 @@ def visible_to(tier: Tier, tree: Tree) -> Tree:
     return replace(seen, themes={path: theme for path, theme in seen.themes.items() if not theme.is_ignored})
 
 
-def read_as_surveyed(root: Root, theme: Theme) -> Note:
+def read_as_surveyed(workspace: Workspace, theme: Theme) -> Note:
     """Other bytes than those surveyed may have made the theme private."""
     if theme.facts.hold:
         raise HeldError(theme.facts.hold)
-    note = root.read(theme)
+    note = workspace.read(theme)
     if note.digest != theme.facts.digest:
         raise changed(theme.file)
     return note

@@ -15,7 +15,6 @@ from harnessd.note.secrets import mask
 from harnessd.note.titles import is_rules_title, name_key
 from harnessd.reports.drift import ROOT_TEXTS, drift_findings
 from harnessd.reports.findings import Finding, Severity, surveyed_findings
-from harnessd.reports.root import Root
 from harnessd.state.store import Topic
 from harnessd.trash.format import read_records
 from harnessd.tree.hold import HeldError
@@ -33,33 +32,34 @@ from harnessd.tree.walk import (
     text_or_nothing,
     walk,
 )
+from harnessd.workspace import Workspace
 
 _ORDER = (*SECTIONS, "incoming")
 
 
-def check(root: Root, tree: Tree) -> list[Finding]:
-    found = _Check(root, tree).findings()
+def check(workspace: Workspace, tree: Tree) -> list[Finding]:
+    found = _Check(workspace, tree).findings()
     second_notes = {finding.path for finding in found if finding.code == "second-note"}
     findings = (each for each in found if not (each.code == "loose-file" and each.path in second_notes))
     return sorted(set(findings), key=lambda finding: (finding.path, finding.line, finding))
 
 
 class _Check:
-    def __init__(self, root: Root, tree: Tree) -> None:
-        self._root = root
+    def __init__(self, workspace: Workspace, tree: Tree) -> None:
+        self._workspace = workspace
         self._tree = tree
         # Lines and kinds, by a text's digest: the search costs more than all the rest of a check.
-        self._cache = Topic(root.state.store, "secrets", list[tuple[int, str]])
+        self._cache = Topic(workspace.state.store, "secrets", list[tuple[int, str]])
         self._known = self._cache.all()
         self._met: dict[str, list[tuple[int, str]]] = {}
 
     def findings(self) -> list[Finding]:
-        found = [*surveyed_findings(self._root, self._tree), *drift_findings(self._root, self._tree)]
+        found = [*surveyed_findings(self._workspace, self._tree), *drift_findings(self._workspace, self._tree)]
         found += (*self._outside_themes(), *self._private_text_in_shared_trash())
         for theme in self._tree.themes.values():
             found += () if theme.is_ignored else self._of_theme(theme)
         for name in ROOT_TEXTS:
-            found += self._secrets(name, text_or_nothing(self._root.path / name))
+            found += self._secrets(name, text_or_nothing(self._workspace.path / name))
         fresh = {digest: lines for digest, lines in self._met.items() if digest not in self._known}
         self._cache.change(fresh, self._known.keys() - self._met.keys())
         return found
@@ -79,10 +79,10 @@ class _Check:
                 remedy = f"Run `harnessd fold {theme.name}`, or move it to a folder of its own name."
                 yield Finding("second-note", "error", path, 1, "A theme has one note, and this is another.", remedy)
         links: list[Entry] = []
-        documents = list(documents_of(self._root.layout, theme, links.append))
+        documents = list(documents_of(self._workspace.layout, theme, links.append))
         yield from map(self._symlink, links)
         try:
-            outline = self._root.outline(theme)
+            outline = self._workspace.outline(theme)
         except HeldError as error:
             yield _unreadable(theme, error)
             return
@@ -122,21 +122,21 @@ class _Check:
         if link.form == "wikilink" and not is_file_name:
             # A link to a note that is not written yet is an ordinary thing in Obsidian.
             return True
-        for base in (theme.folder, self._root.path):
+        for base in (theme.folder, self._workspace.path):
             path = Path(os.path.normpath(base / link.target))
-            if self._root.layout.is_the_persons(path) or os.path.lexists(path) or os.path.lexists(f"{path}.md"):
+            if self._workspace.layout.is_the_persons(path) or os.path.lexists(path) or os.path.lexists(f"{path}.md"):
                 return True
         return (link.form == "wikilink" or "/" not in link.target) and bool({name, f"{name}.md"} & self._file_names)
 
     @cached_property
     def _file_names(self) -> set[str]:
         def enters(entry: Entry) -> bool:
-            return not (is_tool_folder(entry.name) or self._root.layout.fixed_role(entry.name))
+            return not (is_tool_folder(entry.name) or self._workspace.layout.fixed_role(entry.name))
 
-        return {name_key(entry.name) for entry in walk(self._root.path, enters)}
+        return {name_key(entry.name) for entry in walk(self._workspace.path, enters)}
 
     def _outside_themes(self) -> Iterator[Finding]:
-        layout, themes = self._root.layout, self._tree.themes
+        layout, themes = self._workspace.layout, self._tree.themes
 
         def enters(entry: Entry) -> bool:
             parent, _, name = (path := path_from(layout.root, entry)).rpartition("/")
@@ -157,7 +157,7 @@ class _Check:
     def _private_text_in_shared_trash(self) -> Iterator[Finding]:
         """It was filed before its theme was made private."""
         names = self._tree.private_names - self._tree.shared_names
-        file = self._root.layout.trash_folder(self._root.path) / TRASH_FILE
+        file = self._workspace.layout.trash_folder(self._workspace.path) / TRASH_FILE
         trashed = {name_key(name) for name, _ in read_records(text_or_nothing(file).encode())} if names else set()
         for theme in self._tree.themes.values():
             if name_key(theme.name) in names & trashed and not theme.facts.hold:
@@ -167,7 +167,9 @@ class _Check:
 
     def _symlink(self, entry: Entry) -> Finding:
         problem = "This is a symbolic link, which harnessd and most sync clients do not follow."
-        return Finding("symlink", "warning", path_from(self._root.path, entry), 1, problem, "Put the real one here.")
+        return Finding(
+            "symlink", "warning", path_from(self._workspace.path, entry), 1, problem, "Put the real one here."
+        )
 
     def _secrets(self, path: str, text: str) -> Iterator[Finding]:
         digest = digest_of(f"{__version__}\n{text}".encode())

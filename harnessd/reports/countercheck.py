@@ -14,12 +14,12 @@ from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import fold
 from harnessd.note.wording import lines_of, with_lf
 from harnessd.reports.drift import ROOT_TEXTS
-from harnessd.reports.root import Root
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import Entry, file_digest, is_folder, is_system_file, is_tool_folder, read_text, walk
+from harnessd.workspace import Workspace
 
 _BACKUP_NAME = re.compile(r"(?<![a-z])(?:back[ -]?ups?|bak|sauvegardes?|snapshots?|cop(?:y|ie))(?![a-z])")
 _BACKUP_FILE = re.compile(r"(?:~|\.(?:bak|orig|old|backup)(?:\.\w+)?)$")
@@ -65,12 +65,12 @@ def _is_backup_name(name: str) -> bool:
     return _BACKUP_NAME.search(fold(name)) is not None
 
 
-def countercheck(root: Root, tree: Tree, backups: Sequence[Path]) -> Countercheck:
+def countercheck(workspace: Workspace, tree: Tree, backups: Sequence[Path]) -> Countercheck:
     report = Countercheck()
     wanted_lines: set[str] = set()
     texts: list[Path] = []
     by_size: defaultdict[int, list[Path]] = defaultdict(list)
-    for file in (file for backup in backups for file in _files_of_backup(root, backup, report)):
+    for file in (file for backup in backups for file in _files_of_backup(workspace, backup, report)):
         report.files += 1
         try:
             text = read_text(file)
@@ -89,7 +89,7 @@ def countercheck(root: Root, tree: Tree, backups: Sequence[Path]) -> Counterchec
             Absence(path, None, "It is not checked, and there is nothing else.") for path in report.skipped
         ]
     digests = set()
-    for file in _files_that_count(root, tree, backups):
+    for file in _files_that_count(workspace, tree, backups):
         with suppress(OSError, HeldError):
             if file.lstat().st_size in by_size:
                 digests.add(file_digest(file))
@@ -113,12 +113,12 @@ def _absent_lines(file: Path, wanted: set[str]) -> list[Absence]:
     return [Absence(file, number + 1, shown[number]) for number, line in enumerate(lines) if line in wanted]
 
 
-def _files_of_backup(root: Root, backup: Path, report: Countercheck) -> Iterator[Path]:
-    if root.layout.is_the_persons(backup):
+def _files_of_backup(workspace: Workspace, backup: Path, report: Countercheck) -> Iterator[Path]:
+    if workspace.layout.is_the_persons(backup):
         raise UsageError("harnessd does not read the dashboard or the inbox.", "Move the backup out of there first.")
     if not backup.exists():
         raise UsageError(f"There is no file or folder {backup}.")
-    if root.path.is_relative_to(backup):
+    if workspace.path.is_relative_to(backup):
         raise UsageError(f"{backup} holds the root itself.", "Name the backup's own folder.")
     if not backup.is_dir():
         yield backup
@@ -128,7 +128,7 @@ def _files_of_backup(root: Root, backup: Path, report: Countercheck) -> Iterator
     def is_the_persons(entry: Entry) -> bool:
         """A copy of the dashboard or the inbox is as private as they are."""
         beside = os.path.dirname(entry.path)
-        is_fixed = root.layout.fixed_role(entry.name) in ("dashboard", "inbox")
+        is_fixed = workspace.layout.fixed_role(entry.name) in ("dashboard", "inbox")
         return is_fixed and (beside == str(backup) or os.path.lexists(f"{beside}/AGENTS.md"))
 
     for entry in walk(backup, lambda entry: not (_is_of_a_tool(entry.name) or is_the_persons(entry))):
@@ -145,25 +145,27 @@ def _files_of_backup(root: Root, backup: Path, report: Countercheck) -> Iterator
             report.absent.append(Absence(path, None, "harnessd does not read this folder: compare it yourself."))
 
 
-def _files_that_count(root: Root, tree: Tree, backups: Sequence[Path]) -> Iterator[Path]:
+def _files_that_count(workspace: Workspace, tree: Tree, backups: Sequence[Path]) -> Iterator[Path]:
     excluded = {str(backup) for backup in backups}
-    trashes = {str(folder) for folder in root.trash_folders(tree)}
+    trashes = {str(folder) for folder in workspace.trash_folders(tree)}
 
     def enters(entry: Entry) -> bool:
         # A nested theme is walked on its own.
-        is_theme = Path(entry.path).relative_to(root.path).as_posix() in tree.themes
+        is_theme = Path(entry.path).relative_to(workspace.path).as_posix() in tree.themes
         is_out = entry.path in excluded or entry.path in trashes
         return not (is_theme or is_out or is_tool_folder(entry.name) or _is_backup_name(entry.name))
 
     def counts(path: Path) -> bool:
-        above = path.relative_to(root.path).parents[:-1]
+        above = path.relative_to(workspace.path).parents[:-1]
         groups = (each for each in above if each.as_posix() not in tree.themes)
         # A folder of themes with an AGENTS.md of its own is a copy of a root.
-        in_a_backup = any(_is_backup_name(each.name) or (root.path / each / "AGENTS.md").exists() for each in groups)
+        in_a_backup = any(
+            _is_backup_name(each.name) or (workspace.path / each / "AGENTS.md").exists() for each in groups
+        )
         return not (in_a_backup or any(path.is_relative_to(backup) for backup in backups))
 
-    skills = (Path(entry.path) for entry in walk(root.path / ".agents", lambda _entry: True))
-    yield from filter(counts, [*(root.path / name for name in ROOT_TEXTS), *skills])
+    skills = (Path(entry.path) for entry in walk(workspace.path / ".agents", lambda _entry: True))
+    yield from filter(counts, [*(workspace.path / name for name in ROOT_TEXTS), *skills])
     yield from filter(counts, [Path(folder, TRASH_FILE) for folder in trashes])
     for theme in (theme for theme in tree.themes.values() if counts(theme.folder)):
         for entry in walk(theme.folder, enters):

@@ -12,11 +12,11 @@ from harnessd.config.schema import bare_folder_name
 from harnessd.note.markdown import CODE_SPAN, Enclosures
 from harnessd.note.titles import name_key
 from harnessd.reports.findings import Finding
-from harnessd.reports.root import Root
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import entries_of, is_folder, is_tool_folder, path_from, read_text, walk
+from harnessd.workspace import Workspace
 
 ROOT_TEXTS = ("AGENTS.md", "CLAUDE.md", "USER.md")
 _SKILLS = ".agents/skills"
@@ -26,18 +26,18 @@ _PLACEHOLDER = re.compile(r"(?:^|/)(?:NAME|THEME|DIR|FILE|PATH|BACKUP|name|theme
 _NAMES_SHOWN = 4
 
 
-def drift_findings(root: Root, tree: Tree) -> Iterator[Finding]:
-    return _Drift(root, tree).findings()
+def drift_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
+    return _Drift(workspace, tree).findings()
 
 
 class _Drift:
-    def __init__(self, root: Root, tree: Tree) -> None:
-        self._root = root
+    def __init__(self, workspace: Workspace, tree: Tree) -> None:
+        self._workspace = workspace
         self._tree = tree
-        self._top = [entry.name for entry in entries_of(root.path) if is_folder(entry)]
+        self._top = [entry.name for entry in entries_of(workspace.path) if is_folder(entry)]
 
     def findings(self) -> Iterator[Finding]:
-        root = self._root.path
+        root = self._workspace.path
         skills = walk(root / _SKILLS, lambda entry: not is_tool_folder(entry.name))
         pages = ["AGENTS.md", "CLAUDE.md", *(path_from(root, entry) for entry in skills if entry.name.endswith(".md"))]
         texts = {}
@@ -55,13 +55,13 @@ class _Drift:
             yield Finding("no-agents-file", "warning", "AGENTS.md", 1, problem, "Run `harnessd init` there.")
 
     def _is_there(self, page: str, path: str) -> bool:
-        root, first = self._root.path, path.partition("/")[0]
-        if self._root.layout.is_the_persons(root / path):
+        root, first = self._workspace.path, path.partition("/")[0]
+        if self._workspace.layout.is_the_persons(root / path):
             return first in self._top
         if any(os.path.lexists(base / path) for base in (root, (root / page).parent, root / ".agents", root / _SKILLS)):
             return True
         # These are said of every theme, or name a folder wherever it is.
-        is_bare = path == f"{first}/" and not self._root.layout.fixed_role(first)
+        is_bare = path == f"{first}/" and not self._workspace.layout.fixed_role(first)
         return first in (FILES_FOLDER, "..") or (is_bare and name_key(first) in self._folders)
 
     def _wording(self, path: str) -> str:
@@ -69,8 +69,8 @@ class _Drift:
         for number in reversed(range(len(parts))):
             for folder in self._folders.get(name_key(parts[number]), []) + self._renumbered(parts[number]):
                 moved = "/".join([folder, *parts[number + 1 :]])
-                is_private = self._root.layout.is_the_persons(self._root.path / moved)
-                if is_private or os.path.lexists(self._root.path / moved):
+                is_private = self._workspace.layout.is_the_persons(self._workspace.path / moved)
+                if is_private or os.path.lexists(self._workspace.path / moved):
                     by_name = f", or name the theme: `{parts[number]}`" if folder in self._tree.themes else ""
                     return f"Write `{moved}{'/' if path.endswith('/') else ''}`{by_name}."
         return 'Remove it, or write: "Find a theme with `harnessd list`, as folders move."'
@@ -88,7 +88,7 @@ class _Drift:
         return dict(folders)
 
     def _undescribed(self, entry_page: str) -> Iterator[Finding]:
-        layout, themes = self._root.layout, self._tree.themes
+        layout, themes = self._workspace.layout, self._tree.themes
         held: defaultdict[str, list[str]] = defaultdict(list)
         for path, theme in themes.items():
             held[path.partition("/")[0]] += [] if theme.is_private else [theme.name]

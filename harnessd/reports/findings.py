@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from harnessd.note.model import STATUSES
 from harnessd.note.titles import name_key
-from harnessd.reports.root import Root
 from harnessd.tree.kept import kept_files
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 Severity = Literal["error", "warning"]
 ENTRY_FILES = ("agents.md", "claude.md")
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     remedy: str
 
 
-def surveyed_findings(root: Root, tree: Tree) -> Iterator[Finding]:
+def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
     twins = defaultdict(list)
     for theme in tree.themes.values():
         if tree.shared_names and name_key(theme.name) in tree.shared_names:
@@ -51,10 +51,10 @@ def surveyed_findings(root: Root, tree: Tree) -> Iterator[Finding]:
     for path in tree.unreadable:
         problem = "This folder cannot be read, so no theme in it is seen."
         yield Finding("unreadable-folder", "warning", path, 1, problem, "Check its permissions, or add it to `ignore`.")
-    for file in kept_files([root.places.recovery, *root.trash_folders(tree)]):
+    for file in kept_files([workspace.places.recovery, *workspace.trash_folders(tree)]):
         problem = "This version was kept when a write was interrupted or overlapped."
         yield Finding("kept-version", "warning", str(file), 1, problem, "Compare it with its note, then delete it.")
-    for file, addressee in root.spooled(tree):
+    for file, addressee in workspace.spooled(tree):
         if addressee is None:
             problem = "This capture waits for a theme that is gone or renamed."
             yield Finding("spooled", "warning", str(file), 1, problem, "Capture its text again, then delete it.")

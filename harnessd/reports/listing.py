@@ -10,19 +10,19 @@ from harnessd.note.model import STATUSES
 from harnessd.note.outline import Outline
 from harnessd.note.redaction import masked_lines
 from harnessd.plan.render import WARNING
-from harnessd.reports.root import Root
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 
-def list_themes(root: Root, tree: Tree, status: str | None = None) -> list[dict[str, Any]]:
+def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> list[dict[str, Any]]:
     """Counts are null for a note that cannot be read."""
     rows = []
     for theme in _by_status(tree):
         if status is None or theme.header.status == status.casefold():
             tasks = None
             with suppress(HeldError):
-                outline = root.outline(theme)
+                outline = workspace.outline(theme)
                 tasks = [outline.text[task.start : task.end] for task in outline.open_tasks()]
             rows.append(
                 {
@@ -38,11 +38,11 @@ def list_themes(root: Root, tree: Tree, status: str | None = None) -> list[dict[
     return rows
 
 
-def open_actions(root: Root, tree: Tree, *, only_decisions: bool) -> Iterator[dict[str, Any]]:
+def open_actions(workspace: Workspace, tree: Tree, *, only_decisions: bool) -> Iterator[dict[str, Any]]:
     """Of every theme that is not archived."""
     for theme in (theme for theme in _by_status(tree) if not theme.is_archived):
         with suppress(HeldError):
-            outline = _with_actions_masked(root.outline(theme))
+            outline = _with_actions_masked(workspace.outline(theme))
             for task in outline.open_tasks():
                 text = " ".join(outline.text[task.start : task.end].split())
                 if WARNING in text or not only_decisions:

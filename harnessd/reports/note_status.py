@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from harnessd.engines.gateway import budget_hold
 from harnessd.engines.routing import fingerprint, route
 from harnessd.note.titles import name_key
-from harnessd.reports.root import Root
 from harnessd.state.records import BlockMemory, NoteMemory
 from harnessd.tree.facts import BlockFacts
 from harnessd.tree.hold import Hold
 from harnessd.tree.sync import conflict_hold, modified_at
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import RunOptions, Workspace
 
 NoteState = Literal["settling", "queued", "running", "held", "waiting", "failed"]
 _UNKNOWN = BlockMemory()
@@ -25,29 +25,20 @@ _ADVICE = {
 }
 
 
-class Standing(Struct, frozen=True):
+class NoteStatus(Struct, frozen=True):
     state: NoteState
     reason: str | None = None
     detail: str = ""
     since: float | None = None
 
     @staticmethod
-    def held(hold: Hold) -> "Standing":
-        return Standing("held", hold.reason, hold.detail, hold.since)
-
-
-class Ask(Struct, frozen=True):
-    """How a person asked for a pass. The daemon's own passes have none of these."""
-
-    explicitly: bool = False
-    by_name: bool = False
-    retry: bool = False
-    ignore_open: bool = False
+    def held(hold: Hold) -> "NoteStatus":
+        return NoteStatus("held", hold.reason, hold.detail, hold.since)
 
 
 class Assessment(Struct, frozen=True):
     # None for a clean note.
-    standing: Standing | None
+    status: NoteStatus | None
     # Whether a pass may start. A note that failed may be tried again.
     is_ready: bool = False
     engine: str = ""
@@ -56,31 +47,33 @@ class Assessment(Struct, frozen=True):
     in_transit: frozenset[str] = frozenset()
 
 
-def assess(root: Root, tree: Tree, theme: Theme, ask: Ask, *, has_plan: bool = False) -> Assessment:
-    found = _assess(root, tree, theme, ask, has_plan)
-    if found.standing is None or found.standing.state != "held" or found.standing.since is not None:
+def assess(
+    workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, *, has_plan: bool = False
+) -> Assessment:
+    found = _assess(workspace, tree, theme, options, has_plan)
+    if found.status is None or found.status.state != "held" or found.status.since is not None:
         return found
     # With no marker to tell, the note has waited since it last changed.
     since = modified_at(theme.file) or modified_at(theme.folder)
-    return replace(found, standing=replace(found.standing, since=since))
+    return replace(found, status=replace(found.status, since=since))
 
 
-def _assess(root: Root, tree: Tree, theme: Theme, ask: Ask, has_plan: bool) -> Assessment:
-    if theme.is_ignored or (theme.is_archived and not ask.by_name):
+def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, has_plan: bool) -> Assessment:
+    if theme.is_ignored or (theme.is_archived and not options.by_name):
         return Assessment(None)
     if theme.conflicts:
         since = modified_at(theme.folder / theme.conflicts[0])
-        return Assessment(Standing.held(conflict_hold(theme.conflicts, since)))
+        return Assessment(NoteStatus.held(conflict_hold(theme.conflicts, since)))
     if theme.facts.hold:
-        return Assessment(Standing.held(theme.facts.hold))
+        return Assessment(NoteStatus.held(theme.facts.hold))
     if not theme.facts.blocks:
         return Assessment(None)
 
     key = tree.key_of(theme)
-    memory = root.state.note(key)
-    routed = route(root.settings, theme.tier, theme.header.engine)
+    memory = workspace.state.note(key)
+    routed = route(workspace.settings, theme.tier, theme.header.engine)
     engine = routed if isinstance(routed, str) else ""
-    circumstances = root.circumstances(tree, engine) if engine else None
+    circumstances = circumstances_of(workspace, tree, engine) if engine else None
     fresh, in_transit = set(), set()
     for block in theme.facts.blocks:
         known = memory.blocks.get(block.hash, _UNKNOWN)
@@ -88,26 +81,33 @@ def _assess(root: Root, tree: Tree, theme: Theme, ask: Ask, has_plan: bool) -> A
             continue
         if known.sent_to and not theme.is_private and awaited_target(tree, known.sent_to):
             in_transit.add(block.hash)
-        elif ask.retry or not (known.undone or known.stays_under == circumstances):
+        elif options.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)
     if not (fresh or in_transit):
         return Assessment(_left_to_the_person(theme.facts.blocks, memory))
-    if not ask.explicitly and (why := _why_manual(root, theme, key)):
-        return Assessment(Standing("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
+    if not options.explicitly and (why := _why_manual(workspace, theme, key)):
+        return Assessment(NoteStatus("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
     if isinstance(routed, Hold):
-        return Assessment(Standing.held(routed))
+        return Assessment(NoteStatus.held(routed))
 
-    standing = _last_failure(root, theme, memory, engine) or Standing("queued")
-    if standing.state == "failed" and memory.failure and memory.failure.final and not ask.retry:
-        return Assessment(standing)
-    hold = root.note_hold(theme, ignore_open=ask.ignore_open) or root.trash_hold(theme, ignore_open=ask.ignore_open)
-    if hold is None and not fresh:
-        hold = _hold_on_every_target(root, tree, {memory.blocks[block].sent_to for block in in_transit}, ask)
-    elif hold is None and not (has_plan or in_transit) and root.settings.engines[engine].kind != "builtin":
-        hold = budget_hold(root.settings, root.state.usage.get(root.clock.today()), engine)
-    return Assessment(
-        Standing.held(hold) if hold else standing, hold is None, engine, frozenset(fresh), frozenset(in_transit)
+    status = _last_failure(workspace, theme, memory, engine) or NoteStatus("queued")
+    if status.state == "failed" and memory.failure and memory.failure.final and not options.retry:
+        return Assessment(status)
+    hold = workspace.note_hold(theme, ignore_open=options.ignore_open) or workspace.trash_hold(
+        theme, ignore_open=options.ignore_open
     )
+    if hold is None and not fresh:
+        hold = _hold_on_every_target(workspace, tree, {memory.blocks[block].sent_to for block in in_transit}, options)
+    elif hold is None and not (has_plan or in_transit) and workspace.settings.engines[engine].kind != "builtin":
+        hold = budget_hold(workspace.settings, workspace.state.usage.get(workspace.clock.today()), engine)
+    return Assessment(
+        NoteStatus.held(hold) if hold else status, hold is None, engine, frozenset(fresh), frozenset(in_transit)
+    )
+
+
+def circumstances_of(workspace: Workspace, tree: Tree, engine: str) -> str:
+    """Changes when a block that stayed deserves another try: a new engine, or a theme never seen before."""
+    return f"{fingerprint(engine, workspace.settings.engines[engine])}/{workspace.themes_ever_seen(tree)}"
 
 
 def awaited_target(tree: Tree, name: str) -> Theme | None:
@@ -121,23 +121,23 @@ def waiting_for_target(target: str, hold: Hold) -> Hold:
     return Hold(hold.reason, f"A block waits to go to {target}. {hold.detail}", hold.since)
 
 
-def _hold_on_every_target(root: Root, tree: Tree, names: set[str], ask: Ask) -> Hold | None:
+def _hold_on_every_target(workspace: Workspace, tree: Tree, names: set[str], options: RunOptions) -> Hold | None:
     found = None
     for name in sorted(names):
         target = awaited_target(tree, name)
-        hold = root.note_hold(target, ignore_open=ask.ignore_open) if target else None
+        hold = workspace.note_hold(target, ignore_open=options.ignore_open) if target else None
         if hold is None:
             return None
         found = waiting_for_target(name, hold)
     return found
 
 
-def _why_manual(root: Root, theme: Theme, key: str) -> str | None:
+def _why_manual(workspace: Workspace, theme: Theme, key: str) -> str | None:
     if theme.header.mode == "manual":
         return "The note says `harnessd: manual`."
-    if root.settings.schedule.distill == "manual":
+    if workspace.settings.schedule.distill == "manual":
         return "The schedule is manual."
-    if theme.facts.late_title_line and not root.state.is_trusted(key):
+    if theme.facts.late_title_line and not workspace.state.is_trusted(key):
         return (
             f"Line {theme.facts.late_title_line} is a `##` title after Incoming, so it counts as a draft. "
             "If it is a section of yours, move it above Incoming."
@@ -145,19 +145,21 @@ def _why_manual(root: Root, theme: Theme, key: str) -> str | None:
     return None
 
 
-def _last_failure(root: Root, theme: Theme, memory: NoteMemory, engine: str) -> Standing | None:
+def _last_failure(workspace: Workspace, theme: Theme, memory: NoteMemory, engine: str) -> NoteStatus | None:
     failure = memory.failure
-    same = (theme.facts.digest, fingerprint(engine, root.settings.engines[engine]))
+    same = (theme.facts.digest, fingerprint(engine, workspace.settings.engines[engine]))
     if failure is None or (failure.digest, failure.engine) != same:
         return None
     if failure.final:
-        return Standing("failed", failure.reason, f"{failure.detail} Edit the note, or run `harnessd distill --retry`.")
-    return Standing("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
+        return NoteStatus(
+            "failed", failure.reason, f"{failure.detail} Edit the note, or run `harnessd distill --retry`."
+        )
+    return NoteStatus("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
 
 
-def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Standing:
+def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> NoteStatus:
     if secret := next((block for block in blocks if block.secret), None):
-        return Standing(
+        return NoteStatus(
             "waiting",
             "secret",
             f"Line {secret.line} seems to hold a secret ({secret.secret}), so it is neither sent nor trashed. "
@@ -165,7 +167,7 @@ def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Sta
         )
     if blocks[-1].unclosed:
         detail = f"Line {blocks[-1].line} opens a fence or a comment that is never closed. Close it to have it filed."
-        return Standing("waiting", "needs-human", detail)
+        return NoteStatus("waiting", "needs-human", detail)
     lines = ", ".join(str(block.line) for block in blocks[:5]) + (", …" if len(blocks) > 5 else "")
     count = (
         f"1 block stays in Incoming (line {lines})"
@@ -174,4 +176,4 @@ def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Sta
     )
     undone = {memory.blocks.get(block.hash, _UNKNOWN).undone for block in blocks}
     advice = [_ADVICE[is_undone] for is_undone in sorted(undone)]
-    return Standing("waiting", "needs-human", " ".join([f"{count}.", *advice]))
+    return NoteStatus("waiting", "needs-human", " ".join([f"{count}.", *advice]))

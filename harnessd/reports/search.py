@@ -16,7 +16,6 @@ from harnessd.note.markdown import HEADING, Enclosures
 from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import fold
 from harnessd.note.wording import with_lf
-from harnessd.reports.root import Root
 from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.foreign import DeclaredTiers
 from harnessd.tree.hold import HeldError
@@ -24,6 +23,7 @@ from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import is_evicted
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import Entry, documents_of, folder_of, read_text
+from harnessd.workspace import Workspace
 
 _NOT_TEXT = frozenset(
     """pdf jpg jpeg png gif webp heic tif tiff mp3 m4a wav flac ogg mp4 mov mkv zip gz 7z
@@ -44,7 +44,7 @@ class Match(NamedTuple):
     text: str
 
 
-def search(root: Root, tree: Tree, words: str, reader: Tier = "local") -> Iterator[Match]:
+def search(workspace: Workspace, tree: Tree, words: str, reader: Tier = "local") -> Iterator[Match]:
     """A secret is masked before the search, so that it cannot be guessed at either."""
     needle = " ".join(_plain(words).split())
     if not needle:
@@ -53,7 +53,7 @@ def search(root: Root, tree: Tree, words: str, reader: Tier = "local") -> Iterat
     sieve = max(re.findall(rb"[!-~]*", needle.encode()), key=len)
     for theme in tree.themes.values():
         folder = folder_of(theme)
-        documents = [entry.path for entry in documents_of(root.layout, theme) if _is_worth_reading(entry)]
+        documents = [entry.path for entry in documents_of(workspace.layout, theme) if _is_worth_reading(entry)]
         is_readable = not (theme.facts.hold and theme.facts.hold.reason in ("placeholder", "read-only"))
         for file in (*([os.path.join(folder, theme.path.rpartition("/")[2])] if is_readable else []), *documents):
             with suppress(OSError, HeldError):

@@ -7,13 +7,15 @@ from harnessd.note.outline import Outline
 from harnessd.note.redaction import masked_lines
 from harnessd.note.secrets import mask
 from harnessd.note.titles import heading_key
-from harnessd.reports.root import Root
 from harnessd.tree.theme import Theme
+from harnessd.workspace import Workspace
 
 
-def show(root: Root, theme: Theme, section: str | None = None, *, only_outline: bool = False) -> dict[str, Any]:
+def show(
+    workspace: Workspace, theme: Theme, section: str | None = None, *, only_outline: bool = False
+) -> dict[str, Any]:
     """Raises HeldError for a note that cannot be read."""
-    outline = root.outline(theme)
+    outline = workspace.outline(theme)
     place = {"name": theme.name, "path": theme.path}
     if only_outline:
         titles = [{"level": title.level, "title": mask(title.text), "line": title.line} for title in outline.titles]
@@ -21,13 +23,13 @@ def show(root: Root, theme: Theme, section: str | None = None, *, only_outline: 
     lines = masked_lines(outline.text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     if section is None:
         return place | {"text": "\n".join(lines)}
-    ranges = _lines_of(root, outline, section)
+    ranges = _lines_of(workspace, outline, section)
     return place | {"text": "\n\n".join("\n".join(lines[first:last]).rstrip() for first, last in ranges) + "\n"}
 
 
-def _lines_of(root: Root, outline: Outline, section: str) -> list[tuple[int, int | None]]:
+def _lines_of(workspace: Workspace, outline: Outline, section: str) -> list[tuple[int, int | None]]:
     """Of every heading of that name. A section answers to any of its titles."""
-    key, role = heading_key(section), root.titles.role_of(section)
+    key, role = heading_key(section), workspace.titles.role_of(section)
     titles = [title for title in outline.titles if role and title.role == role]
     titles = titles or [title for title in outline.titles if heading_key(title.text) == key]
     if not titles:

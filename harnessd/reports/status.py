@@ -7,61 +7,59 @@ from typing import Any
 from harnessd import __version__
 from harnessd.plan.schema import PROTOCOL
 from harnessd.reports.findings import surveyed_findings
-from harnessd.reports.note_status import Ask, Standing, assess
-from harnessd.reports.root import Root
+from harnessd.reports.note_status import NoteStatus, assess
 from harnessd.system.readiness import SERVICE_VARIABLE
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import UNASKED, Workspace
 
 Report = dict[str, Any]
 _MAX_WARNINGS = 10
-_NO_DAEMON = Standing("queued", None, "No daemon is running. Run `harnessd distill`, or `harnessd run`.")
+_NO_DAEMON = NoteStatus("queued", None, "No daemon is running. Run `harnessd distill`, or `harnessd run`.")
 
 
-def survey_status(root: Root) -> Report:
+def survey_status(workspace: Workspace) -> Report:
     """The report when no daemon can give it."""
-    tree = root.surveyor.survey()
-    standings = ((theme, assess(root, tree, theme, Ask()).standing) for theme in tree.themes.values())
+    tree = workspace.surveyor.survey()
+    standings = ((theme, assess(workspace, tree, theme, UNASKED).status) for theme in tree.themes.values())
     notes = [
-        note_entry(theme, _NO_DAEMON if standing.state == "queued" else standing)
-        for theme, standing in standings
-        if standing
+        note_entry(theme, _NO_DAEMON if status.state == "queued" else status) for theme, status in standings if status
     ]
-    return status_report(root, len(tree.themes), notes, tree_warnings(root, tree), None)
+    return status_report(workspace, len(tree.themes), notes, tree_warnings(workspace, tree), None)
 
 
 def status_report(
-    root: Root, themes: int, notes: list[Report], warnings: list[Report], daemon: Report | None
+    workspace: Workspace, themes: int, notes: list[Report], warnings: list[Report], daemon: Report | None
 ) -> Report:
     return {
         "protocol": PROTOCOL,
-        "root": str(root.path),
+        "root": str(workspace.path),
         "themes": themes,
         "daemon": daemon and daemon | {"version": __version__, "service": os.environ.get(SERVICE_VARIABLE) or None},
         "notes": notes,
         "warnings": warnings,
-        "today": spent_today(root),
+        "today": spent_today(workspace),
     }
 
 
-def spent_today(root: Root) -> Report:
-    usages = (root.state.usage.get(root.clock.today()) or {}).values()
+def spent_today(workspace: Workspace) -> Report:
+    usages = (workspace.state.usage.get(workspace.clock.today()) or {}).values()
     return {
         "calls": sum(usage.calls for usage in usages),
-        "calls_limit": root.settings.limits.calls_per_day,
+        "calls_limit": workspace.settings.limits.calls_per_day,
         "usd": round(sum(usage.usd for usage in usages), 6),
-        "usd_limit": root.settings.limits.usd_per_day,
+        "usd_limit": workspace.settings.limits.usd_per_day,
     }
 
 
-def note_entry(theme: Theme, standing: Standing) -> Report:
+def note_entry(theme: Theme, status: NoteStatus) -> Report:
     return {
         "name": theme.name,
         "path": theme.path,
         "incoming": len(theme.facts.blocks),
-        "state": standing.state,
-        "reason": standing.reason,
-        "detail": standing.detail,
-        "since": timestamp(standing.since),
+        "state": status.state,
+        "reason": status.reason,
+        "detail": status.detail,
+        "since": timestamp(status.since),
     }
 
 
@@ -76,8 +74,8 @@ def warning(code: str, path: str | None, detail: str) -> Report:
     return {"code": code, "path": path, "detail": detail}
 
 
-def tree_warnings(root: Root, tree: Tree) -> list[Report]:
-    findings = sorted(surveyed_findings(root, tree), key=lambda finding: finding.code == "loose-file")
+def tree_warnings(workspace: Workspace, tree: Tree) -> list[Report]:
+    findings = sorted(surveyed_findings(workspace, tree), key=lambda finding: finding.code == "loose-file")
     warnings = [
         warning(found.code, found.path, f"{found.problem} {found.remedy}") for found in findings[:_MAX_WARNINGS]
     ]

@@ -4,19 +4,19 @@ from collections import defaultdict
 from datetime import timedelta
 
 from harnessd.plan.schema import PROTOCOL
-from harnessd.reports.root import Root
 from harnessd.reports.status import Report, spent_today
 from harnessd.state.records import Usage
+from harnessd.workspace import Workspace
 
 
-def usage_report(root: Root, days: int) -> Report:
-    since = (root.clock.now() - timedelta(days=days - 1)).date().isoformat()
+def usage_report(workspace: Workspace, days: int) -> Report:
+    since = (workspace.clock.now() - timedelta(days=days - 1)).date().isoformat()
     by_engine: defaultdict[str, list[Usage]] = defaultdict(list)
-    for day, engines in root.state.usage.all().items():
+    for day, engines in workspace.state.usage.all().items():
         for name, usage in engines.items() if day >= since else ():
             by_engine[name].append(usage)
     engines_report = [_engine_entry(name, usages) for name, usages in sorted(by_engine.items())]
-    return {"protocol": PROTOCOL, "since": since, "today": spent_today(root), "engines": engines_report}
+    return {"protocol": PROTOCOL, "since": since, "today": spent_today(workspace), "engines": engines_report}
 
 
 def _engine_entry(name: str, usages: list[Usage]) -> Report:

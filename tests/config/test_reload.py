@@ -81,9 +81,9 @@ def test_a_block_that_stayed_is_asked_again_for_a_new_engine_but_not_for_other_s
     daemon = Simulation(harness).run()
 
     harness.configure(limits={"calls_per_day": 7})
-    daemon.keeper.reconfigure(harness.config)
+    daemon.controller.reconfigure(harness.config)
     assert len(daemon.run().passes) == 1
 
     harness.engine("other")
-    daemon.keeper.reconfigure(harness.config)
+    daemon.controller.reconfigure(harness.config)
     assert (len(daemon.run().passes), incoming(note)) == (2, "")

@@ -7,10 +7,10 @@ from datetime import datetime
 
 import pytest
 
-from harnessd.daemon.controller import Keeper, Surroundings
-from harnessd.distill.bench import Bench
+from harnessd.daemon.controller import Controller, Surroundings
 from harnessd.system.clock import Clock
 from harnessd.system.notify import desktop_command, notify
+from harnessd.workspace import Workspace
 from tests.kit.harness import append, eventually, incoming, read
 
 HOUR = 3600
@@ -35,19 +35,19 @@ class Desk(Clock):
 
     def restart(self):
         surroundings = Surroundings(lambda work, done: self._finished.append((done, work())), self._show)
-        self.keeper = Keeper(Bench(self._harness.config, self), surroundings)
+        self.controller = Controller(Workspace(self._harness.config, self), surroundings)
 
     def wait(self, seconds=1):
         """Returns the titles of the new notifications."""
         before = len(self.shown)
         for step in (0, 1, seconds, 1, 1):
             self.moment += step
-            self.keeper.lookout.want_survey(is_urgent=True)
-            self.keeper.step()
+            self.controller.tracker.want_survey(is_urgent=True)
+            self.controller.step()
             while self._finished:
                 done, outcome = self._finished.pop()
                 done(outcome)
-                self.keeper.step()
+                self.controller.step()
         return [title for title, _ in self.shown[before:]]
 
     def _show(self, title, message):

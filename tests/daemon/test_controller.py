@@ -61,7 +61,7 @@ def test_a_second_pass_a_restart_a_touch_and_a_staying_block_cost_nothing(harnes
     note.touch()
     before = harness.snapshot()
     rig.notice("garden")
-    rig.keeper.request([], retry=False)
+    rig.controller.request([], retry=False)
     rig.wait(HOUR)
     rig.start().wait(HOUR)
     assert harness.run("distill").code == 0
@@ -225,15 +225,15 @@ def test_a_root_that_goes_mid_pass_is_awaited_and_never_made_again(harness, rig,
 
     once(rig, unmount)
     rig.start().wait(HOUR)
-    assert rig.keeper.state == "root-missing"
+    assert rig.controller.state == "root-missing"
     assert list(harness.root.glob("*")) == []
     (harness.base / "drive").replace(harness.root)
     rig.wait(QUIET_SECONDS + 3)
-    assert (rig.keeper.state, incoming(note)) == ("watching", "")
+    assert (rig.controller.state, incoming(note)) == ("watching", "")
 
 
 def test_a_pause_during_a_pass_stops_its_write(rig, note):
-    once(rig, lambda: rig.keeper.duty.pause(HOUR))
+    once(rig, lambda: rig.controller.permission.pause(HOUR))
     rig.start().wait(QUIET_SECONDS)
     assert_filed_after(rig, note, HOUR)
     assert len(rig.requests) == 1
@@ -259,7 +259,7 @@ def claim_for(harness, **fields):
 def test_the_first_daemon_claims_the_root_in_format_1(rig, note, writer):
     rig.start()
     claim = json.loads(read(writer))
-    assert (sorted(claim), claim["format"], rig.keeper.state) == (["format", "id", "name"], 1, "watching")
+    assert (sorted(claim), claim["format"], rig.controller.state) == (["format", "id", "name"], 1, "watching")
 
 
 def test_another_machines_root_is_left_alone_until_it_is_claimed(harness, rig, note):
@@ -267,11 +267,11 @@ def test_another_machines_root_is_left_alone_until_it_is_claimed(harness, rig, n
     rig.start().wait(60)
     rig.clock.offset += 25 * HOUR
     rig.wait(HOUR)
-    assert (rig.keeper.state, rig.requests) == ("standby", [])
+    assert (rig.controller.state, rig.requests) == ("standby", [])
     assert "laptop maintains this root" in rig.note("garden")["detail"]
-    assert [warning["code"] for warning in rig.keeper.report["warnings"]] == ["standby"]
+    assert [warning["code"] for warning in rig.controller.report["warnings"]] == ["standby"]
     assert harness.run("claim").code == 0
-    rig.keeper.check_writer()
+    rig.controller.check_writer()
     assert_filed_after(rig, note, QUIET_SECONDS)
 
 
@@ -284,7 +284,7 @@ def test_a_persons_command_works_on_standby_with_a_warning(harness, rig, note):
 def test_a_claim_that_arrives_during_a_pass_stops_its_write(harness, rig, note):
     once(rig, lambda: claim_for(harness))
     rig.start().wait(HOUR)
-    assert (rig.keeper.state, incoming(note), harness.trashed()) == ("standby", "order bulbs", "")
+    assert (rig.controller.state, incoming(note), harness.trashed()) == ("standby", "order bulbs", "")
 
 
 @pytest.mark.parametrize(
@@ -296,7 +296,7 @@ def test_a_writer_file_that_is_not_understood_means_standby(harness, rig, note, 
     harness.run("claim")
     writer.write_text(spoilt := spoil(read(writer).strip()))
     rig.start().wait(HOUR)
-    assert (rig.keeper.state, read(writer)) == ("standby", spoilt)
+    assert (rig.controller.state, read(writer)) == ("standby", spoilt)
     harness.run("claim")
     rig.wait(HOUR)
     assert incoming(note) == ""
@@ -307,11 +307,11 @@ def test_a_writer_file_is_claimed_only_once_it_has_been_gone_for_a_minute(harnes
     rig.start().wait(HOUR)
     writer.unlink()
     for _ in range(5):
-        rig.keeper.check_writer()
+        rig.controller.check_writer()
         rig.wait(10)
-    assert (rig.keeper.state, writer.exists()) == ("standby", False)
+    assert (rig.controller.state, writer.exists()) == ("standby", False)
     rig.wait(70)
-    assert (rig.keeper.state, writer.exists()) == ("watching", True)
+    assert (rig.controller.state, writer.exists()) == ("watching", True)
 
 
 def test_an_undone_block_is_not_filed_again_and_status_says_why(harness, rig, note):

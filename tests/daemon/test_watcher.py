@@ -4,25 +4,25 @@ import threading
 
 import pytest
 
-from harnessd.daemon.tracker import Lookout
+from harnessd.daemon.tracker import ChangeTracker
 from harnessd.daemon.watcher import Watcher
-from harnessd.distill.bench import Bench
+from harnessd.workspace import Workspace
 from tests.kit.harness import append, eventually
 
 
 @pytest.mark.parametrize("dying", ["observer", "emitter"])
 def test_a_dead_watcher_thread_is_replaced_by_the_next_survey(harness, dying):
     note, before = harness.theme("garden"), set(threading.enumerate())
-    lookout = Lookout(Bench(harness.config), lambda is_deaf: watcher.mend(is_deaf))
-    watcher = Watcher(lookout, harness.config_file, lambda: None)
+    tracker = ChangeTracker(Workspace(harness.config), lambda is_deaf: watcher.mend(is_deaf))
+    watcher = Watcher(tracker, harness.config_file, lambda: None)
     try:
-        lookout.look()
+        tracker.look()
         (observer,) = (thread for thread in set(threading.enumerate()) - before if hasattr(thread, "emitters"))
         for thread in [observer] if dying == "observer" else list(observer.emitters):
             thread.stop()
             thread.join()
-        lookout.want_survey(is_urgent=True)
-        lookout.look()
+        tracker.want_survey(is_urgent=True)
+        tracker.look()
         watcher.take()
         append(note, "order bulbs\n")
         eventually(lambda: "garden" in watcher.take().folders)

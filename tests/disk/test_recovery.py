@@ -23,17 +23,17 @@ TORN = LONGER[:60] + OLD[60:] + bytes(len(LONGER) - len(OLD))
 
 
 @pytest.fixture
-def shelter(harness):
+def spare(harness):
     folder = harness.config.places.recovery
     folder.mkdir(parents=True)
     return folder
 
 
 @pytest.fixture
-def crashed(harness, shelter):
+def crashed(harness, spare):
     def crash(found, new=LONGER, theme="garden"):
         note = harness.theme(theme, OLD)
-        save_copy(shelter, note, OLD, new)
+        save_copy(spare, note, OLD, new)
         note.write_bytes(found)
         return note
 
@@ -56,14 +56,14 @@ def kept(harness):
     ],
     ids=["half written", "only reserved", "nearly written", "half shortened", "not yet cut"],
 )
-def test_a_torn_note_is_completed_before_any_pass(harness, crashed, shelter, found, new):
+def test_a_torn_note_is_completed_before_any_pass(harness, crashed, spare, found, new):
     note = crashed(found, new)
     torn_at = note.stat().st_mtime_ns
     assert harness.run("distill").code == 0
     assert note.read_bytes() == new
     # With the same size and mtime, a sync client would keep the torn version.
     assert note.stat().st_mtime_ns > torn_at
-    assert list(shelter.iterdir()) == []
+    assert list(spare.iterdir()) == []
 
 
 def test_the_daemon_recovers_as_it_starts(harness, crashed):
@@ -73,11 +73,11 @@ def test_the_daemon_recovers_as_it_starts(harness, crashed):
 
 
 @pytest.mark.parametrize("found", [OLD, LONGER, OLD + b"typed since\n", LONGER + b"typed since\n"], ids=range(4))
-def test_a_note_that_is_whole_is_left_alone(harness, crashed, shelter, found):
+def test_a_note_that_is_whole_is_left_alone(harness, crashed, spare, found):
     note = crashed(found)
     harness.run("distill")
     assert note.read_bytes() == found
-    assert list(shelter.iterdir()) == []
+    assert list(spare.iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -132,9 +132,9 @@ def test_a_recovery_that_keeps_failing_stops_no_other_note(harness, crashed, mon
     assert incoming(other) == ""
 
 
-def test_a_recovery_copy_is_a_label_of_format_1_then_both_versions(crashed, shelter):
+def test_a_recovery_copy_is_a_label_of_format_1_then_both_versions(crashed, spare):
     crashed(TORN)
-    (copy,) = shelter.iterdir()
+    (copy,) = spare.iterdir()
     label, _, body = copy.read_bytes().partition(b"\n")
     assert list(json.loads(label)) == ["format", "path", "inode", "old_size", "digest"]
     assert (json.loads(label)["format"], body) == (1, OLD + LONGER)
@@ -146,18 +146,18 @@ def test_a_recovery_copy_is_a_label_of_format_1_then_both_versions(crashed, shel
     [lambda data: data.replace(b'"format":1', b'"format":2'), lambda data: data[:-5], lambda data: data[20:]],
     ids=["a later format", "cut short", "no label"],
 )
-def test_a_copy_that_cannot_be_trusted_is_kept_and_not_applied(harness, crashed, shelter, spoil):
+def test_a_copy_that_cannot_be_trusted_is_kept_and_not_applied(harness, crashed, spare, spoil):
     note = crashed(TORN)
-    (copy,) = shelter.iterdir()
+    (copy,) = spare.iterdir()
     copy.write_bytes(spoilt := spoil(copy.read_bytes()))
     harness.run("distill")
     assert note.read_bytes() == TORN
     assert kept(harness) == [spoilt]
 
 
-def test_another_machines_copy_is_not_acted_on(harness, crashed, shelter):
+def test_another_machines_copy_is_not_acted_on(harness, crashed, spare):
     note = crashed(TORN)
-    (copy,) = shelter.iterdir()
+    (copy,) = spare.iterdir()
     foreign = copy.rename(harness.trash.with_name(".harnessd-00000000-recovery-12345678"))
     harness.run("distill")
     assert (note.read_bytes(), foreign.exists()) == (TORN, True)

@@ -227,7 +227,7 @@ def test_an_outage_is_probed_ever_less_often_said_once_and_over_by_itself(harnes
 
     engine.answers()
     daemon.run(1.3 * HOUR)
-    assert (left(notes), daemon.keeper.report["notes"], caplog.text.count("engine back")) == (0, [], 1)
+    assert (left(notes), daemon.controller.report["notes"], caplog.text.count("engine back")) == (0, [], 1)
 
 
 def test_a_command_that_meets_an_outage_does_not_spend_a_call_on_every_note(harness):

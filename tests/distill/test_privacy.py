@@ -185,7 +185,7 @@ def test_the_daemon_holds_a_private_theme_until_the_settings_give_it_an_engine(h
 
     harness.engine("home", default=False, privacy="local")
     harness.configure(privacy={"local": "home"})
-    daemon.keeper.reconfigure(harness.config)
+    daemon.controller.reconfigure(harness.config)
     daemon.run()
 
     assert (incoming(note), cloud.requests()) == ("", [])

@@ -29,7 +29,7 @@ def test_a_manual_schedule_files_only_on_request(harness):
     note = harness.theme(incoming="todo: dig")
     daemon = daemon_at(harness, "manual").run(2 * HOUR)
     assert (daemon.note("garden")["reason"], daemon.passes) == ("manual", [])
-    daemon.keeper.request(["garden"], retry=False)
+    daemon.controller.request(["garden"], retry=False)
     daemon.run()
     assert incoming(note) == ""
 

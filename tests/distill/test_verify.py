@@ -192,11 +192,11 @@ def test_three_themes_failing_in_a_row_pause_the_daemon_until_it_is_resumed(harn
     daemon.restart()
     fail_in_turn(harness, daemon, unfaithful, [("d", True)])
     daemon.run(HOUR)
-    assert (daemon.keeper.state, len(unfaithful.requests())) == ("paused", calls)
+    assert (daemon.controller.state, len(unfaithful.requests())) == ("paused", calls)
 
     harness.run("resume")
     daemon.restart()
-    assert (daemon.run().keeper.state, daemon.note("d")) == ("watching", {})
+    assert (daemon.run().controller.state, daemon.note("d")) == ("watching", {})
 
 
 @pytest.mark.parametrize(
@@ -207,4 +207,4 @@ def test_three_themes_failing_in_a_row_pause_the_daemon_until_it_is_resumed(harn
 def test_failures_that_are_not_three_themes_in_a_row_do_not_pause_it(harness, unfaithful, outcomes):
     daemon = Simulation(harness)
     fail_in_turn(harness, daemon, unfaithful, outcomes)
-    assert (daemon.keeper.state, len(daemon.passes)) == ("watching", len(outcomes))
+    assert (daemon.controller.state, len(daemon.passes)) == ("watching", len(outcomes))

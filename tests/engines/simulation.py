@@ -1,11 +1,11 @@
-"""The daemon's keeper on a clock that the test turns, with real files and real engine processes."""
+"""The daemon's controller on a clock that the test turns, with real files and real engine processes."""
 
 import time
 from collections import deque
 
-from harnessd.daemon.controller import Keeper, Surroundings
-from harnessd.distill.bench import Bench
+from harnessd.daemon.controller import Controller, Surroundings
 from harnessd.system.clock import Clock
+from harnessd.workspace import Workspace
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -33,12 +33,12 @@ class Simulation:
 
     def restart(self):
         surroundings = Surroundings(lambda *job: self._started.append(job), lambda *words: self.notices.append(words))
-        self.keeper = Keeper(Bench(self._harness.config, self.clock), surroundings)
+        self.controller = Controller(Workspace(self._harness.config, self.clock), surroundings)
 
     def run(self, seconds=1.0):
-        """Looks at the whole root, then lets that time go by, waking whenever the keeper wants to."""
+        """Looks at the whole root, then lets that time go by, waking whenever the controller wants to."""
         end = self.clock.awake + seconds
-        self.keeper.lookout.want_survey(is_urgent=True)
+        self.controller.tracker.want_survey(is_urgent=True)
         while (wait := self._settle()) < end - self.clock.awake:
             self.clock.awake += max(wait, 0.001)
         self.clock.awake = end
@@ -49,13 +49,13 @@ class Simulation:
         self.clock.asleep += seconds
 
     def note(self, name):
-        return next((note for note in self.keeper.report["notes"] if note["name"] == name), {})
+        return next((note for note in self.controller.report["notes"] if note["name"] == name), {})
 
     def _settle(self):
-        wait = self.keeper.step()
+        wait = self.controller.step()
         while self._started:
             work, done = self._started.popleft()
             self.passes.append(self.clock.awake)
             done(work())
-            wait = self.keeper.step()
+            wait = self.controller.step()
         return wait

@@ -21,7 +21,7 @@ from harnessd.note.titles import Titles
 from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
 from harnessd.plan.prompt import Question
-from harnessd.plan.request import Draft, Neighbours, build_sheet
+from harnessd.plan.request import Draft, Neighbours, build_batch
 from harnessd.plan.schema import PROTOCOL, Covered, Plan, Request, RequestBlock, Transfer
 
 TASK = "Call the plumber about the leak tomorrow"
@@ -45,13 +45,13 @@ def file(incoming: str, body: str = "", *, guess: bool = True) -> Filed:
     drafts = [Draft(block, "2026-03-01") for block in note.blocks]
     if not drafts:
         return Filed(Plan(), {})
-    sheet = build_sheet("house", note, Secrets(note.text), drafts, Neighbours(["garden", "Été"]), 60_000)
-    plan = plan_for(sheet.request, guess=guess)
-    assert check_plan(plan, sheet, lambda _theme, _block: True) == []
+    batch = build_batch("house", note, Secrets(note.text), drafts, Neighbours(["garden", "Été"]), 60_000)
+    plan = plan_for(batch.request, guess=guess)
+    assert check_plan(plan, batch, lambda _theme, _block: True) == []
     assert plan.noise == ()
     assert plan.replaced() == []
     places: dict[str, list[str]] = {}
-    for item in parse_note(apply_splices(note.text, splices_for(plan, sheet)).encode(), Titles()).items:
+    for item in parse_note(apply_splices(note.text, splices_for(plan, batch)).encode(), Titles()).items:
         place = f"{item.section}/{item.heading}" if item.heading else item.section
         places.setdefault(place, []).extend(item.text.strip().split("\n"))
     return Filed(plan, places)

@@ -1,8 +1,7 @@
 import pytest
 
-from harnessd.distill.bench import Bench, Errand
 from harnessd.operations.prune import prune
-from harnessd.reports.note_status import Ask
+from harnessd.workspace import RunOptions, Workspace
 from tests.kit.harness import ALL_TASKS, read
 
 REPEATS = "- The shed is 3 m wide.\n- Soil is clay.\n- Our shed: 3 m wide, in larch."
@@ -100,10 +99,10 @@ def test_the_same_words_in_another_list_are_no_repeat(harness):
 def test_the_schedule_does_not_redo_a_prune_that_was_undone(harness):
     file = harness.theme(actions="- [x] dig")
     harness.run("prune", "garden", "--yes"), harness.run("undo", "--yes")
-    bench = Bench(harness.config)
-    tree = bench.surveyor.survey()
+    workspace = Workspace(harness.config)
+    tree = workspace.surveyor.survey()
 
-    prune(bench, tree, tree.one("garden"), Errand(Ask()))
+    prune(workspace, tree, tree.one("garden"), RunOptions(explicitly=False))
     assert "dig" in read(file)
 
     harness.run("prune", "garden", "--yes")

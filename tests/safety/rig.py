@@ -1,4 +1,4 @@
-"""The daemon's real keeper, queue and passes, with a fake clock, no thread, and an engine in this process."""
+"""The daemon's real controller, queue and passes, with a fake clock, no thread, and an engine in this process."""
 
 import json
 import time
@@ -6,11 +6,11 @@ from unittest import mock
 
 import msgspec
 
-from harnessd.daemon.controller import Keeper, Surroundings
-from harnessd.distill.bench import Bench
+from harnessd.daemon.controller import Controller, Surroundings
 from harnessd.engines.adapters import command
 from harnessd.engines.contract import EngineError, Reply
 from harnessd.system.clock import Clock
+from harnessd.workspace import Workspace
 
 QUIET_SECONDS = 120
 RESCAN_SECONDS = 300
@@ -19,7 +19,7 @@ RESCAN_SECONDS = 300
 class FakeClock(Clock):
     def __init__(self):
         self.elapsed = 0.0
-        # On the minute, so that the keeper's ticks fall the same way in every run.
+        # On the minute, so that the controller's ticks fall the same way in every run.
         self.offset = time.time() // 60 * 60
 
     def wall(self):
@@ -56,12 +56,12 @@ class Rig:
         self.clock = FakeClock()
         self.requests = []
         self.notifications = []
-        # Each time the keeper had the watcher mended, whether it took it for deaf.
+        # Each time the controller had the watcher mended, whether it took it for deaf.
         self.mendings = []
         # "well", "down" or "nonsense".
         self.engine_mood = "well"
         self.while_thinking = lambda: None
-        self.keeper = None
+        self.controller = None
         self._patch = mock.patch.object(command, "ask", self._ask)
 
     def __enter__(self):
@@ -81,35 +81,35 @@ class Rig:
             lambda *message: self.notifications.append(message),
             self.mendings.append,
         )
-        self.keeper = Keeper(Bench(self.harness.config, self.clock), surroundings)
-        self.keeper.queue.pacing.random.seed(0)
+        self.controller = Controller(Workspace(self.harness.config, self.clock), surroundings)
+        self.controller.queue.pacing.random.seed(0)
         self._survey_at = self.clock.elapsed + RESCAN_SECONDS
-        self.keeper.step()
+        self.controller.step()
         return self
 
     def stop(self):
-        if self.keeper:
-            self.keeper.bench.state.store.close()
+        if self.controller:
+            self.controller.workspace.state.store.close()
 
     def notice(self, *folders):
         """What the watcher does on an event in a theme's folder; with no folder, on a folder's event."""
-        self.keeper.lookout.hint(folders)
+        self.controller.tracker.hint(folders)
         if not folders:
-            self.keeper.lookout.want_survey()
-        self.keeper.step()
+            self.controller.tracker.want_survey()
+        self.controller.step()
 
     def run_a_pass(self, index=0):
         work, done = self.passes.pop(index)
         done(work())
 
     def wait(self, seconds, *, runs_passes=True):
-        """Steps the keeper whenever it asks to be woken, as the daemon's loop does."""
+        """Steps the controller whenever it asks to be woken, as the daemon's loop does."""
         end, spins = self.clock.elapsed + seconds, 0
         while True:
             if self.clock.elapsed >= self._survey_at:
                 self._survey_at = self.clock.elapsed + RESCAN_SECONDS
-                self.keeper.lookout.audit()
-            sleep = self.keeper.step()
+                self.controller.tracker.audit()
+            sleep = self.controller.step()
             spins += 1
             assert spins < 100, "the daemon never rests"
             if runs_passes and self.passes:
@@ -122,7 +122,7 @@ class Rig:
                 spins = 0
 
     def note(self, name):
-        return next((note for note in self.keeper.report["notes"] if note["name"] == name), {})
+        return next((note for note in self.controller.report["notes"] if note["name"] == name), {})
 
     def _ask(self, setup, question):
         request = json.loads(msgspec.json.encode(question.request))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harnessd.disk.guarded import Shelter, write_note
+from harnessd.disk.guarded import SpareFolders, write_note
 from harnessd.tree.hold import HeldError
 from tests.kit.harness import incoming, read
 from tests.safety import typist
@@ -39,14 +39,14 @@ def numbers_in(text):
 
 
 @pytest.fixture
-def shelter(harness):
+def spare(harness):
     """In memory: while a recovery copy was synced to a disk, the writer would always get in, and no commit land."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        yield Shelter(Path(folder), harness.trash.parent)
+        yield SpareFolders(Path(folder), harness.trash.parent)
 
 
 @pytest.mark.parametrize("style", typist.STYLES)
-def test_a_writer_loses_no_line_to_a_thousand_commits(harness, shelter, style):
+def test_a_writer_loses_no_line_to_a_thousand_commits(harness, spare, style):
     note = harness.write("garden/garden.md", "commit\n")
     commits = refusals = 0
     with typing(note, style, 0.004) as (writer, written):
@@ -56,13 +56,13 @@ def test_a_writer_loses_no_line_to_a_thousand_commits(harness, shelter, style):
                 old = note.read_bytes()
                 # Its length keeps changing, so that every line moves.
                 new = b"commit%s\n%s" % (b"!" * (commits % 7), old.partition(b"\n")[2])
-                write_note(note, old, new, shelter, is_new_text=False)
+                write_note(note, old, new, spare, is_new_text=False)
                 commits, refusals = commits + 1, refusals - 1
         assert writer.poll() is None, "the writer ran out of lines before the last commit"
     print(f"{style}: {len(written)} lines, {commits} commits, {refusals} refused")
     assert numbers_in(read(note)) == written
     assert refusals > 0
-    assert list(shelter.outside.iterdir()) == []
+    assert list(spare.outside.iterdir()) == []
 
 
 @pytest.mark.parametrize("style", typist.STYLES)

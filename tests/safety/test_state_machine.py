@@ -113,9 +113,9 @@ class World(RuleBasedStateMachine):
         method, name, *rest = deed
         getattr(self, method)(name, *rest)
         if is_heard and method == "regroup":
-            self.rig.keeper.lookout.want_survey()
+            self.rig.controller.tracker.want_survey()
         elif is_heard:
-            self.rig.keeper.lookout.hint([self.notes[name].file.parent.relative_to(self.harness.root).as_posix()])
+            self.rig.controller.tracker.hint([self.notes[name].file.parent.relative_to(self.harness.root).as_posix()])
 
     @initialize(drafts=st.lists(st.tuples(names, kinds), min_size=1, max_size=4), hold=holds)
     def begin(self, drafts, hold):
@@ -126,7 +126,7 @@ class World(RuleBasedStateMachine):
     @rule(deed=deeds, is_heard=st.booleans())
     def somebody_acts(self, deed, is_heard):
         self.do(deed, is_heard)
-        self.rig.keeper.step()
+        self.rig.controller.step()
 
     @rule(seconds=st.sampled_from((1, 60, QUIET_SECONDS + 1, 1000)))
     def time_passes(self, seconds):
@@ -141,7 +141,7 @@ class World(RuleBasedStateMachine):
             return
         work, done = rig.passes.pop(which % len(rig.passes))
         pending = [meanwhile] if meanwhile else []
-        with Faults((self.harness.root, rig.keeper.bench.places.recovery), script) as injected:
+        with Faults((self.harness.root, rig.controller.workspace.places.recovery), script) as injected:
 
             def think():
                 with injected.spared():
@@ -155,22 +155,22 @@ class World(RuleBasedStateMachine):
         if injected.has_crashed:
             rig.start()
         else:
-            assert "internal error" not in (outcome.standing.detail if outcome.standing else "")
+            assert "internal error" not in (outcome.status.detail if outcome.status else "")
             done(outcome)
-            rig.keeper.step()
+            rig.controller.step()
 
     @rule(event=st.sampled_from(("restart", "lose the state", "sleep", "well", "down", "nonsense")))
     def something_happens(self, event):
         rig = self.rig
         if event == "lose the state":
             rig.stop()
-            rig.keeper.bench.places.state_file.write_bytes(b"garbage" * 99)
+            rig.controller.workspace.places.state_file.write_bytes(b"garbage" * 99)
             self.has_forgotten = True
         if event in ("restart", "lose the state"):
             rig.start()
         elif event == "sleep":
             rig.clock.offset += 9 * 3600
-            rig.keeper.step()
+            rig.controller.step()
         else:
             rig.engine_mood = event
             self.has_heard_nonsense |= event == "nonsense"
@@ -225,7 +225,7 @@ class World(RuleBasedStateMachine):
             for kind in list(note.holds):
                 self.do(("toggle_hold", name, kind), is_heard=False)
         if self.has_heard_nonsense:
-            rig.keeper.request([], retry=True)
+            rig.controller.request([], retry=True)
         rig.wait(2 * 3600)
         self.every_draft_is_in_its_incoming_or_in_a_trash()
         self.the_persons_bytes_are_as_they_left_them()

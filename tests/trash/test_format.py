@@ -27,7 +27,7 @@ def test_records_land_under_their_theme_whatever_the_trash_and_they_hold(trash, 
 
 
 def test_the_same_words_filed_in_two_themes_at_once_are_kept_under_each(harness, monkeypatch):
-    monkeypatch.setattr("harnessd.distill.bench.Bench.stamp", lambda _bench: STAMP)
+    monkeypatch.setattr("harnessd.workspace.Workspace.stamp", lambda _workspace: STAMP)
     harness.theme(incoming="todo: water"), harness.theme("shed", incoming="todo: water")
 
     harness.run("distill")

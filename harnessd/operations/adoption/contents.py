@@ -6,7 +6,6 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from harnessd.distill.bench import Bench
 from harnessd.errors import UsageError
 from harnessd.note.append import with_capture
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
@@ -20,12 +19,13 @@ from harnessd.trash.format import Record
 from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.reading import list_names
 from harnessd.tree.walk import file_digest, read_text
+from harnessd.workspace import Workspace
 
 # Where a path of the proposal is at the moment.
 Find = Callable[[str], Path]
 
 
-class Furnishing(NamedTuple):
+class ThemeContents(NamedTuple):
     candidate: Candidate
     note: Path
     # The note before its text, should it have to be made.
@@ -37,12 +37,12 @@ class Furnishing(NamedTuple):
     wholes: dict[str, Path]
 
 
-def furnish(
-    bench: Bench, proposal: Proposal, wanted: Sequence[Candidate], notes: dict[str, Path], find: Find
-) -> Iterator[Furnishing]:
+def contents_of_themes(
+    workspace: Workspace, proposal: Proposal, wanted: Sequence[Candidate], notes: dict[str, Path], find: Find
+) -> Iterator[ThemeContents]:
     """Raises UsageError for a text that no note can hold."""
     places = {each.name: _places_of_files(each, notes[each.name].parent, find) for each in proposal.themes}
-    anywhere = {path: bench.path / path for path in proposal.leave}
+    anywhere = {path: workspace.path / path for path in proposal.leave}
     for each in proposal.themes:
         anywhere |= dict.fromkeys(each.text, notes[each.name]) | places[each.name]
     resolver = Resolver(anywhere)
@@ -58,13 +58,15 @@ def furnish(
         listed = "".join(f"- [{_label(new)}]({as_link(new)})\n" for new in dict.fromkeys(paths.values()))
         blank = blank_note(candidate.name, candidate.status, candidate.privacy, listed and f"### Files\n{listed}")
         originals = [
-            Record(bench.stamp(), "captured", "\n".join(lines).encode())
+            Record(workspace.stamp(), "captured", "\n".join(lines).encode())
             for path, text in texts.items()
             if (lines := _rewritten_lines(sources[path], text))
         ]
         copies = [(find(path), file) for path, file in own.items()]
         wholes = _places_of_wholes(candidate, note.parent)
-        yield Furnishing(candidate, note, blank, _joined(bench, candidate.name, texts), originals, copies, wholes)
+        yield ThemeContents(
+            candidate, note, blank, _joined(workspace, candidate.name, texts), originals, copies, wholes
+        )
 
 
 def _read(path: str, find: Find) -> str:
@@ -73,17 +75,17 @@ def _read(path: str, find: Find) -> str:
     return text
 
 
-def _joined(bench: Bench, name: str, texts: dict[str, str]) -> str:
+def _joined(workspace: Workspace, name: str, texts: dict[str, str]) -> str:
     """Each under its file's name, which is its title, and unable to change the shape of what follows."""
-    blank = parse_note(blank_note(name, "active", None).encode(), bench.titles)
+    blank = parse_note(blank_note(name, "active", None).encode(), workspace.titles)
     pieces = []
     try:
         for path, text in texts.items():
             title = _label(PurePosixPath(path).stem)
-            body = with_capture(blank, text, bench.titles)[1] if text.strip() else ""
+            body = with_capture(blank, text, workspace.titles)[1] if text.strip() else ""
             has_title = body.startswith("#") and heading_key(body.partition("\n")[0]) == heading_key(title)
             pieces.append(body if has_title else f"### {title}\n\n{body}" if body else f"{title}\n")
-        return with_capture(blank, "\n---\n\n".join(pieces), bench.titles)[1] if pieces else ""
+        return with_capture(blank, "\n---\n\n".join(pieces), workspace.titles)[1] if pieces else ""
     except MalformedError as error:
         raise UsageError(f"The texts of '{name}' do not fit in one note. {error}", "Split the theme.") from None
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.config.schema import Tier
-from harnessd.distill.bench import Bench
 from harnessd.errors import UsageError
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
@@ -28,6 +27,7 @@ from harnessd.tree.walk import (
     text_or_nothing,
     walk,
 )
+from harnessd.workspace import Workspace
 
 # A longer one is a resource, such as a manuscript or an export.
 _MAX_TEXT_BYTES = 512 << 10
@@ -64,16 +64,16 @@ class Inventory:
     secrets: list[tuple[str, int, str]] = field(default_factory=list)
 
 
-def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
-    if why := why_out_of_bounds(bench, tree, folder.relative_to(bench.path).as_posix()):
+def take_inventory(workspace: Workspace, tree: Tree, folder: Path) -> Inventory:
+    if why := why_out_of_bounds(workspace, tree, folder.relative_to(workspace.path).as_posix()):
         raise UsageError(f"{folder} {why}.")
-    inventory, declared, device = Inventory(), DeclaredTiers(bench.path), bench.path.stat().st_dev
+    inventory, declared, device = Inventory(), DeclaredTiers(workspace.path), workspace.path.stat().st_dev
     around_themes = {parent.as_posix() for path in tree.themes for parent in Path(path).parents}
     files = []
 
     def enters(entry: Entry) -> bool:
-        path = path_from(bench.path, entry)
-        if why_out_of_bounds(bench, tree, path) or not _is_utf8(path):
+        path = path_from(workspace.path, entry)
+        if why_out_of_bounds(workspace, tree, path) or not _is_utf8(path):
             return False
         names = {name.lower() for name in list_names(Path(entry.path))}
         if os.stat(entry.path).st_dev != device or "vault.cryptomator" in names:
@@ -83,8 +83,8 @@ def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
         return path not in inventory.left and path not in inventory.whole
 
     for entry in walk(folder, enters):
-        path = path_from(bench.path, entry)
-        if why_out_of_bounds(bench, tree, path) or is_folder(entry) or not _is_utf8(path):
+        path = path_from(workspace.path, entry)
+        if why_out_of_bounds(workspace, tree, path) or is_folder(entry) or not _is_utf8(path):
             continue
         if entry.is_symlink():
             inventory.left[path] = "a symbolic link"
@@ -92,22 +92,22 @@ def take_inventory(bench: Bench, tree: Tree, folder: Path) -> Inventory:
             files.append(path)
     conflicts = _in_conflict(files)
     for path in files:
-        _sort(inventory, bench.path / path, path, declared, path in conflicts)
+        _sort(inventory, workspace.path / path, path, declared, path in conflicts)
     for theme in tree.themes.values():
         inventory.left_texts[theme.path] = text_or_nothing(theme.file, _MAX_SEARCHED_BYTES)
     for whole in inventory.whole:
-        for entry in walk(bench.path / whole, lambda entry: not is_tool_folder(entry.name)):
-            path = path_from(bench.path, entry)
+        for entry in walk(workspace.path / whole, lambda entry: not is_tool_folder(entry.name)):
+            path = path_from(workspace.path, entry)
             text = text_or_nothing(Path(entry.path), _MAX_SEARCHED_BYTES)
             inventory.secrets += [(path, *found) for found in secret_lines(text)]
     return inventory
 
 
-def why_out_of_bounds(bench: Bench, tree: Tree, path: str) -> str | None:
+def why_out_of_bounds(workspace: Workspace, tree: Tree, path: str) -> str | None:
     parts = [part for part in path.split("/") if part != "."]
     for number, name in enumerate(parts):
         parent = "/".join(parts[:number])
-        if is_tool_folder(name) or bench.layout.is_off_limits(parent, name, in_theme=False):
+        if is_tool_folder(name) or workspace.layout.is_off_limits(parent, name, in_theme=False):
             return "is where harnessd does not look"
         if f"{parent}/{name}".lstrip("/") in tree.themes:
             return "belongs to a theme already"

@@ -12,8 +12,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier, bare_folder_name
-from harnessd.distill.bench import Bench
-from harnessd.distill.session import Consultation
+from harnessd.distill.session import EngineSession
 from harnessd.errors import HarnessError
 from harnessd.note.model import STATUSES
 from harnessd.note.secrets import mask
@@ -22,13 +21,13 @@ from harnessd.operations.adoption.attachments import Resolver
 from harnessd.operations.adoption.inventory import Inventory
 from harnessd.operations.adoption.proposal import FORMAT, Candidate, Proposal, Status
 from harnessd.operations.scaffold import place_of_theme
-from harnessd.plan.batches import in_batches
-from harnessd.plan.request import room_for_problems, size_of
+from harnessd.plan.request import in_batches, room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL
 from harnessd.plan.sorting import Sorting, SortRequest, Text
 from harnessd.tree.foreign import declared_tier, strictest
 from harnessd.tree.naming import short_name
 from harnessd.tree.theme import Tree
+from harnessd.workspace import Workspace
 
 _GROUPS: dict[str, Status] = {
     **dict.fromkeys(("project", "projet"), "active"),
@@ -42,19 +41,19 @@ _MAX_CHARS_PER_NOTE = 4 << 20
 
 
 class Proposer:
-    def __init__(self, bench: Bench, tree: Tree, folder: Path, inventory: Inventory) -> None:
-        self._bench = bench
+    def __init__(self, workspace: Workspace, tree: Tree, folder: Path, inventory: Inventory) -> None:
+        self._workspace = workspace
         self._tree = tree
-        self._base = folder.relative_to(bench.path).parts
+        self._base = folder.relative_to(workspace.path).parts
         self._inventory = inventory
         self._candidates: dict[str, Candidate] = {}
         self._by_folder: dict[tuple[str, ...], Candidate] = {}
         self._existing = {name_key(theme.name): theme for theme in tree.themes.values()}
         self._homes: dict[str, Candidate] = {}
 
-    def sort_with(self, consultation: Consultation) -> None:
+    def sort_with(self, session: EngineSession) -> None:
         """A text is not sent if its folder would make a private theme. It goes by that folder."""
-        consultation.require("adopt")
+        session.require("adopt")
         inventory = self._inventory
         tiers = {path: source.tier for path, source in inventory.texts.items()} | inventory.documents | inventory.whole
         tiers |= {path: declared_tier(text) for path, text in inventory.left_texts.items() if path in inventory.left}
@@ -62,16 +61,16 @@ class Proposer:
         sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
         paths = {f"t{number}": path for number, path in enumerate(sources, 1)}
         texts = [Text(name, mask(path), sources[path].start) for name, path in paths.items()]
-        room = consultation.room("adopt") - room_for_problems(consultation.room("adopt"))
+        room = session.room("adopt") - room_for_problems(session.room("adopt"))
         empty = SortRequest(PROTOCOL, "adopt", (), ())
         for batch in in_batches(texts, room * 3 // 4 - size_of(empty)):
             named = dict.fromkeys([*(home.name for home in self._homes.values()), *self._tree.targets])
             request = replace(empty, themes=next(in_batches(list(named), room // 4), ()), texts=batch)
             asked = {text.id for text in batch}
-            for pile in consultation.insist("adopt", request, Sorting).themes:
-                status = cast(Status, pile.status) if pile.status in STATUSES else "active"
-                for name in (name for name in pile.texts if name in asked and short_name(pile.name)):
-                    self._homes.setdefault(paths[name], self._candidate(pile.name, "", status))
+            for sorted_theme in session.insist("adopt", request, Sorting).themes:
+                status = cast(Status, sorted_theme.status) if sorted_theme.status in STATUSES else "active"
+                for name in (name for name in sorted_theme.texts if name in asked and short_name(sorted_theme.name)):
+                    self._homes.setdefault(paths[name], self._candidate(sorted_theme.name, "", status))
 
     def proposal(self) -> tuple[Proposal, dict[str, str]]:
         """With the reason why each path is left."""
@@ -101,8 +100,8 @@ class Proposer:
             (home := self._home_by_folder(f"{path}/_")).whole.append(path)
             _tighten(home, tier)
         themes = [each for _, each in sorted(self._candidates.items()) if each.text or each.files or each.whole]
-        stamp = self._bench.clock.now().strftime("%Y%m%d-%H%M%S")
-        return Proposal(FORMAT, str(self._bench.path), stamp, sorted(left), themes), left
+        stamp = self._workspace.clock.now().strftime("%Y%m%d-%H%M%S")
+        return Proposal(FORMAT, str(self._workspace.path), stamp, sorted(left), themes), left
 
     def _may_send(self, path: str, private: set[tuple[str, ...]]) -> bool:
         names = {short_name(part.partition(".")[0]) for part in path.split("/")}
@@ -142,8 +141,8 @@ class Proposer:
 
     def _is_free(self, name: str, parent: str) -> bool:
         with suppress(HarnessError):
-            note = place_of_theme(self._bench, self._tree, name, self._bench.path / parent)
-            path = name_key(note.relative_to(self._bench.path).as_posix())
+            note = place_of_theme(self._workspace, self._tree, name, self._workspace.path / parent)
+            path = name_key(note.relative_to(self._workspace.path).as_posix())
             return not any(map(os.path.islink, note.parents[:2])) and not any(
                 name_key(left) in (path, posixpath.dirname(path)) for left in self._inventory.left
             )

@@ -1,0 +1,183 @@
+"""One root, opened: its settings, its state, and the means to look at it."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd import __version__
+from harnessd.config.load import Config
+from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
+from harnessd.note.outline import Outline, outline_of
+from harnessd.note.parse import parse_note
+from harnessd.note.titles import Titles, name_key
+from harnessd.plan.batch import Batch
+from harnessd.plan.schema import Plan
+from harnessd.state.records import State
+from harnessd.system.clock import Clock
+from harnessd.system.locks import locked
+from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
+from harnessd.tree.holds import note_hold, trash_hold
+from harnessd.tree.layout import TRASH_FILE, Layout
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.reading import read_file
+from harnessd.tree.spool import Spooled, spooled_in
+from harnessd.tree.survey import Surveyor
+from harnessd.tree.theme import Theme, Tree
+
+T = TypeVar("T")
+
+
+_READINGS = 3
+
+
+class RunOptions(Struct, frozen=True):
+    """On whose behalf a pass runs. The defaults are a person's command, which waits for no quiet."""
+
+    explicitly: bool = True
+    by_name: bool = False
+    retry: bool = False
+    ignore_open: bool = False
+    dry_run: bool = False
+    # Whether the theme's content, as just seen, has been left alone for long enough.
+    is_quiet: Callable[[Theme], bool] = lambda _theme: True
+    # False once the daemon is paused, or another machine has claimed the root.
+    may_write: Callable[[], bool] = lambda: True
+    waits_for_lock: bool = True
+
+
+# The daemon's own passes.
+UNASKED = RunOptions(explicitly=False)
+
+
+class ThemeNote(NamedTuple):
+    """A theme and its note, from the same bytes."""
+
+    tree: Tree
+    theme: Theme
+    note: Note
+
+    @property
+    def key(self) -> str:
+        return self.tree.key_of(self.theme)
+
+
+class Proposal(Struct, frozen=True):
+    """A checked plan. Its stamp is fixed, so that trying its commit again adds nothing to the trash."""
+
+    batch: Batch
+    plan: Plan
+    stamp: str
+
+
+class Workspace:
+    def __init__(self, config: Config, clock: Clock | None = None, state: State | None = None) -> None:
+        self.config = config
+        self.settings = config.settings
+        self.path = config.root
+        self.places = config.places
+        self.clock = clock or Clock()
+        self.state = state or State(self.places.state_file)
+        self.layout = Layout(self.path, self.settings)
+        aliases = msgspec.structs.asdict(self.settings.sections)
+        self.titles = Titles(aliases)
+        reader = digest_of(msgspec.json.encode((__version__, aliases)))[:8]
+        self.surveyor = Surveyor(self.layout, self.titles, self.state.store, reader)
+        self._themes_ever_seen: tuple[Tree | None, int] = (None, 0)
+        # The folders that no engine may see.
+        self.hidden: tuple[Path, ...] = (self.path, self.places.data)
+        self.cancel = threading.Event()
+        # Plans that wait for a hold to lift, by the note's key.
+        self.held_plans: dict[str, Proposal] = {}
+        # The digest last written to each theme, by its folder.
+        self.own_writes: dict[str, str] = {}
+        # What other themes' requests say of a theme, with the digest it was read from, by its folder.
+        self.summaries: dict[str, tuple[str, str]] = {}
+
+    def read(self, theme: Theme) -> Note:
+        """Raises HeldError when the note is gone, unreadable or malformed."""
+        return self._read(theme, parse_note)
+
+    def outline(self, theme: Theme) -> Outline:
+        """Much cheaper than `read`. Raises HeldError as it does."""
+        if theme.facts.hold:
+            raise HeldError(theme.facts.hold)
+        return self._read(theme, outline_of)
+
+    def _read(self, theme: Theme, parse: Callable[[bytes, Titles], T]) -> T:
+        try:
+            return parse(read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles)
+        except FileNotFoundError:
+            raise changed(theme.file) from None
+        except MalformedError as error:
+            raise HeldError(malformed_hold(error)) from None
+
+    def trash_file(self, theme: Theme) -> Path:
+        return self.layout.trash_folder(theme.folder if theme.is_private else self.path) / TRASH_FILE
+
+    def trash_folders(self, tree: Tree) -> list[Path]:
+        """The root's, and every theme's own."""
+        folders = [theme.folder / theme.own_trash for theme in tree.themes.values() if theme.own_trash]
+        with suppress(OSError):
+            folders.append(self.layout.trash_folder(self.path))
+        return folders
+
+    def spooled(self, tree: Tree) -> list[Spooled]:
+        return spooled_in([self.places.spool, *self.trash_folders(tree)], tree)
+
+    def note_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
+        return theme.facts.hold or note_hold(
+            theme.file, self.settings.watch, self.clock.wall(), ignore_open=ignore_open
+        )
+
+    def trash_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
+        try:
+            return trash_hold(self.trash_file(theme), self.clock.wall(), ignore_open=ignore_open)
+        except OSError:
+            return changed(theme.file).hold
+
+    def themes_ever_seen(self, tree: Tree) -> int:
+        counted, count = self._themes_ever_seen
+        if counted is not tree:
+            count = self.state.count_themes_ever_seen(tree.targets)
+            self._themes_ever_seen = (tree, count)
+        return count
+
+    def stamp(self) -> str:
+        return self.clock.now().strftime("%Y-%m-%d %H:%M:%S")
+
+    def note_lock(self, theme: Theme, *, waits: bool = True) -> AbstractContextManager[bool]:
+        """Spans a pass, so that two processes never both pay for one note. It follows a renamed folder."""
+        device, inode = theme.identity
+        return locked(self.places.locks, f"note-{device:x}-{inode:x}", wait_seconds=-1 if waits else 0)
+
+    def locate(self, tree: Tree, theme: Theme) -> tuple[Tree, Theme]:
+        """The theme as it is now, wherever it has moved. Its tier may tighten during a pass, and never loosens."""
+        found = self.surveyor.theme_at(theme.folder_path)
+        if found is None or found.identity != theme.identity:
+            was_shared = name_key(theme.name) in tree.shared_names
+            tree = self.surveyor.survey()
+            same = [other for other in tree.themes.values() if other.identity == theme.identity]
+            # A sync client moves a folder by making a new one.
+            namesakes = [other for other in tree.themes.values() if name_key(other.name) == name_key(theme.name)]
+            candidates = same or ([] if was_shared else namesakes)
+            if len(candidates) != 1:
+                raise HeldError(Hold("changed", f"{theme.path} is no longer there, so nothing was written."))
+            found = candidates[0]
+        return tree, found if is_at_least(found.tier, theme.tier) else replace(found, tier=theme.tier)
+
+    def open(self, tree: Tree, theme: Theme) -> ThemeNote:
+        """Raises HeldError when the note is gone, malformed or being saved."""
+        for _ in range(_READINGS):
+            tree, theme = self.locate(tree, theme)
+            if theme.facts.hold:
+                raise HeldError(theme.facts.hold)
+            note = self.read(theme)
+            if note.digest == theme.facts.digest:
+                return ThemeNote(tree, theme, note)
+        raise changed(theme.file)
