@@ -3,15 +3,21 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from harnessd.commit.commit import Write
 from harnessd.commit.recover import recover
-from harnessd.distill.outcome import Diff
 from harnessd.errors import HarnessError
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.holds import note_hold
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
+
+
+class Diff(NamedTuple):
+    path: str
+    old: str
+    new: str
 
 
 @dataclass

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from harnessd.commit.changeset import Diff
 from harnessd.commit.commit import Desk, at_desk
 from harnessd.commit.history import record_step, step_of
 from harnessd.commit.revision import Revision, revise
 from harnessd.distill.memory import Memory
-from harnessd.distill.outcome import Diff, Outcome
+from harnessd.distill.outcome import Outcome
 from harnessd.distill.transfers import Transfers, prepare_transfers
 from harnessd.note.model import Block, Note, Passage
 from harnessd.note.splice import remove_blocks

@@ -4,20 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from harnessd.commit.changeset import Diff
 from harnessd.engines.contract import EngineError
 from harnessd.errors import RootMissingError, StateError, cause_of
 from harnessd.note.model import SECTIONS
 from harnessd.reports.note_status import NoteStatus
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Theme
-
-
-class Diff(NamedTuple):
-    path: str
-    old: str
-    new: str
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

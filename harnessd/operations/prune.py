@@ -3,11 +3,11 @@
 import secrets
 from collections.abc import Sequence
 
-from harnessd.commit.changeset import Change, open_to_change
+from harnessd.commit.changeset import Change, Diff, open_to_change
 from harnessd.commit.commit import at_desk
 from harnessd.commit.history import record_step, step_of
 from harnessd.commit.revision import revise
-from harnessd.distill.outcome import Diff, Outcome
+from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import ANOTHER_PASS
 from harnessd.distill.session import EngineSession
 from harnessd.engines.routing import fingerprint, route
