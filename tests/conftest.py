@@ -3,13 +3,19 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.kit.harness import Harness
+from tests.kit.harness import Harness, engines_in_process
 
 # Seeded, so that a run is the same everywhere. HYPOTHESIS_PROFILE=long searches at random, and for longer.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_COMMON)
 settings.register_profile("long", max_examples=1500, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def scripted_engines():
+    with engines_in_process():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,11 @@ from harnessd.cli.app import main
 from harnessd.config.file import Flags
 from harnessd.config.load import load_config
 from harnessd.control.client import NoDaemonError, call
+from harnessd.engines.adapters import child
+from harnessd.system.process import Finished
+from tests.kit import engine as scripted
 
+_SCRIPTED = [sys.executable, "-I", "-S", scripted.__file__]
 ALL_TASKS = ["distill", "verify", "prune", "ask", "fresh-test", "judge", "adopt", "summary"]
 
 
@@ -97,6 +101,19 @@ def run_cli(*words, stdin="", terminal=False):
     return Result(code, out.getvalue(), err.getvalue())
 
 
+def engines_in_process():
+    """Spares each call of engine.py two processes. A call that waits gets them, so that it can time out or be ended."""
+    run_process = child.run
+
+    def run(command, *, stdin, **options):
+        *program, folder = command
+        if program != _SCRIPTED or scripted.may_wait(folder):
+            return run_process(command, stdin=stdin, **options)
+        return Finished("exited", *scripted.answer(folder, stdin))
+
+    return mock.patch.object(child, "run", run)
+
+
 class Engine:
     """Drives engine.py."""
 
@@ -106,7 +123,7 @@ class Engine:
         self._script = {}
         (folder / "calls").mkdir(parents=True)
         self.answers()
-        self.command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("engine.py")), str(folder)]
+        self.command = [*_SCRIPTED, str(folder)]
 
     def answers(self, *steps, task="distill"):
         self._script[task] = {"from": len(self.requests(task)), "steps": steps}
