@@ -10,8 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.ready
 	$(BIN)/harnessd demo
 
+# Each worker removes a passed test's folder at once; otherwise a later run ends by removing them all, on one core.
 test: .venv/.ready
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -o tmp_path_retention_policy=failed
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,6 +15,11 @@ settings.register_profile("long", max_examples=1500, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_collection_finish():
+    # What is imported by now lives to the end, so no collection need walk it again.
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True, scope="session")
 def scripted_engines():
     with engines_in_process():
@@ -19,9 +27,18 @@ def scripted_engines():
 
 
 @pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(request, monkeypatch):
+    """No syncs in this process, unless the real disk is the subject."""
+    if request.path.parent.name != "disk" and not request.node.get_closest_marker("heavy"):
+        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+@pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """No test reads or writes the folders of the person who runs it."""
-    folder = tmp_path_factory.mktemp("h").resolve()
+    # `mktemp` would list the folders of all earlier tests to find a number.
+    scratch = tempfile.TemporaryDirectory(prefix="", dir=tmp_path_factory.getbasetemp(), ignore_cleanup_errors=True)
+    folder = Path(scratch.name).resolve()
     for name in list(os.environ):
         if name.startswith(("HARNESSD_", "XDG_", "DBUS_")) or name in ("NOTIFY_SOCKET", "JOURNAL_STREAM", "NO_COLOR"):
             monkeypatch.delenv(name)
@@ -30,7 +47,8 @@ def home(tmp_path_factory, monkeypatch):
     for name in ("WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("HARNESSD_DEBUG", "1")
-    return folder
+    with scratch:
+        yield folder
 
 
 @pytest.fixture

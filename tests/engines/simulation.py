@@ -1,4 +1,4 @@
-"""The daemon's controller on a clock that the test turns, with real files and real engine processes."""
+"""The daemon's controller on a clock that the test turns, with real files."""
 
 import time
 from collections import deque
