@@ -17,7 +17,6 @@ _MAX_LEVEL = 2 * MAX_LIST_DEPTH
 LIST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
 HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
 RULER = re.compile(r" {0,3}(?:(?>-[ \t]*+){3,}+|(?>\*[ \t]*+){3,}+|(?>_[ \t]*+){3,}+)$")
-OPEN_TASK = re.compile(r"^[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]++\[ \][ \t]++\S", re.MULTILINE)
 CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)([^\n]{1,2000}?)(?<!`)\1(?!`)")
 DEFINITION = re.compile(
     r" {0,3}\[(?:\^[^\]\s]{1,200}\]:|[^\[\]]{1,200}\]:[ \t]*+(?:<|\S*[/.#]\w)\S*+(?:[ \t]++[\"'(].*)?[ \t]*$)"

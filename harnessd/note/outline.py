@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harnessd.note.header import decode, read_header
-from harnessd.note.markdown import HEADING, LIST_MARKER, OPEN_TASK, Enclosures, split_lines
+from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures, split_lines
 from harnessd.note.model import Title
 from harnessd.note.parse import parse_note
+from harnessd.note.tasks import task_of
 from harnessd.note.titles import Titles
 
 _HEADING = re.compile(r"\n(#{1,6})[ \t]([^\r\n]*)")
 _NEEDS_PARSING = re.compile(r"\n(?: {0,3}<| {1,3}#)")
-_TICKED = re.compile(r"\[[^ ]\] ")
 
 
 class Task(NamedTuple):
@@ -37,21 +37,22 @@ class Outline(NamedTuple):
         return "".join(self.text[title.start : self.end_of(title)] for title in self.titles if title.role == role)
 
     def open_tasks(self) -> Iterator[Task]:
-        """In Actions: unticked boxes, and other entries that hold a ⚠."""
+        """In Actions: open tasks, and other entries that hold a ⚠."""
         for title in (title for title in self.titles if title.role == "actions"):
             enclosures, task, position = Enclosures(), None, title.start
             for number, line in enumerate(split_lines(self.text[position : self.end_of(title)]), title.line):
                 visible = "" if enclosures.is_open else line.strip()
                 enclosures.feed(line.rstrip("\r\n"))
                 marker, end = LIST_MARKER.match(visible), position + len(line.rstrip())
-                if task and visible and not (marker or enclosures.fence or HEADING.match(line)):
+                sign = task_of(line) if visible else None
+                if task and visible and not (marker or sign or enclosures.fence or HEADING.match(line)):
                     task = task._replace(end=end)
                 else:
                     yield from [task] if task else []
                     task = None
-                    if visible and (box := OPEN_TASK.match(line)):
-                        task = Task(position + box.end() - 1, end, number)
-                    elif marker and "⚠" in line and not _TICKED.match(visible, marker.end()):
+                    if sign and sign.is_open:
+                        task = Task(position + sign.words_start, end, number)
+                    elif marker and "⚠" in line and not sign:
                         task = Task(end - len(visible) + marker.end(), end, number)
                 position += len(line)
             yield from [task] if task else []

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
-from harnessd.note.markdown import OPEN_TASK
 from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, Block, Item
+from harnessd.note.tasks import has_open_task
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.batch import Batch
 from harnessd.plan.language import is_translation
@@ -181,7 +181,7 @@ class _Gates:
                 continue
             values, mark = self._values(block.text), read_mark(block.text)
             faults = {
-                "an open task": OPEN_TASK.search(block.text) or (mark and mark.section == "actions"),
+                "an open task": has_open_task(block.text) or (mark and mark.section == "actions"),
                 "an embed or a wikilink": values.of(_KEPT_FROM_ANY),
                 "a link": block.is_short and values.of(("URL", "link")),
                 "a sum of money": block.is_short and values.has_money(),

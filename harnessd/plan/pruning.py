@@ -1,6 +1,5 @@
 """The `prune` task: its request, its plan, the gates that plan must pass, and the splices it comes to."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
@@ -9,10 +8,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harnessd.note.markdown import OPEN_TASK
 from harnessd.note.model import Item, Note
 from harnessd.note.secrets import Secrets
 from harnessd.note.splice import Splice
+from harnessd.note.tasks import has_open_task, is_closed
 from harnessd.note.titles import heading_key
 from harnessd.plan.edits import Placement, rearranged
 from harnessd.plan.gates import INVENTED, KEPT_FROM_SHORT, heading_fault, listed, text_fault, why_fixed
@@ -22,8 +21,6 @@ from harnessd.plan.request import in_batches, masked_rules, numbered_items, room
 from harnessd.plan.schema import PROTOCOL, RequestItem
 from harnessd.plan.values.compare import Values, missing
 from harnessd.plan.verification import Check
-
-_TICKED = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[xX]\]")
 
 
 class PruneRequest(Struct, frozen=True, omit_defaults=True):
@@ -193,10 +190,10 @@ class Pruning:
             yield "it changes section, and so status"
         if any(WARNING in item.text for item in items) and WARNING not in merge.text:
             yield f"it drops a {WARNING}, which only the person settles"
-        is_open = bool(OPEN_TASK.search(render_entry(merge.section, merge.text)))
-        if any(OPEN_TASK.search(item.text) for item in items) and not is_open:
+        is_open = has_open_task(render_entry(merge.section, merge.text))
+        if any(has_open_task(item.text) for item in items) and not is_open:
             yield "it drops an open task"
-        if is_open and all(_TICKED.match(item.text) for item in items):
+        if is_open and all(is_closed(item.text) for item in items):
             yield "it reopens a ticked task"
         if lost := missing([value for source in sources for value in source.of(KEPT_FROM_SHORT)], [result]):
             yield f"it loses {listed(lost)}"
@@ -205,7 +202,7 @@ class Pruning:
 
 
 def _is_finished(item: Item) -> bool:
-    return item.section == "actions" and bool(_TICKED.match(item.text)) and not OPEN_TASK.search(item.text)
+    return item.section == "actions" and is_closed(item.text) and not has_open_task(item.text)
 
 
 def _sameness(note: Note) -> Iterator[tuple[Item, object]]:

@@ -1,0 +1,76 @@
+"""Tasks in every state: checkboxes, Logseq's keywords, and the boxes and bullets that a phone offers."""
+
+import re
+from typing import NamedTuple
+
+from harnessd.note.markdown import Enclosures
+
+_CLOSED = frozenset({"[x]", "[X]", "[-]", "DONE", "CANCELED", "CANCELLED"})
+_SPACE = r"[ \t\u00a0\u202f]"
+# A figure in brackets is a citation, not a state.
+_TASK = re.compile(
+    rf"^[ \t>]*+(?:[-*+]|\d{{1,9}}[.)]){_SPACE}++"
+    r"(?P<sign>\[[^\[\]\d\n]\]|TODO|DOING|NOW|LATER|WAITING|WAIT|IN-PROGRESS|DONE|CANCELL?ED)"
+    rf"{_SPACE}++(?=[^\s:])",
+    re.MULTILINE,
+)
+_TYPED_OPENING = re.compile(
+    rf"(?P<indent>[ \t]*+)(?:(?P<bullet>[-*+]|\d{{1,9}}[.)])(?P<gap>{_SPACE}*+)|(?P<dot>[•◦▪‣●]){_SPACE}*+)?"
+    rf"(?:(?:(?P<open>\[{_SPACE}*+\](?![(\[:])|[☐□⬜🔲]\ufe0f?)|(?P<closed>\[[xX]\](?={_SPACE})|[☑☒]\ufe0f?)){_SPACE}*+)?"
+    r"(?=\S)"
+)
+
+
+class Task(NamedTuple):
+    # A checkbox with its brackets, or a keyword.
+    sign: str
+    words_start: int
+
+    @property
+    def is_open(self) -> bool:
+        return self.sign not in _CLOSED
+
+
+def task_of(text: str) -> Task | None:
+    """The task that the text opens with."""
+    found = _TASK.match(text)
+    return Task(found["sign"], found.end()) if found else None
+
+
+def is_closed(text: str) -> bool:
+    task = task_of(text)
+    return task is not None and not task.is_open
+
+
+def has_open_task(text: str) -> bool:
+    return any(found["sign"] not in _CLOSED for found in _TASK.finditer(with_plain_bullets(text)))
+
+
+def ticked(text: str) -> str:
+    """With the task that it opens with closed, in that task's own notation."""
+    found = _TASK.match(text)
+    if found is None or found["sign"] in _CLOSED:
+        return text
+    return text[: found.start("sign")] + ("[x]" if found["sign"][0] == "[" else "DONE") + text[found.end("sign") :]
+
+
+def with_plain_bullets(text: str) -> str:
+    """`•`, `☐`, `[]` and no-break spaces at the head of a line, as the Markdown that they stand for."""
+    lines, enclosures = [], Enclosures()
+    for line in text.split("\n"):
+        lines.append(line if enclosures.is_open else _plain_line(line))
+        enclosures.feed(line)
+    return "\n".join(lines)
+
+
+def _plain_line(line: str) -> str:
+    found = _TYPED_OPENING.match(line)
+    if found is None:
+        return line
+    box = "[ ] " if found["open"] else "[x] " if found["closed"] else ""
+    gap = found["gap"] or ""
+    if not (box or found["dot"] or gap.strip(" \t")):
+        return line
+    box = "[X] " if found["closed"] == "[X]" else box
+    gap = gap if gap and not gap.strip(" \t") else " "
+    return f"{found['indent']}{found['bullet'] or '-'}{gap}{box}{line[found.end() :]}"
