@@ -2,23 +2,11 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from harnessd.languages import fold, meanings, words
 from harnessd.note.model import Section
-from harnessd.note.titles import fold
 
-MARKS: dict[str, Section] = {
-    "todo": "actions",
-    "to do": "actions",
-    "to-do": "actions",
-    "a faire": "actions",
-    "tache": "actions",
-    "idea": "ideas",
-    "idee": "ideas",
-    "decided": "context",
-    "decision": "context",
-    "decide": "context",
-}
 _BULLET = r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?"
 _COLON = r"[ \u00a0\u202f]?[:：]"
 _MARK = re.compile(
@@ -38,7 +26,8 @@ def read_mark(text: str) -> Marked | None:
         return None
     word = fold(found["word"])
     # Without its accent `décidé` is the English "decide", which asks for a decision.
-    if word == "decide" and unicodedata.normalize("NFC", found["word"]).isascii():
+    if word in words("markers.to_decide") and unicodedata.normalize("NFC", found["word"]).isascii():
         return Marked("actions", text[found.start("emphasis") :])
     reopened = found["emphasis"] if found["still_open"] else ""
-    return Marked(MARKS[word], reopened + text[found.end() :]) if word in MARKS else None
+    section = cast(Section | None, meanings("marks").get(word))
+    return Marked(section, reopened + text[found.end() :]) if section else None

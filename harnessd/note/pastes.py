@@ -7,28 +7,25 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from harnessd.languages import fold, pattern, words
 from harnessd.note.markdown import HEADING
-from harnessd.note.marks import MARKS
 from harnessd.note.model import Block
-from harnessd.note.titles import fold
 
 PASTE_CHARS = 2000
 
-_ASSISTANTS = frozenset(
-    {"assistant", "ai", "ia", "chatgpt", "gpt", "claude", "gemini", "copilot", "le chat", "perplexity", "bot", "model"}
-)
-_PEOPLE = frozenset({"user", "you", "me", "human", "utilisateur", "vous", "moi", "interviewer"})
-_NOT_SPEAKERS = frozenset({*MARKS, "note", "nb", "ps", "update", "question", "reminder", "rappel", "link", "lien"})
-_LABEL = re.compile(
+_LABEL = (
     r"^(?:#{1,6} |> ?)?(?:[\[(]?\d[\d:/., -]{3,22}[\])]? )?[*_]{0,2}"
-    r"([^\W\d_][\w.'’-]{0,20}(?: [\w.'’-]{1,20}){0,2}?)(?: said| a dit| avez dit)?"
-    r"(?: [\[(]\d[\d:]{3,8}[\])])?[*_]{0,2}[ \u00a0]?:(?:[*_]{0,2})(?=\s|$)",
-    re.MULTILINE,
+    r"([^\W\d_][\w.'’-]{0,20}(?: [\w.'’-]{1,20}){0,2}?)(?: <speakers.said>)?"
+    r"(?: [\[(]\d[\d:]{3,8}[\])])?[*_]{0,2}[ \u00a0]?:(?:[*_]{0,2})(?=\s|$)"
 )
 
 
 def is_assistant(speaker: str) -> bool:
-    return fold(speaker) in _ASSISTANTS
+    return fold(speaker) in words("speakers.assistants")
+
+
+def _is_speaker(name: str) -> bool:
+    return is_assistant(name) or fold(name) in words("speakers.people")
 
 
 def mark_pastes(blocks: list[Block], rulers: list[int]) -> tuple[Block, ...]:
@@ -45,7 +42,7 @@ def _mark_run(run: list[Block]) -> list[Block]:
     counts = Counter(label for found in labels for _, label in found)
     # Any word can come before a colon: a name must come back, and be answered.
     recurring = {label for label, count in counts.items() if count > 1 and label[0].isupper()}
-    speakers = {label for label in counts if fold(label) in _ASSISTANTS | _PEOPLE}
+    speakers = {label for label in counts if _is_speaker(label)}
     if len(recurring | speakers) > 1:
         speakers |= recurring
     turns = [[(offset, label) for offset, label in found if label in speakers] for found in labels]
@@ -64,11 +61,11 @@ def _mark_run(run: list[Block]) -> list[Block]:
 
 
 def _labels(text: str) -> list[tuple[int, str]]:
-    found = [(label.start(), label[1]) for label in _LABEL.finditer(text) if fold(label[1]) not in _NOT_SPEAKERS]
+    nobody = words("marks") | words("speakers.nobody")
+    labels = pattern(_LABEL, re.MULTILINE).finditer(text)
+    found = [(label.start(), label[1]) for label in labels if fold(label[1]) not in nobody]
     first_line = text.partition("\n")[0]
     # Exports also write the speaker as a heading, with no colon.
-    if (heading := HEADING.match(first_line)) and fold(name := first_line[heading.end() :].strip()) in (
-        _ASSISTANTS | _PEOPLE
-    ):
+    if (heading := HEADING.match(first_line)) and _is_speaker(name := first_line[heading.end() :].strip()):
         found.insert(0, (0, name))
     return found

@@ -4,27 +4,14 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-_KNOWN = {
-    "actions": ("Actions", "À faire"),
-    "context": ("Context", "Contexte"),
-    "ideas": ("Ideas", "Idées"),
-    "incoming": ("Incoming", "Entrant", "Entrants", "À trier"),
-}
-_FRENCH = {"actions": "Actions", "context": "Contexte", "ideas": "Idées"}
-_RULES = re.compile(r"rules for (?:the |ai )?agents?|agents? rules|regles (?:pour (?:les |l')|des |de l')agents?")
+from harnessd.languages import fold as fold
+from harnessd.languages import languages, pattern
+
 _DESCRIPTION = re.compile(r"\s\s|\t|\s-|[–—]|:\s")
 _MAX_TITLE_CHARS = 300
 
 # Finds every line that could be a `##` title, without knowing whether a fence hides it.
 TITLE_LINE = re.compile(r"^ {0,3}##[ \t]+([^\r\n]*)(?:\r?\n|\Z)", re.MULTILINE)
-
-
-def fold(text: str) -> str:
-    """Text without its case or accents."""
-    if text.isascii():
-        return text.lower()
-    decomposed = unicodedata.normalize("NFKD", text.casefold().replace("’", "'"))
-    return "".join(char for char in decomposed if not unicodedata.combining(char))
 
 
 def name_key(name: str) -> str:
@@ -46,14 +33,14 @@ def _readings(title: str) -> tuple[str, str]:
 
 
 def is_rules_title(title: str) -> bool:
-    return any(_RULES.match(reading) for reading in _readings(title))
+    return any(pattern("<headings.rules>").match(reading) for reading in _readings(title))
 
 
 class Titles:
     def __init__(self, aliases: Mapping[str, Sequence[str]] | None = None) -> None:
         self._roles = {
             heading_key(title): role
-            for source in (_KNOWN, aliases or {})
+            for source in (*(language.get("titles", {}) for language in languages().values()), aliases or {})
             for role, titles in source.items()
             for title in titles
         }
@@ -65,5 +52,8 @@ class Titles:
 
 def title_for(section: str, existing: Sequence[str]) -> str:
     """The title of a section to add, in the language of the note's other titles."""
-    french = {heading_key(title) for titles in _KNOWN.values() for title in titles[1:]}
-    return _FRENCH[section] if any(french & set(_readings(title)) for title in existing) else _KNOWN[section][0]
+    readings = {reading for title in existing for reading in _readings(title)}
+    english, *others = (language["titles"] for language in languages().values() if "titles" in language)
+    readings -= {heading_key(title) for titles in english.values() for title in titles}
+    used = (own for own in others if any(heading_key(title) in readings for titles in own.values() for title in titles))
+    return str((english | next(used, {}))[section][0])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.errors import UsageError, cause_of
+from harnessd.languages import pattern
 from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import fold
 from harnessd.note.wording import lines_of, with_lf
@@ -21,7 +22,6 @@ from harnessd.tree.theme import Tree
 from harnessd.tree.walk import Entry, file_digest, is_folder, is_system_file, is_tool_folder, read_text, walk
 from harnessd.workspace import Workspace
 
-_BACKUP_NAME = re.compile(r"(?<![a-z])(?:back[ -]?ups?|bak|sauvegardes?|snapshots?|cop(?:y|ie))(?![a-z])")
 _BACKUP_FILE = re.compile(r"(?:~|\.(?:bak|orig|old|backup)(?:\.\w+)?)$")
 _OF_TOOLS = frozenset(
     {
@@ -62,7 +62,7 @@ def _is_of_a_tool(name: str) -> bool:
 
 
 def _is_backup_name(name: str) -> bool:
-    return _BACKUP_NAME.search(fold(name)) is not None
+    return pattern("(?<![a-z])<folders.backups>(?![a-z])").search(fold(name)) is not None
 
 
 def countercheck(workspace: Workspace, tree: Tree, backups: Sequence[Path]) -> Countercheck:

@@ -4,20 +4,14 @@ import re
 from collections import defaultdict
 
 from harnessd.engines.builtin.guess.words import is_grammar_word
+from harnessd.languages import pattern, words
 from harnessd.note.secrets import MASK
 from harnessd.note.titles import fold, is_rules_title
 from harnessd.plan.schema import Request
 
 _WORD = re.compile(r"[^\W_]++")
 _LINK = re.compile(r"https?://\S++")
-_ALTERNATIVES = re.compile(r"[,/&+]|\b(?:and|et)\b", re.IGNORECASE)
 _PLAIN = re.compile(r"(?:(?!%%|<!--|```)[^\x00-\x1f]){1,120}")
-# These name a state or a catch-all, not a subject: "get it done" does not belong under "Done".
-_CATCH_ALLS = (
-    "done next later soon today week month waiting open old new other misc general note idea action task list archive"
-    " maybe someday urgent prochain tard semaine moi attente cour autre diver idee tache liste termine"
-)
-_NO_SUBJECT = frozenset(_CATCH_ALLS.split())
 
 
 class Headings:
@@ -27,7 +21,7 @@ class Headings:
         self._subjects: defaultdict[str, list[tuple[set[str], str]]] = defaultdict(list)
         for section, title in dict.fromkeys(placed):
             if title and _PLAIN.fullmatch(title) and MASK not in title and not is_rules_title(title):
-                subjects = map(_stems, _ALTERNATIVES.split(title))
+                subjects = map(_stems, pattern(r"(?i)[,/&+]|\b<headings.and>\b").split(title))
                 self._subjects[section] += [(subject, title) for subject in subjects if _is_subject(subject)]
 
     def of(self, section: str, text: str) -> str | None:
@@ -42,9 +36,10 @@ class Headings:
 
 
 def _is_subject(stems: set[str]) -> bool:
-    return any(len(stem) > 2 and not stem.isdigit() for stem in stems - _NO_SUBJECT)
+    # "Get it done" does not belong under "Done".
+    return any(len(stem) > 2 and not stem.isdigit() for stem in stems - words("headings.catch_alls"))
 
 
 def _stems(text: str) -> set[str]:
-    words = (word for word in _WORD.findall(fold(text)) if not (is_grammar_word(word) or is_grammar_word(f"{word}'")))
-    return {word[:-1] if len(word) > 3 and word[-1] in "sx" else word for word in words}
+    kept = (word for word in _WORD.findall(fold(text)) if not (is_grammar_word(word) or is_grammar_word(f"{word}'")))
+    return {word[:-1] if len(word) > 3 and word[-1] in "sx" else word for word in kept}

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import count
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 from harnessd.config.schema import Tier, bare_folder_name
 from harnessd.distill.session import EngineSession
 from harnessd.errors import HarnessError
+from harnessd.languages import meanings, words
 from harnessd.note.model import STATUSES
 from harnessd.note.secrets import mask
 from harnessd.note.titles import name_key
@@ -29,12 +29,6 @@ from harnessd.tree.naming import short_name
 from harnessd.tree.theme import Tree
 from harnessd.workspace import Workspace
 
-_GROUPS: dict[str, Status] = {
-    **dict.fromkeys(("project", "projet"), "active"),
-    **dict.fromkeys(("area", "domaine", "resource", "ressource"), "area"),
-    "archive": "archived",
-}
-_ATTACHMENTS = re.compile(r"attachments?|assets|images?|img|media|pieces-jointes|files-notes")
 _UNSORTED = "unsorted"
 # Half of what a note can hold.
 _MAX_CHARS_PER_NOTE = 4 << 20
@@ -114,7 +108,7 @@ class Proposer:
 
     def _home_by_folder(self, path: str) -> Candidate:
         own = self._own_folders(path)
-        if not own or _ATTACHMENTS.fullmatch(short_name(own[-1])):
+        if not own or short_name(own[-1]) in words("folders.attachments"):
             return self._candidate(self._base[-1] if self._base else _UNSORTED, "", "active")
         if own not in self._by_folder:
             # A number in front orders the folder, unless it is a year.
@@ -150,7 +144,8 @@ class Proposer:
 
 
 def _status_of_group(folder: str) -> Status | None:
-    return _GROUPS.get(short_name(bare_folder_name(folder)).removesuffix("s"))
+    name = short_name(bare_folder_name(folder)).removesuffix("s")
+    return cast(Status | None, meanings("folders.statuses").get(name))
 
 
 def _tighten(candidate: Candidate, tier: Tier) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from functools import cached_property
 
-from harnessd.note.titles import fold
+from harnessd.languages import fold, pattern
 from harnessd.plan.values import dates, idioms, numbers
 from harnessd.plan.values.literals import GAP, letters, squeezed, take_literals
 from harnessd.plan.values.value import Atom, Kind, Value, value
@@ -85,7 +85,7 @@ def _quantities(text: str) -> list[Value]:
         found.append(taken)
         return GAP
 
-    if re.search(r"\d|first|second|third|th of|premier|th\b", text):
-        for pattern, read in (*dates.READERS, *idioms.READERS):
-            text = pattern.sub(lambda match, read=read: take(match, read), text)  # type: ignore[misc]
+    if pattern(r"\d|<dates.days>").search(text):
+        for shape, read in (*dates.READERS, *idioms.READERS):
+            text = shape.sub(lambda match, read=read: take(match, read), text)  # type: ignore[misc]
     return [*found, *dates.named_days(text), *numbers.numbers(text)]

@@ -1,56 +1,19 @@
-"""Dates, weekdays and times of day, in English or French. Texts arrive folded."""
+"""Dates, weekdays and times of day. Texts arrive folded."""
 
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
+from harnessd.languages import expand, meanings, pattern, words
 from harnessd.plan.values.numbers import PHONE, bare, number, phone_number
 from harnessd.plan.values.value import Atom, Value, value
 
-_MONTHS = {
-    word: month
-    for month, words in enumerate(
-        (
-            "january janvier jan janv",
-            "february fevrier feb fev fevr",
-            "march mars mar",
-            "april avril apr avr",
-            "may mai",
-            "june juin jun",
-            "july juillet jul juil",
-            "august aout aug",
-            "september septembre sep sept",
-            "october octobre oct",
-            "november novembre nov",
-            "december decembre dec",
-        ),
-        1,
-    )
-    for word in words.split()
-}
-_DAYS = {
-    word: words.split()[0]
-    for words in (
-        "monday mondays lundi lundis mon lun",
-        "tuesday tuesdays mardi mardis tue tues mar",
-        "wednesday wednesdays mercredi mercredis wed weds mer",
-        "thursday thursdays jeudi jeudis thu thur thurs jeu",
-        "friday fridays vendredi vendredis fri ven",
-        "saturday saturdays samedi samedis sat sam",
-        "sunday sundays dimanche dimanches sun dim",
-        "tomorrow demain tmrw tmr tmw dem dmn",
-        "yesterday hier yday",
-    )
-    for word in words.split()
-}
-# Alone, these are more often another word.
-_DOUBTFUL = {"may", "march", "mars", "august", "sept", "janv", "fevr", "juil", "tues", "weds", "thur"}
-MONTH = "(?P<month>" + "|".join(sorted(_MONTHS, key=len, reverse=True)) + r")\b\.?"
-ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
-_SPELT_DAYS = {word: day for day, word in enumerate(ORDINALS, 1)} | {"premier": 1}
-_DAY = r"(?:(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?|" + "|".join(_SPELT_DAYS) + r")\b"
-_DAY_LIST = rf"(?P<days>{_DAY}(?: ?(?:[-–/&]|to|au|and|et|or|ou)(?: the| le)? ?{_DAY}){{0,3}})"
-_YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b(?![.,]\d| ?[€$£]))?"
+_MONTHS = {word: int(month) for word, month in meanings("dates.months").items()}
+SPELT_DAYS = {word: int(day) for word, day in meanings("dates.days").items()}
+MONTH = expand(r"(?P<month><dates.months>)\b\.?")
+_DAY = expand(r"(?:(?:3[01]|[12]\d|0?[1-9])<dates.day_endings>?|<dates.days>)\b")
+_DAY_LIST = expand(rf"(?P<days>{_DAY}(?: ?(?:[-–/&]|<dates.to>)(?: <dates.the>)? ?{_DAY}){{0,3}})")
+_YEAR = expand(r"(?:,? (?:<dates.of> )?(?P<year>(?:19|20)\d\d)\b(?![.,]\d| ?[€$£]))?")
 _MERIDIEM = r" ?(?P<half>[ap])\.?m\b\.?"
 
 Reader = Callable[[re.Match[str]], Value | None]
@@ -71,9 +34,9 @@ def _iso(found: re.Match[str]) -> Value | None:
 
 def _worded(found: re.Match[str]) -> Value:
     month, year = _MONTHS[found["month"]], found["year"] and int(found["year"])
-    days = [_SPELT_DAYS.get(word) or int(word) for word in re.findall(r"\d+|" + "|".join(_SPELT_DAYS), found["days"])]
+    days = [SPELT_DAYS.get(word) or int(word) for word in pattern(r"\d+|<dates.days>").findall(found["days"])]
     as_date = {atom for day in days for atom in day_atoms(year or None, month, day)}
-    if found["month"] == "may" and found[0][0] != "m" and not year:
+    if found["month"] in words("dates.also_verbs") and found.start("month") > found.start() and not year:
         # "2 may be enough"
         return value("date", found[0], as_date, {number(day) for day in days})
     return value("date", found[0], as_date)
@@ -125,11 +88,11 @@ READERS: tuple[tuple[re.Pattern[str], Reader], ...] = (
     (PHONE, phone_number),
     (re.compile(rf"(?<![\d.,:])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))?{_MERIDIEM}"), _time),
     (re.compile(r"(?<![\d.,:])(?P<hour>\d\d?):(?P<minute>\d\d)(?![\d:])"), _time),
-    (re.compile(r"(?<![\d.,:])(?P<hour>\d\d?) ?(?:h|heures?)(?: ?(?P<minute>\d\d)(?!\d)|\b)"), _time),
-    (re.compile(rf"(?<![\w.,]){_DAY_LIST} ?(?:of )?{MONTH}{_YEAR}"), _worded),
+    (pattern(r"(?<![\d.,:])(?P<hour>\d\d?) ?<times.hour>(?: ?(?P<minute>\d\d)(?!\d)|\b)"), _time),
+    (pattern(rf"(?<![\w.,]){_DAY_LIST} ?(?:<dates.of> )?{MONTH}{_YEAR}"), _worded),
     (
-        re.compile(
-            rf"\b(?!mars|mai|juin|avril|aout|janvier|fevrier|juillet|\w+bre){MONTH} (?:the )?{_DAY_LIST}"
+        pattern(
+            rf"\b(?!<dates.never_before_day>\b){MONTH} (?:<dates.the> )?{_DAY_LIST}"
             rf"(?![.,]\d| \d{{3}}\b| ?[%€$£]){_YEAR}"
         ),
         _worded,
@@ -144,15 +107,14 @@ def named_days(text: str) -> Iterator[Value]:
     """Months, weekdays and the like, standing alone."""
     for word in sorted(set(re.findall(r"[a-z]+", text))):
         atoms: list[set[Atom]] = [{("month", _MONTHS[word])}] if word in _MONTHS else []
-        if word in _DAYS:
-            atoms.append({("weekday", _DAYS[word])})
-        if word in ("noon", "midday", "midi", "midnight", "minuit"):
-            yield value("date", word, also={("time", 0 if word in ("midnight", "minuit") else 12, 0)})
+        if weekday := meanings("dates.weekdays").get(word):
+            atoms.append({("weekday", weekday)})
+        if hour := meanings("times.named").get(word):
+            yield value("date", word, also={("time", int(hour), 0)})
         elif atoms:
-            introduced = word in ("may", "march", "mars", "august") and re.search(
-                rf"\b(?:in|by|until|before|since|from|of|early|late|mid|next|last|en|de|fin|debut|avant|depuis)"
-                rf"[ -]{word}\b|\b{word} 20\d\d",
-                text,
-            )
-            sure = introduced or (len(word) > 3 and word not in _DOUBTFUL) or word == "mai"
+            introduced = word in words("dates.once_introduced") and pattern(
+                rf"\b<dates.introductions>[ -]{word}\b|\b{word} 20\d\d"
+            ).search(text)
+            is_long = len(word) > 3 or word in words("dates.short_but_sure")
+            sure = introduced or (is_long and word not in words("dates.doubtful"))
             yield value("date", word, *atoms) if sure else value("date", word, also=set().union(*atoms))

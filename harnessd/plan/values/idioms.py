@@ -4,67 +4,48 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
-from harnessd.plan.values.dates import MONTH, ORDINALS, Reader
+from harnessd.languages import meanings, pattern
+from harnessd.plan.values.dates import MONTH, SPELT_DAYS, Reader
 from harnessd.plan.values.numbers import SPELT, amount_of, number
 from harnessd.plan.values.value import Value, value
 
 _COUNT = rf"(?P<count>\d\d?|{SPELT})"
-_SHORTHAND = {
-    "b4": "before",
-    "2day": "today",
-    "2moro": "tomorrow",
-    "2mrw": "tomorrow",
-    "dem1": "demain",
-    "2m1": "demain",
-    "half a dozen": "6",
-    "demi-douzaine": "6",
-    "half an hour": "0h30",
-    "half-hour": "0h30",
-    "half hour": "0h30",
-    "demi-heure": "0h30",
-    "demi heure": "0h30",
-    "trois quarts d'heure": "0h45",
-    "quart d'heure": "0h15",
-    "quarter of an hour": "0h15",
-    "an hour and a half": "1h30",
-    "thanks a million": "thanks",
-    "mille mercis": "merci",
-    "merci mille fois": "merci",
-    "the two of us": "both",
-    "tous les deux": "both",
-    "toutes les deux": "both",
-    "thirtieth": "30th",
-}
-_PERIOD = r"(?! (?:jours|semaines|mois|ans|heures))"
-_ORDINAL = "(" + "|".join(ORDINALS[:9]) + ")"
 
 
 def _count(found: re.Match[str]) -> int:
     return int(found["count"]) if found["count"].isdigit() else amount_of(found["count"])
 
 
-def _minutes(found: re.Match[str]) -> int:
-    return 30 if found["part"] in ("half", "demie", "demi") else 15
+def _clock(found: re.Match[str]) -> str:
+    hours, minutes = divmod(int(meanings("times.before_hour")[found["part"]]), 60)
+    return f"{_count(found) + hours or 12}:{minutes}"
+
+
+def _day(found: re.Match[str]) -> str:
+    tens, units = _count(found), SPELT_DAYS[found["day"]]
+    return f"{tens + units}th" if tens in (20, 30) and units < 10 else found[0]
 
 
 _REWRITES: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
-    ("(?P<words>" + "|".join(_SHORTHAND) + rf")\b{_PERIOD}", lambda found: _SHORTHAND[found["words"]]),
-    (rf"(?P<part>half|quarter) past {_COUNT}", lambda found: f"{_count(found)}:{_minutes(found)}"),
-    (rf"quarter to {_COUNT}", lambda found: f"{_count(found) - 1 or 12}:45"),
-    (rf"{_COUNT} ?(?:heures?|h) et (?P<part>demie?|quart)", lambda found: f"{_count(found)}h{_minutes(found)}"),
-    (rf"{_COUNT}( [a-z]{{1,12}})? (?:and a half|et demie?)", lambda found: f"{_count(found)}.5{found[2] or ''}"),
-    (rf"(?P<count>twenty|thirty)[ -]{_ORDINAL}", lambda found: f"{_count(found) + ORDINALS.index(found[2]) + 1}th"),
-    (rf"(?<=le )(?P<count>{SPELT})(?= {MONTH})", lambda found: str(_count(found))),
+    (r"<numbers.idioms>\b(?! <dates.periods>)", lambda found: meanings("numbers.idioms")[found[0]]),
+    (rf"(?P<part><times.before_hour>) {_COUNT}", _clock),
+    (
+        rf"{_COUNT} ?<times.hour> (?P<part><times.after_hour>)",
+        lambda found: f"{_count(found)}h{meanings('times.after_hour')[found['part']]}",
+    ),
+    (rf"{_COUNT}( [a-z]{{1,12}})? <numbers.and_a_half>", lambda found: f"{_count(found)}.5{found[2] or ''}"),
+    (r"(?P<count><numbers.words>)[ -](?P<day><dates.days>)", _day),
+    (rf"(<dates.before_number> ){_COUNT}(?= (?:<dates.of> )?{MONTH})", lambda found: f"{found[1]}{_count(found)}"),
     (r"(?<![.,])(?P<pence>\d\d?)p", lambda found: f"£0.{found['pence']:0>2}"),
     (r"(?<![.,])(\d{1,3})k(\d{1,3})", lambda found: f"{found[1]}.{found[2]}k"),
 )
-_PATTERNS = [(re.compile(rf"\b{pattern}\b"), rewrite) for pattern, rewrite in _REWRITES]
+_PATTERNS = [(pattern(rf"\b{phrase}\b"), rewrite) for phrase, rewrite in _REWRITES]
 _ENUMERATOR = re.compile(r"(?<!\S)\(?(\d\d?)\)(?= )")
 
 
 def in_figures(text: str) -> str:
-    for pattern, rewrite in _PATTERNS:
-        text = pattern.sub(rewrite, text)
+    for phrase, rewrite in _PATTERNS:
+        text = phrase.sub(rewrite, text)
     return text
 
 
@@ -93,6 +74,6 @@ def _decade(found: re.Match[str]) -> Value:
 
 READERS: tuple[tuple[re.Pattern[str], Reader], ...] = (
     (re.compile(r"(?<![\d.,])(?<!\d )(\d{1,3})(?: ?€ ?| euros? |m)(\d\d)(?![\d%€]|[.,]\d| \d{3})"), _around_a_unit),
-    (re.compile(r"(?<![\w.,])(?<!\d )(\d\d?)(?:( ?km)|k(?= (?:run|race|walk)))\b"), _distance),
+    (pattern(r"(?<![\w.,])(?<!\d )(\d\d?)(?:( ?km)|k(?= <numbers.races>))\b"), _distance),
     (re.compile(r"(?<![\w.,])(19|20)?(\d0)s\b"), _decade),
 )

@@ -1,103 +1,40 @@
-"""Numbers and currencies, in figures or in English or French words. Texts arrive folded."""
+"""Numbers and currencies, in figures or in words. Texts arrive folded."""
 
 import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import pairwise
 
+from harnessd.languages import any_of, expand, meanings, words
 from harnessd.plan.values.value import Atom, Value, value
 
-_UNITS = {
-    word: number
-    for words in (
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-        " seventeen eighteen nineteen",
-        "zero un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize",
-    )
-    for number, word in enumerate(words.split())
-} | {"une": 1}
-_TENS = {
-    word: 10 * number
-    for words in (
-        "twenty thirty forty fifty sixty seventy eighty ninety",
-        "vingt trente quarante cinquante soixante septante huitante nonante",
-    )
-    for number, word in enumerate(words.split(), 2)
-} | {"vingts": 20}
-_SCALES = {
-    word: scale
-    for scale, words in (
-        (12, "dozen douzaine douzaines"),
-        (100, "hundred cent cents"),
-        (1000, "thousand mille k grand"),
-        (10**6, "million millions m mn mio"),
-        (10**9, "billion billions milliard milliards bn md mds"),
-    )
-    for word in words.split()
-}
-# These have an everyday meaning too: a metre, new, to seize.
-_DOUBTFUL = {"m", "mn", "md", "grand", "cent", "cents", "one", "un", "une", "neuf", "seize", "zero", "sept"}
-_LOOSE = {
-    word: Decimal(number)
-    for number, words in (
-        ("1", "a an once single first premier premiere per each every par chaque"),
-        ("2", "both twice couple pair paire double second seconde deuxieme fortnight"),
-        ("3", "third thrice triple troisieme"),
-        ("4", "fourth quatrieme"),
-        ("5", "fifth cinquieme"),
-        ("6", "sixth sixieme"),
-        ("7", "seventh septieme"),
-        ("8", "eighth huitieme"),
-        ("9", "ninth neuvieme"),
-        ("10", "tenth dixieme dizaine"),
-        ("11", "eleventh onzieme"),
-        ("12", "twelfth douzieme"),
-        ("13", "thirteenth treizieme"),
-        ("14", "fourteenth quatorzieme"),
-        ("15", "fifteenth quinzieme quinzaine"),
-        ("16", "sixteenth seizieme"),
-        ("17", "seventeenth"),
-        ("18", "eighteenth"),
-        ("19", "nineteenth"),
-        ("20", "twentieth vingtieme vingtaine"),
-        ("30", "trentaine"),
-        ("100", "centaine"),
-        ("0", "no none aucun aucune free gratuit"),
-        ("0.5", "half demi demie moitie"),
-        ("0.25", "quarter quart"),
-    )
-    for word in words.split()
-}
-_CURRENCIES = {
-    "EUR": (r"€|eur|euros?", r"balles?|(?<=\d)e"),
-    "USD": (r"\$|usd|dollars?|bucks", r"cad|aud"),
-    "GBP": (r"£|gbp|quid|sterling", r"pounds?|livres?"),
-    "CHF": (r"chf", r"francs?"),
-    "JPY": (r"¥|jpy|yens?", r"yuans?"),
-    "INR": (r"₹|inr|rupees?|roupies?", r"rs"),
-    "BTC": (r"₿|btc", r"bitcoins?"),
-}
+_AMOUNTS = {word: int(amount) for word, amount in meanings("numbers.words").items()}
+_SCALES = {word: int(scale) for word, scale in meanings("numbers.scales").items()}
+_LOOSE = {word: Decimal(amount) for word, amount in meanings("numbers.loose").items()}
+_DOUBTFUL = words("numbers.doubtful")
 _CURRENCY = re.compile(
-    "|".join(
-        rf"(?P<{code}{suffix}>(?:(?<![a-z])|(?<=\d[km])|(?![a-z]))(?:{pattern})(?:(?![a-z])|(?<![a-z])))"
-        for code, patterns in _CURRENCIES.items()
-        for suffix, pattern in zip(("", "_maybe"), patterns, strict=True)
+    r"(?:(?<![a-z])|(?<=\d[km])|(?![a-z]))(?:"
+    + "|".join(
+        expand(f"(?P<{code}_{certainty}><currencies.{certainty}.{code}>)")
+        for certainty in ("sure", "doubtful")
+        for code in sorted(set(meanings(f"currencies.{certainty}").values()))
     )
+    + r")(?:(?![a-z])|(?<![a-z]))"
 )
-_WEIGHT_OR_MONEY = re.compile(r"(?<=[\dk]) ?(?:(?P<pounds>pounds?)|lbs?)\b")
+_WEIGHT_OR_MONEY = re.compile(expand(r"(?<=[\dk]) ?(?:(?P<pounds><currencies.weight_or_money>)|<currencies.weight>)\b"))
 PHONE = re.compile(r"(?<![\d,.])(?:\+\d{1,3}[ .-]?|0)\d(?:[ .-]?\d){7,11}(?!\d)")
-_SCALE_WORDS = "|".join(sorted(_SCALES, key=len, reverse=True))
 _FIGURES = re.compile(
     r"(?P<digits>\d{1,3}(?>[ ']\d{3})++(?!\d)(?:[.,]\d++)?|\d++(?>[.,]\d++)*+|(?<![\w.])\.\d++)"
-    rf"(?: ?(?P<scale>{_SCALE_WORDS})(?:(?![a-z\d])|(?=eur)))?"
+    rf"(?: ?(?P<scale>{expand('<numbers.scales>')})(?:(?![a-z\d])|(?=eur)))?"
 )
-_RANGE = re.compile(r" ?(?:[-–]|to|a|or|ou|and|et) ?[$€£]?")
-_NUMBER_WORD = "|".join(
-    sorted({*_UNITS, *_TENS, *(w for w in _SCALES if len(w) > 3)} - {"grand"}, key=len, reverse=True)
+_RANGE = re.compile(expand(r" ?(?:[-–]|<numbers.to>) ?[$€£]?"))
+_NUMBER_WORD = any_of(
+    words("numbers.words") | words("numbers.scales") - words("numbers.abbreviations") - words("numbers.after_a_number")
 )
-_BELOW_100 = "|".join(sorted({*_UNITS, *_TENS}, key=len, reverse=True))
-SPELT = rf"(?:{_BELOW_100})(?:[ -](?:et[ -])?(?:{_BELOW_100})){{0,3}}"
-_WORDS = re.compile(rf"\b(?:{_NUMBER_WORD})\b(?:[ -](?:(?:and|et)[ -])?(?:{_NUMBER_WORD}|grand)\b){{0,12}}")
+SPELT = expand(r"<numbers.words>(?:[ -](?:<numbers.after_tens>[ -])?<numbers.words>){0,3}")
+_WORDS = re.compile(
+    expand(rf"\b{_NUMBER_WORD}\b(?:[ -](?:<numbers.and>[ -])?(?:{_NUMBER_WORD}|<numbers.after_a_number>)\b){{0,12}}")
+)
 _MAX_DIGITS = 40
 
 
@@ -118,9 +55,9 @@ def phone_number(found: re.Match[str]) -> Value:
 
 def currencies(text: str) -> Iterator[Value]:
     for found in _CURRENCY.finditer(text):
-        code, _, doubt = (found.lastgroup or "").partition("_")
+        code, _, certainty = (found.lastgroup or "").partition("_")
         atoms: set[Atom] = {("currency", code)}
-        yield value("currency", found[0], also=atoms) if doubt else value("currency", found[0], atoms)
+        yield value("currency", found[0], atoms) if certainty == "sure" else value("currency", found[0], also=atoms)
     for found in _WEIGHT_OR_MONEY.finditer(text):
         weight: set[Atom] = {("unit", "lb")}
         yield (
@@ -138,7 +75,7 @@ def numbers(text: str) -> Iterator[Value]:
         in_range = following is not None and _RANGE.fullmatch(text, found.end(), following.start())
         yield _from_figures(found, following["scale"] if following and in_range else None)
     for found in _WORDS.finditer(_FIGURES.sub(" ", text)):
-        yield from (_spelt(words, amount) for words, amount in _amounts_in_words(found[0]))
+        yield from (_spelt(said, amount) for said, amount in _amounts_in_words(found[0]))
     for word in _LOOSE.keys() & set(re.findall(r"[a-z]+", text)):
         amount = _LOOSE[word]
         # A share may be given as a percentage.
@@ -184,15 +121,15 @@ def _amounts(digits: str) -> list[Decimal]:
 
 def _amounts_in_words(phrase: str) -> Iterator[tuple[list[str], int]]:
     """Adds words up while they make one number: "two hundred and five", but not "two and three"."""
-    words: list[str] = []
+    said: list[str] = []
     total = current = 0
     room = 10**12
     for word in [*re.split(r"[ -]", phrase), ""]:
-        amount = _UNITS.get(word, _TENS.get(word))
-        if word in ("and", "et"):
+        amount = _AMOUNTS.get(word)
+        if word in words("numbers.and"):
             continue
-        if amount == 20 and words[-1:] == ["quatre"]:
-            current, room = current + 76, 20
+        if amount == 20 and said and said[-1] in words("numbers.times_twenty"):
+            current, room = current + 19 * _AMOUNTS[said[-1]], 20
         elif word in _SCALES:
             if _SCALES[word] <= 100:
                 current = (current or 1) * _SCALES[word]
@@ -200,19 +137,27 @@ def _amounts_in_words(phrase: str) -> Iterator[tuple[list[str], int]]:
                 total, current = total + (current or 1) * _SCALES[word], 0
             room = _SCALES[word]
         else:
-            if words and (amount is None or amount >= room):
-                yield words, total + current
-                words, total, current = [], 0, 0
+            if said and (amount is None or amount >= room):
+                yield said, total + current
+                said, total, current = [], 0, 0
             current += amount or 0
-            room = 20 if word == "soixante" else 10 if word in _TENS or word == "dix" else 0
-        words.append(word)
+            room = _room_after(word, amount or 0)
+        said.append(word)
 
 
-def _spelt(words: list[str], amount: int) -> Value:
-    spelling, atoms = " ".join(words), {number(amount), bare(amount)}
-    if len(words) == 1 and (words[0] in _DOUBTFUL or words[0].endswith("s") and words[0] in _SCALES):  # noqa: RUF021
+def _room_after(word: str, amount: int) -> int:
+    """A smaller number than this may follow the word and add to it."""
+    if word in words("numbers.before_teens"):
+        return 20
+    is_round = (amount >= 20 and amount % 10 == 0) or word in words("numbers.before_units")
+    return 100 if amount >= 100 else 10 if is_round else 0
+
+
+def _spelt(said: list[str], amount: int) -> Value:
+    spelling, atoms = " ".join(said), {number(amount), bare(amount)}
+    if spelling in _DOUBTFUL or (spelling.endswith("s") and spelling in _SCALES):
         return value("number", spelling, also=atoms)
     readings = [{number(amount)}]
-    if words[-1] in ("cent", "cents") and amount % 100 == 0:
+    if said[-1] in words("numbers.also_coins") and amount % 100 == 0:
         readings.append({number(amount // 100)})
     return value("number", spelling, *readings, also=atoms)
