@@ -80,7 +80,7 @@ def carry_out(before: Note, proposed: Plan) -> None:
     titles.subtract((title.level, title.text) for title in before.titles)
     assert min(titles.values()) >= 0
     assert titles.total() <= 2 * len(plan.entries)
-    replaced = {batch.items[item] for item in plan.replaced()}
+    replaced = {batch.items[item] for item in plan.changed()}
     standing = {(item.text, item.section) for item in after.items}
     assert {(item.text, item.section) for item in before.items if item not in replaced} <= standing
     lines = Counter(after.text.split("\n"))

@@ -6,10 +6,11 @@ import click
 from msgspec.structs import replace
 
 from harnessd.cli.output import say
+from harnessd.note.tasks import ticked
 from harnessd.plan.batch import Batch
+from harnessd.plan.edits import rendered_entry
 from harnessd.plan.gates import linked_entries
-from harnessd.plan.render import render_entry
-from harnessd.plan.schema import Plan, Stay
+from harnessd.plan.schema import Entry, Plan, Stay
 
 
 def review_plan(batch: Batch, plan: Plan) -> Plan:
@@ -29,14 +30,16 @@ def review_plan(batch: Batch, plan: Plan) -> Plan:
 def _changes(batch: Batch, plan: Plan) -> Iterator[tuple[Sequence[str], list[str], list[str]]]:
     """Each with its blocks, the items it removes, and what takes their place."""
     with_their_item = set()
-    for blocks, entries in linked_entries(plan.entries):
+    ticks = (
+        Entry("actions", ticked(batch.items[done.item].text), (done.block,), replaces=(done.item,))
+        for done in plan.done
+    )
+    for blocks, entries in linked_entries((*plan.entries, *ticks)):
         replaced = Plan(tuple(entries)).replaced()
         # A block that is covered by an item on its way out is covered only if that change is made.
         covered = [cover.block for cover in plan.covered if cover.item in replaced]
         with_their_item.update(covered)
-        places = (" › ".join(filter(None, (entry.section.title(), entry.heading))) for entry in entries)
-        texts = (render_entry(entry.section, entry.text) for entry in entries)
-        added = [f"{place}: {text}" for place, text in zip(places, texts, strict=True)]
+        added = [f"{_place(entry, batch)}: {rendered_entry(entry)}" for entry in entries]
         yield [*blocks, *covered], [batch.items[item].text for item in replaced], added
     for transfer in plan.transfers:
         yield [transfer.block], [], [f"(sent to {transfer.theme})"]
@@ -45,3 +48,9 @@ def _changes(batch: Batch, plan: Plan) -> Iterator[tuple[Sequence[str], list[str
             yield [cover.block], [], [f"(trashed, as the note already says: {batch.items[cover.item].text})"]
     for block in plan.noise:
         yield [block], [], ["(trashed as noise)"]
+
+
+def _place(entry: Entry, batch: Batch) -> str:
+    if entry.append_to:
+        return f"Under “{batch.items[entry.append_to].text.splitlines()[0]}”"
+    return " › ".join(filter(None, (entry.section.title(), entry.heading)))

@@ -15,7 +15,6 @@ from harnessd.distill.transfers import Transfers, prepare_transfers
 from harnessd.note.model import Block, Note, Passage
 from harnessd.note.splice import remove_blocks
 from harnessd.plan.edits import splices_for
-from harnessd.plan.render import WARNING
 from harnessd.plan.schema import Plan
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
@@ -128,13 +127,8 @@ class Filing:
 
     def _count(self, plan: Plan, transfers: Transfers, before: Note, after: Note) -> None:
         outcome = self._outcome
-        outcome.entries.update(entry.section for entry in plan.entries)
+        outcome.count(plan)
         outcome.transfers.update(transfers.leaving.values())
-        outcome.blocks_filed += len(plan.filed())
-        outcome.replaced += len(plan.replaced())
-        outcome.covered += len(plan.covered)
-        outcome.noise += len(plan.noise)
-        outcome.decisions += sum(WARNING in entry.text for entry in plan.entries)
         known = {block.hash for block in before.blocks}
         self.merged += [block for block in after.blocks if block.hash not in known]
 
@@ -150,7 +144,7 @@ def _removals(proposal: Proposal | None) -> dict[Passage, str]:
     if proposal is None:
         return {}
     batch, plan = proposal.batch, proposal.plan
-    removed: dict[Passage, str] = {batch.items[item]: "replaced" for item in plan.replaced()}
+    removed: dict[Passage, str] = {batch.items[item]: "replaced" for item in plan.changed()}
     removed |= {batch.blocks[block]: "filed" for block in (*plan.filed(), *(cover.block for cover in plan.covered))}
     return removed | {batch.blocks[block]: "noise" for block in plan.noise}
 

@@ -10,6 +10,7 @@ from harnessd.commit.changeset import Diff
 from harnessd.engines.contract import EngineError
 from harnessd.errors import RootMissingError, StateError, cause_of
 from harnessd.note.model import SECTIONS
+from harnessd.plan.schema import Plan
 from harnessd.reports.note_status import NoteStatus
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Theme
@@ -28,6 +29,8 @@ class Outcome:
     transfers: Counter[str] = field(default_factory=Counter)
     blocks_filed: int = 0
     replaced: int = 0
+    ticked: int = 0
+    appended: int = 0
     covered: int = 0
     noise: int = 0
     retired: int = 0
@@ -44,6 +47,16 @@ class Outcome:
     remarks: list[str] = field(default_factory=list)
     diffs: list[Diff] = field(default_factory=list)
 
+    def count(self, plan: Plan) -> None:
+        self.entries.update(entry.section for entry in plan.entries if not entry.append_to)
+        self.appended += sum(bool(entry.append_to) for entry in plan.entries)
+        self.blocks_filed += len(plan.filed())
+        self.replaced += len(plan.replaced())
+        self.ticked += len(plan.ticked())
+        self.covered += len(plan.covered)
+        self.noise += len(plan.noise)
+        self.decisions += sum(entry.is_open for entry in plan.entries)
+
     def add_diff(self, diff: Diff) -> None:
         """One that carries on from an earlier batch's is shown with it."""
         for index, earlier in enumerate(self.diffs):
@@ -57,6 +70,8 @@ class Outcome:
         filed = ", ".join(f"{self.entries[name]} to {name.title()}" for name in SECTIONS if self.entries[name])
         parts = [
             filed,
+            self.appended and f"{counted(self.appended, 'detail')} added",
+            self.ticked and f"{counted(self.ticked, 'task')} ticked",
             self.replaced and f"{counted(self.replaced, 'item')} replaced",
             self.moved and f"{counted(self.moved, 'item')} regrouped",
             self.retired and f"{counted(self.retired, 'item')} retired",
@@ -78,6 +93,8 @@ class Outcome:
             "filed": {section: self.entries[section] for section in SECTIONS},
             "transfers": dict(self.transfers),
             "replaced": self.replaced,
+            "ticked": self.ticked,
+            "appended": self.appended,
             "covered": self.covered,
             "noise": self.noise,
             "decisions": self.decisions,

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
-from harnessd.note.markdown import HEADING, LIST_MARKER
+from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures
 from harnessd.note.model import SECTIONS, Item, Note, Part
 from harnessd.note.splice import Splice
+from harnessd.note.tasks import ticked
 from harnessd.note.titles import heading_key, title_for
 from harnessd.plan.batch import Batch
 from harnessd.plan.render import is_list, render_entry
-from harnessd.plan.schema import Plan
+from harnessd.plan.schema import Entry, Plan
 
 # Entries by heading, None being the part before the first one.
 _ByHeading = dict[str | None, list[str]]
@@ -28,30 +29,75 @@ class Placement(NamedTuple):
     heading: str | None
     # The item whose place it takes, if any.
     instead_of: Item | None
+    # Or the one that it follows.
+    after: Item | None = None
 
 
 def splices_for(plan: Plan, batch: Batch) -> list[Splice]:
     """The edits above Incoming."""
     placements = []
+    children: defaultdict[str | None, list[str]] = defaultdict(list)
     for entry in plan.entries:
-        first = batch.items[entry.replaces[0]] if entry.replaces else None
-        place = first if first and first.section == entry.section else None
-        placements.append(Placement(render_entry(entry.section, entry.text), entry.section, entry.heading, place))
-    return rearranged(batch.note, [batch.items[item] for item in plan.replaced()], placements)
+        rendered, parent = rendered_entry(entry), batch.items.get(entry.append_to or "")
+        if parent and parent.is_list_entry:
+            children[entry.append_to].append(rendered)
+        else:
+            # A paragraph or a table has no children, so its details follow it.
+            placements.append(Placement(rendered, entry.section, entry.heading, _place_of(entry, batch), parent))
+    splices = rearranged(batch.note, [batch.items[name] for name in plan.replaced()], placements)
+    for name in plan.amended():
+        item = batch.items[name]
+        source = ticked(item.source) if name in plan.ticked() else item.source
+        splices.append(Splice(item.start, item.end, source + _as_children(item, children[name], batch.note)))
+    return splices
+
+
+def rendered_entry(entry: Entry) -> str:
+    """A detail is no task of its own, unless it comes with a checkbox."""
+    return render_entry("context" if entry.append_to else entry.section, entry.text)
+
+
+def _place_of(entry: Entry, batch: Batch) -> Item | None:
+    """The first item that it replaces in its own section."""
+    return next((item for name in entry.replaces if (item := batch.items[name]).section == entry.section), None)
+
+
+def _as_children(item: Item, details: Iterable[str], note: Note) -> str:
+    lines = (line for detail in details for line in indent(detail, _child_indent(item, note)).split("\n"))
+    return "".join(line + note.newline for line in lines)
+
+
+def _child_indent(item: Item, note: Note) -> str:
+    """That of its children; or else a tab, if the note nests its lists with tabs."""
+    first, *rest = item.text.split("\n")
+    enclosures = Enclosures()
+    enclosures.feed(first)
+    for line in rest:
+        if not enclosures.is_open and is_list(line.lstrip()) and line[0].isspace():
+            return line[: len(line) - len(line.lstrip())]
+        enclosures.feed(line)
+    marker = LIST_MARKER.match(first, len(first) - len(first.lstrip()))
+    width = len(first[: marker.end()].expandtabs(4)) if marker else 2
+    return "\t" if width <= 4 and "\n\t- " in note.text else " " * width
 
 
 def rearranged(note: Note, leaving: Iterable[Item], placements: Iterable[Placement]) -> list[Splice]:
     successors: dict[Item, list[str]] = {item: [] for item in leaving}
     added: defaultdict[str, _ByHeading] = defaultdict(dict)
     spellings: dict[str, str] = {}
-    for rendered, section, heading, instead_of in placements:
+    followers: list[tuple[int, str]] = []
+    for rendered, section, heading, instead_of, after in placements:
         if instead_of:
             successors[instead_of].append(_indented_like(instead_of, rendered))
+        elif after:
+            followers.append((after.end, _indented_like(after, rendered)))
         else:
             heading = heading and spellings.setdefault(heading_key(heading), heading)
             added[section].setdefault(heading, []).append(rendered)
 
     layout = _Layout(note, successors)
+    for offset, rendered in followers:
+        layout.insert(offset, [rendered])
     for section in SECTIONS:
         if added[section]:
             layout.add(section, added[section])
@@ -72,19 +118,19 @@ class _Layout:
         if not parts:
             written = [title.text for title in self._note.titles if title.role]
             pieces = [f"## {title_for(section, written)}", *entries.get(None, [])]
-            self._insert(self._place_of_new_section(section), pieces + _under_headings(entries))
+            self.insert(self._place_of_new_section(section), pieces + _under_headings(entries))
             return
         known = {heading_key(part.heading or ""): part for part in reversed(parts) if not part.is_rule}
         fresh: _ByHeading = {}
         for heading, texts in entries.items():
             if part := known.get(heading_key(heading or "")):
-                self._insert(part.tail, texts)
+                self.insert(part.tail, texts)
             else:
                 fresh[heading] = texts
         if fresh:
-            self._insert(_before_rules(parts).end, _under_headings(fresh))
+            self.insert(_before_rules(parts).end, _under_headings(fresh))
 
-    def _insert(self, offset: int, pieces: list[str]) -> None:
+    def insert(self, offset: int, pieces: list[str]) -> None:
         self._pieces.setdefault((offset, offset), []).extend(pieces)
 
     def _place_of_new_section(self, section: str) -> int:

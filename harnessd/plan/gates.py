@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Literal, NamedTuple
 
 from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, Block, Item
-from harnessd.note.tasks import has_open_task
+from harnessd.note.tasks import has_open_task, task_of
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.batch import Batch
 from harnessd.plan.language import is_translation
@@ -23,6 +23,7 @@ TargetCheck = Callable[[str, Block], bool]
 
 MAX_REPLACED_PER_BLOCK = 3
 _MAX_HEADING_CHARS = 120
+_RECURS = "🔁"
 INVENTED: tuple[Kind, ...] = ("number", "date", "currency", "URL", "link", "wikilink", "embed", "code", "reference")
 _KEPT_FROM_ANY: tuple[Kind, ...] = ("embed", "wikilink")
 KEPT_FROM_SHORT: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "number", "date", "URL", "link", "tag", "code")
@@ -44,7 +45,15 @@ class Problem(NamedTuple):
 
 def check_plan(plan: Plan, batch: Batch, target_takes: TargetCheck) -> list[Problem]:
     gates = _Gates(plan, batch, target_takes)
-    checks = (gates.accounting, gates.structure, gates.invention, gates.loss, gates.noise, gates.reach)
+    checks = (
+        gates.accounting,
+        gates.structure,
+        gates.amendments,
+        gates.invention,
+        gates.loss,
+        gates.noise,
+        gates.reach,
+    )
     return [problem for check in checks for problem in check()]
 
 
@@ -71,7 +80,15 @@ def why_fixed(item: Item, *, holds_secret: bool, with_children: bool = False) ->
         "has a ^block-id that links may point to": _BLOCK_ID.search(item.text),
         "holds a secret": holds_secret,
     }
+    return _first(faults)
+
+
+def _first(faults: Mapping[str, object]) -> str | None:
     return next((fault for fault, found in faults.items() if found), None)
+
+
+def _named_items(entry: Entry) -> list[str]:
+    return [*entry.replaces, *entry.cites, *filter(None, [entry.append_to])]
 
 
 def listed(values: Iterable[Value]) -> str:
@@ -88,6 +105,7 @@ class _Gates:
         # As the engine saw them, with secrets masked.
         self._item_text = {item.id: item.text for item in batch.request.items}
         self._headings = {heading_key(part.heading) for part in batch.note.parts if part.heading}
+        self._replaced = set(plan.replaced())
         self._entries = [(f"entry {number}", entry) for number, entry in enumerate(plan.entries, 1)]
 
     def _blocks(self, entry: Entry) -> list[str]:
@@ -111,12 +129,12 @@ class _Gates:
                 yield Problem("Accounting", (), f"{label} names no block")
             if entry.section not in SECTIONS:
                 yield Problem("Accounting", entry.blocks, f"{label} has an unknown section, '{entry.section[:40]}'")
-            for item in (*entry.replaces, *entry.cites):
+            for item in _named_items(entry):
                 if item not in batch.items:
                     yield Problem("Accounting", entry.blocks, f"{label} names an unknown item, '{item[:40]}'")
-        for covered in plan.covered:
-            if covered.item not in batch.items:
-                yield Problem("Accounting", (covered.block,), f"there is no item '{covered.item[:40]}'")
+        for block, item in plan.told():
+            if item not in batch.items:
+                yield Problem("Accounting", (block,), f"there is no item '{item[:40]}'")
         for transfer in plan.transfers:
             if batch.target_named(transfer.theme) is None:
                 message = f"block {transfer.block} cannot go to '{transfer.theme[:40]}', which is not among `themes`"
@@ -133,11 +151,43 @@ class _Gates:
                 faults.append(fault and f"replaces {name}, which {fault}")
             yield from (Problem("Structure", entry.blocks, f"{label} {fault}") for fault in faults if fault)
 
+    def amendments(self) -> Iterator[Problem]:
+        batch = self._batch
+        for done in self._plan.done:
+            if (item := batch.items.get(done.item)) is None:
+                continue
+            task = task_of(item.text)
+            if fault := self._why_not_amended(done.item) or (None if task and task.is_open else "is no open task"):
+                yield Problem("Structure", (done.block,), f"block {done.block} ticks {done.item}, which {fault}")
+            elif _RECURS in item.text.partition("\n")[0]:
+                # Only the Tasks plugin writes the next occurrence.
+                yield Problem("Loss", (done.block,), f"a tick would stop {done.item} recurring; file the news instead")
+        for label, entry in self._entries:
+            if (name := entry.append_to) is None or (item := batch.items.get(name)) is None:
+                continue
+            faults = {
+                "is in another section": entry.section not in ("context", item.section),
+                "has another tool's comment under it": batch.note.text.startswith("<!--", item.end),
+            }
+            if entry.replaces:
+                yield Problem("Structure", entry.blocks, f"{label} has both `append_to` and `replaces`")
+            elif fault := self._why_not_amended(name) or _first(faults):
+                yield Problem("Structure", entry.blocks, f"{label} goes under {name}, which {fault}")
+
+    def _why_not_amended(self, name: str) -> str | None:
+        faults = {
+            "is under Rules for agents": self._batch.items[name].is_rule,
+            # Its earlier form would go to the trash.
+            "holds a secret": name in self._batch.secret_items,
+            "is also replaced": name in self._replaced,
+        }
+        return _first(faults)
+
     def invention(self) -> Iterator[Problem]:
         for label, entry in self._entries:
             blocks = self._blocks(entry)
             sources = [self._values(self._batch.blocks[block].text) for block in blocks]
-            sources += [self._values(self._item_text[item]) for item in self._items((*entry.replaces, *entry.cites))]
+            sources += [self._values(self._item_text[item]) for item in self._items(_named_items(entry))]
             values = self._values(entry.text).of(INVENTED)
             if entry.heading and heading_key(entry.heading) not in self._headings:
                 values += self._values(entry.heading).of(INVENTED)
@@ -151,14 +201,14 @@ class _Gates:
         successors: defaultdict[str, list[Entry]] = defaultdict(list)
         for entry in self._plan.entries:
             for block in self._blocks(entry):
-                results[block] += filter(None, (entry.text, entry.heading))
+                results[block] += filter(None, (entry.text, entry.heading, self._item_text.get(entry.append_to or "")))
             for item in self._items(entry.replaces):
                 successors[item].append(entry)
-        for covered in self._plan.covered:
-            if covered.block in self._batch.blocks and covered.item in self._batch.items:
+        for block, item in self._plan.told():
+            if block in self._batch.blocks and item in self._batch.items:
                 # An item on its way out covers nothing: what replaces it must.
-                standing = [entry.text for entry in successors.get(covered.item, ())]
-                results[covered.block] += standing or [self._item_text[covered.item]]
+                standing = [entry.text for entry in successors.get(item, ())]
+                results[block] += standing or [self._item_text[item]]
         for name, texts in results.items():
             yield from self._block_loss(name, [self._values(text) for text in texts])
         for item, entries in successors.items():
@@ -186,7 +236,7 @@ class _Gates:
                 "a link": block.is_short and values.of(("URL", "link")),
                 "a sum of money": block.is_short and values.has_money(),
             }
-            if fault := next((fault for fault, found in faults.items() if found), None):
+            if fault := _first(faults):
                 yield Problem("Noise", (name,), f"block {name} holds {fault}, so it is not noise")
 
     def reach(self) -> Iterator[Problem]:

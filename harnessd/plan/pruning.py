@@ -16,9 +16,9 @@ from harnessd.note.titles import heading_key
 from harnessd.plan.edits import Placement, rearranged
 from harnessd.plan.gates import INVENTED, KEPT_FROM_SHORT, heading_fault, listed, text_fault, why_fixed
 from harnessd.plan.language import is_translation
-from harnessd.plan.render import WARNING, render_entry
+from harnessd.plan.render import render_entry
 from harnessd.plan.request import in_batches, masked_rules, numbered_items, room_for_problems, shown_item, size_of
-from harnessd.plan.schema import PROTOCOL, RequestItem
+from harnessd.plan.schema import PROTOCOL, WARNING, RequestItem
 from harnessd.plan.values.compare import Values, missing
 from harnessd.plan.verification import Check
 

@@ -7,8 +7,8 @@ from harnessd.note.addresses import read_address
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
+from harnessd.plan.schema import WARNING
 
-WARNING = "⚠"
 SUGGESTION = "suggestion, not adopted"
 _STANDS_ALONE = re.compile(r"```|~~~|\|.*\n *\|? *:?-+")
 _BULLET = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(?:\[.\][ \t]+)?")

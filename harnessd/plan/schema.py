@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 PROTOCOL = 1
+WARNING = "⚠"
 
 
 class ThemeSummary(Struct, frozen=True):
@@ -47,6 +48,13 @@ class Entry(Struct, frozen=True):
     heading: str | None = None
     replaces: tuple[str, ...] = ()
     cites: tuple[str, ...] = ()
+    # The item that it goes under, as a detail.
+    append_to: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it waits for the person's decision."""
+        return WARNING in self.text
 
 
 class Transfer(Struct, frozen=True):
@@ -55,6 +63,13 @@ class Transfer(Struct, frozen=True):
 
 
 class Covered(Struct, frozen=True):
+    block: str
+    item: str
+
+
+class Done(Struct, frozen=True):
+    """The block says that this task is finished."""
+
     block: str
     item: str
 
@@ -70,12 +85,30 @@ class Plan(Struct, frozen=True):
     covered: tuple[Covered, ...] = ()
     noise: tuple[str, ...] = ()
     stays: tuple[Stay, ...] = ()
+    done: tuple[Done, ...] = ()
 
     def filed(self) -> list[str]:
-        return list(dict.fromkeys(block for entry in self.entries for block in entry.blocks))
+        """A block may tick tasks and feed entries too: that is one fate."""
+        written = (block for entry in self.entries for block in entry.blocks)
+        return list(dict.fromkeys((*written, *(done.block for done in self.done))))
 
     def replaced(self) -> list[str]:
         return list(dict.fromkeys(item for entry in self.entries for item in entry.replaces))
+
+    def ticked(self) -> list[str]:
+        return list(dict.fromkeys(done.item for done in self.done))
+
+    def amended(self) -> list[str]:
+        """The items that keep their words, and gain a tick or a detail."""
+        return list(dict.fromkeys((*self.ticked(), *(entry.append_to for entry in self.entries if entry.append_to))))
+
+    def changed(self) -> list[str]:
+        """The items whose present form goes to the trash."""
+        return [*self.replaced(), *self.amended()]
+
+    def told(self) -> list[tuple[str, str]]:
+        """Each block whose words an item stands for, being covered by it or ticking it, with that item."""
+        return [(cover.block, cover.item) for cover in self.covered] + [(done.block, done.item) for done in self.done]
 
     def leaving(self) -> list[str]:
         """The blocks that leave Incoming."""
@@ -89,4 +122,5 @@ class Plan(Struct, frozen=True):
             tuple(covered for covered in self.covered if covered.block not in blocks),
             tuple(block for block in self.noise if block not in blocks),
             tuple(stay for stay in self.stays if stay.block not in blocks),
+            tuple(done for done in self.done if done.block not in blocks),
         )

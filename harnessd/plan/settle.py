@@ -9,21 +9,21 @@ from harnessd.note.model import SECTIONS
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import Problem, linked_entries
-from harnessd.plan.render import WARNING, own_words, render_entry, structure_problem, without_own_address
-from harnessd.plan.schema import Entry, Plan, Stay
+from harnessd.plan.render import own_words, render_entry, structure_problem, without_own_address
+from harnessd.plan.schema import WARNING, Entry, Plan, Stay
 
 
 def tidied(plan: Plan) -> Plan:
     """Forgives what has one meaning only: a capital, `###` before a heading, an id given twice."""
 
     def tidy(entry: Entry) -> Entry:
-        return Entry(
-            entry.section.strip().lower(),
-            entry.text,
-            tuple(dict.fromkeys(entry.blocks)),
-            (entry.heading or "").strip("# \t") or None,
-            tuple(dict.fromkeys(entry.replaces)),
-            entry.cites,
+        return replace(
+            entry,
+            section=entry.section.strip().lower() or ("context" if entry.append_to else ""),
+            blocks=tuple(dict.fromkeys(entry.blocks)),
+            heading=None if entry.append_to else (entry.heading or "").strip("# \t") or None,
+            replaces=tuple(dict.fromkeys(entry.replaces)),
+            append_to=entry.append_to or None,
         )
 
     return replace(
@@ -32,6 +32,7 @@ def tidied(plan: Plan) -> Plan:
         transfers=tuple(dict.fromkeys(plan.transfers)),
         covered=tuple(dict.fromkeys(plan.covered)),
         noise=tuple(dict.fromkeys(plan.noise)),
+        done=tuple(dict.fromkeys(plan.done)),
     )
 
 
@@ -55,7 +56,8 @@ def settle(plan: Plan, batch: Batch, problems: Sequence[Problem]) -> Plan:
             for block in (*blocks, *(covered.block for covered in plan.covered if covered.item in replaced)):
                 failing.setdefault(block, [])
 
-    places = _first_entries((*plan.entries, *_covers_as_entries(plan, batch)))
+    news = (Entry("context", "", (done.block,)) for done in plan.done)
+    places = _first_entries((*plan.entries, *_covers_as_entries(plan, batch), *news))
     fallbacks, stays = [], []
     for block in (block for block in batch.blocks if block in failing):
         only_wording = all(problem.gate in ("Invention", "Loss") for problem in failing[block])

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harnessd.note.tasks import ticked
 from harnessd.note.titles import fold
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import Problem
@@ -66,6 +67,8 @@ def checks_for(plan: Plan, batch: Batch, *, everything: bool) -> list[Check]:
         # An item on its way out covers nothing: what replaces it must.
         successors = [replace(entry, replaces=()) for entry in plan.entries if covered.item in entry.replaces]
         entries[covered.block] += successors or [Entry(batch.items[covered.item].section, shown[covered.item])]
+    for done in plan.done:
+        entries[done.block].append(Entry("actions", ticked(shown[done.item]), replaces=(done.item,)))
     noise = set(plan.noise)
     checks = []
     for name, block in batch.blocks.items():

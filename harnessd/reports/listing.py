@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harnessd.note.model import STATUSES
 from harnessd.note.outline import Outline
 from harnessd.note.redaction import masked_lines
-from harnessd.plan.render import WARNING
+from harnessd.plan.schema import WARNING
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace

@@ -54,7 +54,7 @@ def test_one_request_carries_the_instructions_first_and_the_schema_natively(api,
     assert [message["content"] for message in sent.body["messages"]] == [question.instructions, question.message]
     schema = {"name": "distill", "strict": True, "schema": question.schema}
     assert sent.body["response_format"] == {"type": "json_schema", "json_schema": schema}
-    assert schema["schema"]["required"] == ["entries", "transfers", "covered", "noise", "stays"]
+    assert schema["schema"]["required"] == ["entries", "transfers", "covered", "noise", "stays", "done"]
     assert sent.body.keys().isdisjoint({"tools", "provider"})
     assert "authorization" not in sent.headers
 

@@ -30,6 +30,7 @@ def narrowed_schema(question: Question) -> Schema:
         _members_of(lists["entries"], entries, section=SECTIONS)
         _members_of(lists["transfers"], len(blocks), block=blocks, theme=[theme.name for theme in request.themes])
         _members_of(lists["covered"], len(blocks), block=blocks, item=items)
+        _members_of(lists["done"], len(items), block=blocks, item=items)
         _members_of(lists["stays"], len(blocks), block=blocks)
         entry = lists["entries"]["items"]["properties"]
         entry["blocks"]["minItems"] = 1
@@ -37,6 +38,7 @@ def narrowed_schema(question: Question) -> Schema:
             _list_of(node, ids)
         for key in ("replaces", "cites"):
             _list_of(entry[key], items)
+        _one_of(entry["append_to"]["anyOf"][0], items)
     return schema
 
 
