@@ -9,7 +9,7 @@ import pytest
 
 from tests.autostart.fakes import use_fake
 from tests.compatibility.release import lacks
-from tests.kit.harness import append, eventually, incoming, read
+from tests.kit.harness import ALL_TASKS, append, eventually, incoming, read
 
 # Folder, front matter and drafts. `scans` is private only by where it is. The release's last pass is garden's.
 THEMES = {
@@ -247,6 +247,25 @@ def test_a_transfer_that_waited_for_its_target_ends_with_no_new_call(harness, re
 
     assert (incoming(garden), read(roof).count("order 40 slates")) == ("", 1)
     assert [request["theme"] for request in engine.requests()].count("garden") == 1
+
+
+def test_a_note_that_was_pruned_is_not_paid_for_again(harness, release):
+    engine = harness.engine(tasks=ALL_TASKS)
+    engine.answers({"retired": [{"item": "i1", "because": None}]}, task="prune")
+    harness.theme(actions="- [x] dig\n- [ ] sow")
+    release.does("prune", "garden", "--yes")
+
+    assert harness.run("prune", "garden", "--yes").code == 0
+    assert len(engine.requests("prune")) == 1
+
+
+def test_a_title_after_incoming_is_still_a_paste_in_a_note_that_was_filed_by_hand(harness, release):
+    files = [harness.theme(name, incoming="todo: measure\n") for name in ("garden", "roof")]
+    release.does("distill", "garden")
+    for file in files:
+        append(file, "\n## Pasted\ntodo: read this\n")
+
+    assert (harness.status("garden")["reason"], harness.status("roof")["reason"]) == (None, "manual")
 
 
 def test_a_failure_is_still_reported(harness, release):
