@@ -15,6 +15,12 @@ settings.register_profile("long", max_examples=1500, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    # One more than there are cores, since a test often waits: for a daemon, or for a second look at a file.
+    return (yield) + 1
+
+
 def pytest_collection_finish():
     # What is imported by now lives to the end, so no collection need walk it again.
     gc.freeze()
