@@ -12,9 +12,9 @@ from harnessd.note.titles import fold
 from harnessd.note.transcripts import Conversation, Turn, read_conversations
 from harnessd.note.wording import with_lf
 from harnessd.plan.render import own_words
-from harnessd.tree.foreign import DeclaredTiers, strictest
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.tiers import DeclaredTiers, strictest
 from harnessd.workspace import Workspace
 
 MAX_FILE_BYTES = 64 << 20

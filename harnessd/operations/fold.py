@@ -15,12 +15,12 @@ from harnessd.note.wording import lines_of
 from harnessd.operations.capture import commit_captures, with_captures
 from harnessd.operations.trash import move_to_trash, place_in_trash
 from harnessd.reports.findings import ENTRY_FILES
-from harnessd.tree.foreign import declared_tier
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.layout import is_prose_name
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.tiers import declared_tier
 from harnessd.tree.walk import documents_of
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 

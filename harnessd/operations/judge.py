@@ -16,9 +16,9 @@ from harnessd.note.wording import with_lf
 from harnessd.plan.judging import Judgement, Line, judge_requests
 from harnessd.plan.request import numbered_items, words_of
 from harnessd.reports.countercheck import Absence
-from harnessd.tree.foreign import DeclaredTiers, strictest
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.tiers import DeclaredTiers, strictest
 from harnessd.tree.walk import read_text
 from harnessd.workspace import Workspace
 

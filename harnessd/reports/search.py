@@ -17,11 +17,11 @@ from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import fold
 from harnessd.note.wording import with_lf
 from harnessd.system.durable import NO_FOLLOW
-from harnessd.tree.foreign import DeclaredTiers
 from harnessd.tree.hold import HeldError
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import is_evicted
 from harnessd.tree.theme import Tree
+from harnessd.tree.tiers import DeclaredTiers
 from harnessd.tree.walk import Entry, documents_of, folder_of, read_text
 from harnessd.workspace import Workspace
 

@@ -11,12 +11,12 @@ from harnessd.errors import UsageError
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
 from harnessd.reports.drift import ROOT_TEXTS
-from harnessd.tree.foreign import DeclaredTiers
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import is_prose_name
 from harnessd.tree.reading import is_evicted, list_names
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Tree
+from harnessd.tree.tiers import DeclaredTiers
 from harnessd.tree.walk import (
     Entry,
     is_document,

@@ -24,9 +24,9 @@ from harnessd.operations.scaffold import place_of_theme
 from harnessd.plan.request import in_batches, room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL
 from harnessd.plan.sorting import Sorting, SortRequest, Text
-from harnessd.tree.foreign import declared_tier, strictest
 from harnessd.tree.naming import short_name
 from harnessd.tree.theme import Tree
+from harnessd.tree.tiers import declared_tier, strictest
 from harnessd.workspace import Workspace
 
 _UNSORTED = "unsorted"
