@@ -4,4 +4,4 @@ Only `__version__` is public here. The public interfaces are the command line, t
 configuration file, the JSON reports, the socket and the engine protocol.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -15,7 +15,7 @@ from harnessd.config.load import Config
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
 from harnessd.note.outline import Outline, outline_of
 from harnessd.note.parse import parse_note
-from harnessd.note.titles import Titles, name_key
+from harnessd.note.titles import Titles
 from harnessd.plan.batch import Batch
 from harnessd.plan.schema import Plan
 from harnessd.state.records import State
@@ -29,6 +29,7 @@ from harnessd.tree.reading import read_file
 from harnessd.tree.spool import Spooled, spooled_in
 from harnessd.tree.survey import Surveyor
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.tiers import Tiers
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class ThemeNote(NamedTuple):
 
     @property
     def key(self) -> str:
-        return self.tree.key_of(self.theme)
+        return self.theme.key
 
 
 class Proposal(Struct, frozen=True):
@@ -87,7 +88,7 @@ class Workspace:
         aliases = msgspec.structs.asdict(self.settings.sections)
         self.titles = Titles(aliases)
         reader = digest_of(msgspec.json.encode((__version__, aliases)))[:8]
-        self.surveyor = Surveyor(self.layout, self.titles, self.state.store, reader)
+        self.surveyor = Surveyor(self.layout, self.titles, self.state, reader)
         self._themes_ever_seen: tuple[Tree | None, int] = (None, 0)
         # The folders that no engine may see.
         self.hidden: tuple[Path, ...] = (self.path, self.places.data)
@@ -116,6 +117,9 @@ class Workspace:
             raise changed(theme.file) from None
         except MalformedError as error:
             raise HeldError(malformed_hold(error)) from None
+
+    def tiers(self, top: Path | None = None) -> Tiers:
+        return Tiers(top or self.path, self.titles)
 
     def trash_file(self, theme: Theme) -> Path:
         return self.layout.trash_folder(theme.folder if theme.is_private else self.path) / TRASH_FILE
@@ -153,22 +157,15 @@ class Workspace:
 
     def note_lock(self, theme: Theme, *, waits: bool = True) -> AbstractContextManager[bool]:
         """Spans a pass, so that two processes never both pay for one note. It follows a renamed folder."""
-        device, inode = theme.identity
-        return locked(self.places.locks, f"note-{device:x}-{inode:x}", wait_seconds=-1 if waits else 0)
+        return locked(self.places.locks, f"note-{theme.key}", wait_seconds=-1 if waits else 0)
 
     def locate(self, tree: Tree, theme: Theme) -> tuple[Tree, Theme]:
         """The theme as it is now, wherever it has moved. Its tier may tighten during a pass, and never loosens."""
         found = self.surveyor.theme_at(theme.folder_path)
-        if found is None or found.identity != theme.identity:
-            was_shared = name_key(theme.name) in tree.shared_names
+        if found is None or found.key != theme.key:
             tree = self.surveyor.survey()
-            same = [other for other in tree.themes.values() if other.identity == theme.identity]
-            # A sync client moves a folder by making a new one.
-            namesakes = [other for other in tree.themes.values() if name_key(other.name) == name_key(theme.name)]
-            candidates = same or ([] if was_shared else namesakes)
-            if len(candidates) != 1:
+            if (found := tree.by_key.get(theme.key)) is None:
                 raise HeldError(Hold("changed", f"{theme.path} is no longer there, so nothing was written."))
-            found = candidates[0]
         return tree, found if is_at_least(found.tier, theme.tier) else replace(found, tier=theme.tier)
 
     def open(self, tree: Tree, theme: Theme) -> ThemeNote:

@@ -74,7 +74,7 @@ def causes_in(tree: Tree, queue: Queue, permission: WritePermission) -> Iterator
         theme, status = tree.themes.get(folder), entry.status
         if theme is None or status is None or status.state == "waiting":
             continue
-        held = f"held {tree.key_of(theme)}"
+        held = f"held {theme.key}"
         yield held, None
         if permission.is_paused:
             continue

@@ -126,7 +126,7 @@ class Queue:
 
     def _decide(self, tree: Tree, theme: Theme, entry: Entry) -> tuple[NoteStatus | None, _Job | None]:
         """Sets when to look again, and returns a job only if it may start now."""
-        workspace, key = self._workspace, tree.key_of(theme)
+        workspace, key = self._workspace, theme.key
         if theme.facts.digest != entry.digest:
             if workspace.own_writes.get(theme.folder_path) != theme.facts.digest:
                 entry.start_afresh()

@@ -157,6 +157,6 @@ class ChangeTracker:
                 fresh.append(theme)
                 if own_writes.get(folder, digest) != digest:
                     own_writes.pop(folder, None)
-        plain = [tree.key_of(theme) for theme in fresh if theme.facts.has_incoming and not theme.facts.late_title_line]
+        plain = [theme.key for theme in fresh if theme.facts.has_incoming and not theme.facts.late_title_line]
         if plain:
             self.workspace.state.trust(plain)

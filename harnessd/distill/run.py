@@ -65,7 +65,7 @@ def distill(
         if not options.dry_run:
             recover(workspace, tree)
         tree, outcome.theme = workspace.locate(tree, theme)
-        has_plan = tree.key_of(outcome.theme) in workspace.held_plans
+        has_plan = outcome.theme.key in workspace.held_plans
         assessment = assess(workspace, tree, outcome.theme, options, has_plan=has_plan)
         outcome.status = assessment.status
         if assessment.is_ready:

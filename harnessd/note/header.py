@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -9,10 +10,14 @@ from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, TooLarge
 
 MAX_HEADER_BYTES = 64 << 10
 MAX_HEADER_DEPTH = 32
+UNREADABLE = "?"
+_HEAD_BYTES = 4 * MAX_HEADER_BYTES
+_STRAY_LINES = 60
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n){0,8}---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _STATUS_LINE = re.compile(r"""^[ \t]*["']?status["']?[ \t\u00a0]*:""", re.MULTILINE | re.IGNORECASE)
+_PRIVACY_KEY = re.compile(r"""(?:^|[{,])[\s\ufeff-]*+["']?privacy["']?\s*+:[\s"'\[]*+(\w*)""", re.IGNORECASE)
 _STATUS_VALUE = re.compile(
     r"""^["']?status["']?[ \t]*:(?:\s*\n[ \t]*-(?= ))?[ \t]*\[?["']?"""
     r"""(?P<value>[^\r\n"'\]#]*?)(?=[ \t]*[\r\n"'\]#])[^\n]*\n""",
@@ -58,22 +63,54 @@ def wide_encoding(data: bytes) -> str | None:
 
 def may_be_note(data: bytes) -> bool:
     """Whether a file that cannot be read properly was meant to have a `status`, and so is worth reporting."""
-    head = data[: 4 * MAX_HEADER_BYTES]
-    text = head.decode(wide_encoding(head) or "utf-8", "replace").replace("\0", "").replace("\r", "\n")
+    text = _head(data)
     opening = _OPENING.match(text)
     if opening is None:
         return False
     closing = _CLOSING.search(text, opening.end())
-    if closing is None and len(data) > len(head):
+    if closing is None and len(data) > _HEAD_BYTES:
         return True
     return _STATUS_LINE.search(text, opening.end(), closing.start() if closing else len(text)) is not None
 
 
+def read_privacy(data: bytes) -> str | None:
+    """The `privacy` key of any text, with or without a `status`. UNREADABLE when it may have one."""
+    text = _head(data)
+    opening = _OPENING.match(text)
+    if opening and _CLOSING.search(text, opening.end()):
+        try:
+            fields = _front_matter(text)[0]
+        except MalformedError:
+            return UNREADABLE
+        if "privacy" in fields or "status" in fields:
+            return fields.get("privacy")
+    # A line typed above the front matter, or a lost `---`, makes plain text of it.
+    first_lines = text.split("\n", _STRAY_LINES)[:_STRAY_LINES]
+    last_ruler = max((number for number, line in enumerate(first_lines) if _CLOSING.match(line)), default=0)
+    for number, line in enumerate(first_lines):
+        value = key[1].casefold() if (key := _PRIVACY_KEY.search(line[:1000])) else "cloud"
+        if value in ("local", "zdr") or (value != "cloud" and number < last_ruler):
+            return UNREADABLE
+    return None
+
+
+def _head(data: bytes) -> str:
+    """The start of a file that may be damaged, to look for keys in. Never shown, and never written."""
+    head = data[:_HEAD_BYTES]
+    text = head.decode(wide_encoding(head) or "utf-8", "replace").replace("\0", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_header(text: str) -> tuple[Header | None, int]:
     """The header, or None without a `status`; and the offset where the body begins."""
+    fields, end = _front_matter(text)
+    return Header(**fields) if "status" in fields else None, end
+
+
+def _front_matter(text: str) -> tuple[Mapping[str, str], int]:
     opening = _OPENING.match(text)
     if opening is None:
-        return None, 0
+        return {}, 0
     closing = _CLOSING.search(text, opening.end())
     if closing is None:
         raise MalformedError(1, "the front matter is never closed. End it with a line of ---.")
@@ -82,11 +119,11 @@ def read_header(text: str) -> tuple[Header | None, int]:
         raise TooLargeError(1, "the front matter is over 64 KiB. Shorten it.")
     first_line = text.count("\n", 0, opening.end()) + 1
     read = _read_common if len(source) < 200 else _read_fields
-    header = read(source, first_line)
-    if header is None and (status := _STATUS_LINE.search(source)) and not status[0][0].isspace():
+    fields = read(source, first_line)
+    if "status" not in fields and (status := _STATUS_LINE.search(source)) and not status[0][0].isspace():
         line = first_line + source.count("\n", 0, status.start())
         raise MalformedError(line, "the front matter is not `key: value` lines. Put a plain space after the colon.")
-    return header, closing.end()
+    return fields, closing.end()
 
 
 def status_line(text: str) -> re.Match[str] | None:
@@ -94,7 +131,7 @@ def status_line(text: str) -> re.Match[str] | None:
     return _STATUS_VALUE.search(text, 0, read_header(text)[1])
 
 
-def _read_fields(source: str, first_line: int) -> Header | None:
+def _read_fields(source: str, first_line: int) -> Mapping[str, str]:
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
@@ -114,13 +151,13 @@ def _read_fields(source: str, first_line: int) -> Header | None:
         if isinstance(value, list) and len(value) == 1:
             # Obsidian's property editor makes a list of a single value.
             value = value[0]
-        word = value.strip() if isinstance(value, str) else "?"
+        word = value.strip() if isinstance(value, str) else UNREADABLE
         word = word if name in ("engine", "repo") else word.casefold()
         if fields.setdefault(name, word) != word:
             if name != "privacy":
                 raise MalformedError(first_line, f"the front matter sets `{key.casefold()}` twice. Keep one.")
             fields[name] = "local"
-    return Header(**fields) if "status" in fields else None
+    return fields
 
 
 # Most headers are the same few lines.

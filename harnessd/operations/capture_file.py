@@ -12,9 +12,8 @@ from harnessd.note.titles import fold
 from harnessd.note.transcripts import Conversation, Turn, read_conversations
 from harnessd.note.wording import with_lf
 from harnessd.plan.render import own_words
-from harnessd.tree.privacy import is_at_least
+from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.tiers import DeclaredTiers, strictest
 from harnessd.workspace import Workspace
 
 MAX_FILE_BYTES = 64 << 20
@@ -46,7 +45,7 @@ def read_for(workspace: Workspace, tree: Tree, theme: Theme, file: Path) -> str:
     if workspace.layout.is_the_persons(file):
         raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
     text, owner = read_source(file), tree.holding(file)
-    tier = strictest([DeclaredTiers().of(file, text), owner.tier if owner else "cloud"])
+    tier = strictest([workspace.tiers().of(file, text), owner.tier if owner else "cloud"])
     if not is_at_least(theme.tier, tier):
         raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
     return text

@@ -20,7 +20,6 @@ from harnessd.tree.layout import is_prose_name
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.tiers import declared_tier
 from harnessd.tree.walk import documents_of
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
@@ -36,7 +35,7 @@ def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | No
     for file in [_named(theme, named, loose)] if named else loose:
         why = None if named else _why_not_unasked(opened, file)
         data = b"" if why else read_file(file, MAX_NOTE_BYTES + 1)
-        if why := why or _why_not(theme, data):
+        if why := why or _why_not(workspace, theme, file, data):
             if named:
                 raise HarnessError(f"{file.name} {why}")
             remarks.append(f"{file.name} {why}")
@@ -101,10 +100,10 @@ def _why_not_unasked(opened: ThemeNote, file: Path) -> str | None:
     return None
 
 
-def _why_not(theme: Theme, data: bytes) -> str | None:
+def _why_not(workspace: Workspace, theme: Theme, file: Path, data: bytes) -> str | None:
     if len(data) > MAX_NOTE_BYTES or (text := decode_text(data)) is None:
         return "is not text that a note can hold: it belongs in files/."
-    if not is_at_least(theme.tier, tier := declared_tier(text)):
+    if not is_at_least(theme.tier, tier := workspace.tiers().of(file, text)):
         return f"is `{tier}`, and this theme is not. Move it to a folder of its own name, or to a private theme."
     return None if text.strip() else "is empty."
 

@@ -17,8 +17,8 @@ from harnessd.plan.judging import Judgement, Line, judge_requests
 from harnessd.plan.request import numbered_items, words_of
 from harnessd.reports.countercheck import Absence
 from harnessd.tree.hold import HeldError
+from harnessd.tree.privacy import strictest
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.tiers import DeclaredTiers, strictest
 from harnessd.tree.walk import read_text
 from harnessd.workspace import Workspace
 
@@ -27,7 +27,7 @@ class Judge:
     def __init__(self, workspace: Workspace, tree: Tree, backup: Path) -> None:
         self._workspace = workspace
         self._tree = tree
-        self._declared = DeclaredTiers(backup.parent)
+        self._declared = workspace.tiers(backup.parent)
         # The note and the line where each survives.
         self.survivors: dict[Absence, tuple[str, int]] = {}
         self.remarks: list[str] = []

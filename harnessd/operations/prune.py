@@ -24,7 +24,7 @@ _UNDONE = "undone/"
 
 def needs_pruning(workspace: Workspace, tree: Tree, theme: Theme, *, is_asked: bool = False) -> bool:
     marks = (_mark(workspace, theme, theme.facts.digest), *(() if is_asked else (_UNDONE + theme.facts.digest,)))
-    return workspace.state.pruned.get(tree.key_of(theme)) not in marks
+    return workspace.state.pruned.get(theme.key) not in marks
 
 
 def spare_from_schedule(workspace: Workspace, key: str, digest: str) -> None:

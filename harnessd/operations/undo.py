@@ -28,7 +28,7 @@ _NAMES_SHOWN = 5
 def prepare_undo(workspace: Workspace, tree: Tree, theme: Theme | None, options: RunOptions) -> Change:
     """With no theme, the last pass of the whole root."""
     records = history(workspace.state.store).all()
-    passes = [(records[key], each) for each in tree.themes.values() if (key := tree.key_of(each)) in records]
+    passes = [(records[key], each) for each in tree.themes.values() if (key := each.key) in records]
     passes.sort(key=lambda found: -found[0].at)
     last = next(((record, each) for record, each in passes if theme is None or each.path == theme.path), None)
     if last and last[0].steps:

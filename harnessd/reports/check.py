@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from harnessd import __version__
+from harnessd.errors import StateError
 from harnessd.note.header import may_be_note
 from harnessd.note.links import Link, Mentions, links_in
 from harnessd.note.model import SECTIONS, digest_of
@@ -61,7 +63,8 @@ class _Check:
         for name in ROOT_TEXTS:
             found += self._secrets(name, text_or_nothing(self._workspace.path / name))
         fresh = {digest: lines for digest, lines in self._met.items() if digest not in self._known}
-        self._cache.change(fresh, self._known.keys() - self._met.keys())
+        with suppress(StateError):
+            self._cache.change(fresh, self._known.keys() - self._met.keys())
         return found
 
     def _of_theme(self, theme: Theme) -> Iterator[Finding]:

@@ -43,6 +43,12 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
         yield Finding(
             "folder-renamed", "error", path, 1, "This note is not named after its folder, so it is not seen.", remedy
         )
+    for path in tree.private_parents:
+        problem = "This is no theme's note, but it says or may say that it is private, so the themes below it are."
+        remedy = "Start it with `---`, `status: active`, the `privacy` you want and `---`, under its folder's name."
+        yield Finding("private-parent", "warning", path, 1, problem, remedy)
+    if error := workspace.state.store.problem:
+        yield Finding("state-unusable", "warning", str(workspace.places.state_file), 1, error.problem, error.remedy)
     for path in tree.trash_conflicts:
         problem = "This conflict copy of the trash may hold text that the trash lacks."
         yield Finding(

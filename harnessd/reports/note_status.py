@@ -69,7 +69,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
     if not theme.facts.blocks:
         return Assessment(None)
 
-    key = tree.key_of(theme)
+    key = theme.key
     memory = workspace.state.note(key)
     routed = route(workspace.settings, theme.tier, theme.header.engine)
     engine = routed if isinstance(routed, str) else ""

@@ -21,7 +21,6 @@ from harnessd.tree.hold import HeldError
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import is_evicted
 from harnessd.tree.theme import Tree
-from harnessd.tree.tiers import DeclaredTiers
 from harnessd.tree.walk import Entry, documents_of, folder_of, read_text
 from harnessd.workspace import Workspace
 
@@ -49,7 +48,7 @@ def search(workspace: Workspace, tree: Tree, words: str, reader: Tier = "local")
     needle = " ".join(_plain(words).split())
     if not needle:
         raise UsageError("There is nothing to search for.")
-    declared = DeclaredTiers()
+    declared = workspace.tiers()
     sieve = max(re.findall(rb"[!-~]*", needle.encode()), key=len)
     for theme in tree.themes.values():
         folder = folder_of(theme)

@@ -1,11 +1,14 @@
 """What harnessd remembers about a root between runs."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
+from msgspec.structs import replace
 
+from harnessd.errors import StateError
 from harnessd.state.store import Store, Topic
 
 _FOR_EVER = 1e18
@@ -76,6 +79,25 @@ class State:
 
         return self.notes.update(key, revise)
 
+    def edit_blocks(self, key: str, hashes: Iterable[str], today: str, **changes: str | bool) -> None:
+        wanted = list(hashes)
+
+        def edit(memory: NoteMemory) -> None:
+            for block in wanted:
+                memory.blocks[block] = replace(memory.blocks.get(block) or BlockMemory(seen=today), **changes)
+
+        if wanted:
+            self.edit_note(key, edit)
+
+    def rekey(self, keys: Mapping[str, str]) -> None:
+        """Moves what is recorded under each former key to the new one."""
+        for name in ("note", "undo", "pruned"):
+            topic = Topic(self.store, name, Raw)
+            found = {former: record for former, record in topic.all().items() if former in keys}
+            topic.change({keys[former]: record for former, record in found.items()}, found)
+        trusted = self._include("trusted", ())
+        self.trust(key for former, key in keys.items() if _plain(former) in trusted)
+
     def pause(self, until: float) -> None:
         # JSON has no infinity.
         self.times.put("paused until", min(until, _FOR_EVER))
@@ -97,7 +119,9 @@ class State:
     def _include(self, record: str, names: Iterable[str]) -> set[str]:
         added = set(map(_plain, names))
         known = self._names.get(record) or set()
-        return known if added <= known else self._names.update(record, lambda found: (found or set()) | added)
+        with suppress(StateError):
+            return known if added <= known else self._names.update(record, lambda found: (found or set()) | added)
+        return known | added
 
 
 def _plain(name: str) -> str:

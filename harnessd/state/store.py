@@ -13,7 +13,7 @@ import msgspec
 
 from harnessd.errors import StateError, cause_of
 
-FORMAT = 1
+FORMAT = 2
 T = TypeVar("T")
 R = TypeVar("R")
 _CHECKSUM_BYTES = 4
@@ -30,6 +30,8 @@ class Store:
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        # The last failure, until a write succeeds.
+        self.problem: StateError | None = None
 
     def close(self) -> None:
         with self._lock:
@@ -52,17 +54,20 @@ class Store:
             except (sqlite3.Error, OSError) as error:
                 self.close()
                 cause = str(error) if isinstance(error, sqlite3.Error) else cause_of(error)
-                raise StateError(
+                self.problem = StateError(
                     f"The state file {self._file} cannot be used: {cause}.",
                     "Free some space or fix its permissions; deleting it loses no text.",
-                ) from None
+                )
+                raise self.problem from None
 
     def _transact(self, work: Callable[[sqlite3.Connection], R], writes: bool) -> R:
         connection = self._connect()
         with connection:
             if writes:
                 connection.execute("BEGIN IMMEDIATE")
-            return work(connection)
+            result = work(connection)
+        self.problem = None if writes else self.problem
+        return result
 
     def _connect(self) -> sqlite3.Connection:
         with suppress(FileNotFoundError):
@@ -88,6 +93,9 @@ class Store:
                 "CREATE TABLE IF NOT EXISTS records (topic TEXT, key BLOB, value BLOB, PRIMARY KEY (topic, key));"
                 f"PRAGMA user_version = {FORMAT}; COMMIT;"
             )
+        elif version == 1:
+            # The table is the same. Its records get their themes' keys as each theme is first seen.
+            connection.execute(f"PRAGMA user_version = {FORMAT}")
         elif version != FORMAT:
             raise sqlite3.DatabaseError("unknown format")
         return connection
@@ -99,7 +107,7 @@ class Store:
 
 
 class Topic(Generic[T]):
-    """The records of one type, by key. One that fails its checksum, or no longer decodes, counts as absent."""
+    """The records of one type, by key. One that cannot be read counts as absent, so only writes raise StateError."""
 
     def __init__(self, store: Store, name: str, record_type: type[T]) -> None:
         self._store = store
@@ -107,11 +115,14 @@ class Topic(Generic[T]):
         self._decoder = msgspec.json.Decoder(record_type)
 
     def get(self, key: str) -> T | None:
-        return self._store.run(lambda connection: self._read(connection, key))
+        with suppress(StateError):
+            return self._store.run(lambda connection: self._read(connection, key))
+        return None
 
     def all(self) -> dict[str, T]:
-        query = "SELECT key, value FROM records WHERE topic = ?"
-        rows = self._store.run(lambda connection: connection.execute(query, (self._name,)).fetchall())
+        query, rows = "SELECT key, value FROM records WHERE topic = ?", []
+        with suppress(StateError):
+            rows = self._store.run(lambda connection: connection.execute(query, (self._name,)).fetchall())
         records = ((key, self._decode(key, value)) for key, value in rows)
         return {os.fsdecode(key): record for key, record in records if record is not None}
 

@@ -7,23 +7,28 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
-from harnessd.errors import RootMissingError, cause_of
+from harnessd.errors import RootMissingError, StateError, cause_of
 from harnessd.note.model import MAX_NOTE_BYTES, digest_of
 from harnessd.note.titles import Titles, name_key
-from harnessd.state.store import Store, Topic
+from harnessd.state.records import State
+from harnessd.state.store import Topic
 from harnessd.tree import sync
-from harnessd.tree.facts import Facts, facts_of, unread
+from harnessd.tree.facts import Facts, facts_of, read_facts, unread
 from harnessd.tree.hold import HeldError
+from harnessd.tree.keys import Keys
 from harnessd.tree.layout import TRASH_FILE, Layout, is_prose_name
-from harnessd.tree.privacy import tier_of
+from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.reading import is_evicted, list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.tiers import Tiers
 
 _VAULT_MARKER = "vault.cryptomator"
 _FILES_BESIDE_A_STRAY = 5
@@ -54,19 +59,25 @@ class _Place(NamedTuple):
 class Surveyor:
     """Reads a note only when its size, times or inode changed. Safe to share between threads."""
 
-    def __init__(self, layout: Layout, titles: Titles, store: Store, reader: str) -> None:
+    def __init__(self, layout: Layout, titles: Titles, state: State, reader: str) -> None:
         self._layout = layout
         # pathlib would take a third of a survey's time.
         self._prefix = os.path.join(layout.root, "")
         self._titles = titles
         self._reader = reader
-        self._topic = Topic(store, "facts", _Known)
+        self._topic = Topic(state.store, "facts", _Known)
+        self.keys = Keys(state)
         self._lock = threading.RLock()
         self._known = self._topic.all()
         self._learnt: dict[str, _Known] = {}
         self._met: set[str] = set()
         self._strays: list[str] = []
         self._root_device = 0
+        self._start_looking()
+
+    def _start_looking(self) -> None:
+        self._tiers = Tiers(self._layout.root, self._titles, self._facts_at)
+        self._private_parents: set[Path] = set()
 
     def survey(self) -> Tree:
         """Raises RootMissingError: a root that cannot be seen is never an empty tree."""
@@ -74,6 +85,7 @@ class Surveyor:
             identity, top = self._root_listing()
             self._met.clear()
             self._strays = []
+            self._start_looking()
             themes, unreadable = [], []
             places = list(self._below(_Place("", "cloud", False), top))
             while places:
@@ -88,7 +100,9 @@ class Surveyor:
                 themes += [theme] if theme else []
                 places += below
             gone = self._known.keys() - self._met
+            themes = self.keys.assign(themes, {path: self._known[path].facts.digest for path in gone})
             self._save(gone)
+            parents = self._private_parents - {theme.file for theme in themes if self._private_parents}
             strays = tuple(sorted(self._strays))
         themes.sort(key=lambda theme: theme.path)
         return Tree(
@@ -98,12 +112,14 @@ class Surveyor:
             tuple(self._trash_conflicts(top, themes)),
             tuple(sorted(unreadable)),
             strays,
+            tuple(sorted(str(file).removeprefix(self._prefix).replace(os.sep, "/") for file in parents)),
         )
 
     def theme_at(self, folder_path: str) -> Theme | None:
         """A fresh look at one theme, and at the folders above it, which set its tier."""
         with self._lock:
             place, theme = _Place("", "cloud", False), None
+            self._start_looking()
             try:
                 self._root_device = self._layout.root.stat().st_dev
                 for name in folder_path.split("/"):
@@ -121,12 +137,18 @@ class Surveyor:
                 return None
             finally:
                 self._save(set())
-            return theme
+            if theme and (key := self.keys.known(theme)):
+                return replace(theme, key=key)
+            # Only the whole tree tells a new theme from one that has moved.
+            return theme and self.survey().themes.get(folder_path)
 
     def refreshed(self, tree: Tree) -> Tree:
         """The tree, or a new survey if a note's header or rules have changed since. Costs one `stat` a theme."""
+        tiers = Tiers(self._layout.root, self._titles, self._facts_at)
         for theme in tree.themes.values():
             known = self._known.get(theme.path)
+            if not is_at_least(theme.tier, strictest(self._causes(tiers, theme.folder_path).values())):
+                return self.survey()
             with suppress(OSError):
                 if (
                     known
@@ -210,14 +232,16 @@ class Surveyor:
         if facts is None or not facts.is_note:
             return None
         status = os.stat(self._prefix + place.path)
-        elsewhere = status.st_dev != self._root_device
-        key = facts.header.privacy if facts.header else None
+        # Another volume may be an unlocked vault.
+        own = "local" if status.st_dev != self._root_device and facts.privacy is None else facts.tier
+        causes = self._causes(self._tiers, place.path)
+        self._private_parents.update(file for file, tier in causes.items() if not is_at_least(own, tier))
         return Theme(
             unicodedata.normalize("NFC", folder_name).encode("utf-8", "replace").decode(),
             self._layout.root,
             path,
             (status.st_dev, status.st_ino),
-            tier_of(key, enclosing=place.enclosing, seems_private=facts.seems_private or elsewhere),
+            strictest([own, place.enclosing, *causes.values()]),
             facts,
             sync.conflict_copies(usual, siblings),
             sync.lookalikes(usual, siblings),
@@ -225,15 +249,23 @@ class Surveyor:
             tuple(sorted(name for name in listing.files if name != note_name and is_prose_name(name))),
         )
 
+    def _causes(self, tiers: Tiers, folder_path: str) -> dict[Path, Tier]:
+        return tiers.causes(_joined(self._layout.root, folder_path.rpartition("/")[0]))
+
+    def _facts_at(self, file: Path) -> Facts | None:
+        if not file.is_relative_to(self._layout.root):
+            return read_facts(file, self._titles)
+        with self._lock:
+            return self._facts(file.relative_to(self._layout.root).as_posix())
+
     def _facts_of_absent(self, path: str, name: str, siblings: list[str]) -> Facts | None:
         if hold := sync.stand_in_hold(name, siblings):
             return unread(hold)
         # Absent or empty is often half a save. Meanwhile the themes inside must stay as private as they were.
         known = self._known.get(path)
-        was_private = known and (known.facts.seems_private or (known.facts.header and known.facts.header.privacy))
-        if known and was_private and sync.is_mid_save(self._layout.root / path, siblings):
+        if known and known.facts.tier != "cloud" and sync.is_mid_save(self._layout.root / path, siblings):
             self._met.add(path)
-            return Facts(header=known.facts.header, seems_private=known.facts.seems_private)
+            return Facts(header=known.facts.header, privacy=known.facts.tier)
         return None
 
     def _facts(self, path: str) -> Facts | None:
@@ -255,7 +287,7 @@ class Surveyor:
             return None
         except HeldError as error:
             return unread(error.hold)
-        if not data:
+        if not data.strip():
             return None
         facts = known.facts if known and known.facts.digest == digest_of(data) else facts_of(data, self._titles)
         self._met.add(path)
@@ -266,13 +298,19 @@ class Surveyor:
         for path in gone:
             del self._known[path]
         learnt, self._learnt = self._learnt, {}
-        self._topic.change({path: known for path, known in learnt.items() if known.signature}, gone)
+        with suppress(StateError):
+            self._topic.change({path: known for path, known in learnt.items() if known.signature}, gone)
 
     def _trash_conflicts(self, top: _Listing, themes: list[Theme]) -> Iterator[str]:
         folders = [f"{theme.folder_path}/{theme.own_trash}" for theme in themes if theme.own_trash]
         for folder in filter(None, (self._layout.trash_among(top.folders), *folders)):
             for name in sync.conflict_copies(TRASH_FILE, list_names(self._layout.root / folder)):
                 yield f"{folder}/{name}"
+
+
+@lru_cache(maxsize=256)
+def _joined(root: Path, path: str) -> Path:
+    return root / path
 
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:

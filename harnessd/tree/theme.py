@@ -1,7 +1,6 @@
 """A theme, and all the themes of a root at one moment."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +32,8 @@ class Theme(Struct, frozen=True):
     own_trash: str | None = None
     # The other text files beside the note.
     loose: tuple[str, ...] = ()
+    # What the state, the trash and the spool know it by.
+    key: str = ""
 
     @property
     def file(self) -> Path:
@@ -76,11 +77,24 @@ class Tree(Struct, frozen=True, dict=True):
     unreadable: tuple[str, ...] = ()
     # Files that read as a theme's note, in a folder of another name.
     strays: tuple[str, ...] = ()
+    # Files that are no theme's note, and yet make the themes below them private.
+    private_parents: tuple[str, ...] = ()
+
+    @cached_property
+    def by_key(self) -> dict[str, Theme]:
+        return {theme.key: theme for theme in self.themes.values()}
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Theme]]:
+        """By `name_key`."""
+        named: dict[str, list[Theme]] = {}
+        for theme in self.themes.values():
+            named.setdefault(name_key(theme.name), []).append(theme)
+        return named
 
     @cached_property
     def shared_names(self) -> frozenset[str]:
-        counts = Counter(name_key(theme.name) for theme in self.themes.values())
-        return frozenset(name for name, count in counts.items() if count > 1)
+        return frozenset(name for name, themes in self.by_name.items() if len(themes) > 1)
 
     @cached_property
     def targets(self) -> dict[str, Theme]:
@@ -92,10 +106,10 @@ class Tree(Struct, frozen=True, dict=True):
     def private_names(self) -> frozenset[str]:
         return frozenset(name_key(theme.name) for theme in self.themes.values() if theme.is_private)
 
-    def key_of(self, theme: Theme) -> str:
-        """What the state knows a note by: its name, which regrouping does not change, unless two share it."""
-        name = name_key(theme.name)
-        return theme.path if name in self.shared_names else name
+    def find(self, key: str) -> Theme | None:
+        """By its key; or by its name, which is what format 1 of the state and the spool recorded."""
+        named = self.by_name.get(name_key(key), [])
+        return self.by_key.get(key) or (named[0] if len(named) == 1 else None)
 
     def with_themes(self, themes: Iterable[Theme]) -> "Tree":
         return replace(self, themes={**self.themes, **{theme.folder_path: theme for theme in themes}})

@@ -1,64 +1,56 @@
-"""The privacy tier of text that is not a theme's note: a loose file, a backup, or a folder to adopt."""
+"""The privacy tier of any path: the strictest of what the file says, and what the notes above it say or may say."""
 
-import re
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import reduce
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harnessd.config.schema import Tier
-from harnessd.note.confidentiality import reads_as_confidential
-from harnessd.note.header import may_be_note
-from harnessd.note.titles import is_rules_title, name_key
-from harnessd.tree.hold import HeldError
-from harnessd.tree.privacy import is_at_least, tier_of
+from harnessd.note.titles import Titles, name_key
+from harnessd.tree.facts import Facts, facts_of, read_facts
+from harnessd.tree.layout import is_prose_name
+from harnessd.tree.privacy import strictest
 from harnessd.tree.reading import list_names
-from harnessd.tree.walk import read_text
-
-_FRONT_MATTER = re.compile(r"\s{0,20}---[ \t]*\r?\n(.{0,65536}?)\n(?:---|\.\.\.)", re.DOTALL)
-_PRIVACY_KEY = re.compile(r"""^["']?privacy["']?[ \t]*:[ \t]*["']?(\w*)""", re.MULTILINE | re.IGNORECASE)
-_PART = re.compile(r"^#{1,6}[ \t]([^\n]*+)((?>\n(?!#{1,3} )[^\n]*+)*+)", re.MULTILINE)
 
 
-def strictest(tiers: Iterable[Tier]) -> Tier:
-    laxest: Tier = "cloud"
-    return reduce(lambda one, other: one if is_at_least(one, other) else other, tiers, laxest)
+class Tiers:
+    """Looks at each folder once, so it serves one survey or one command.
 
-
-def declared_tier(text: str) -> Tier:
-    """By its `privacy` key, or else its rules for agents."""
-    header = _FRONT_MATTER.match(text)
-    key = _PRIVACY_KEY.search(header[1]) if header else None
-    parts = _PART.findall(text) if "agent" in text.lower() else ()
-    seems_private = any(is_rules_title(title) and reads_as_confidential(rules) for title, rules in parts)
-    return tier_of(key and key[1].lower(), enclosing="cloud", seems_private=seems_private)
-
-
-class DeclaredTiers:
-    """What a text says of itself, and what the notes of the folders above it say.
-
-    Below `top`, a folder's note may have any name, as when the folder was renamed without it.
+    Below `top`, a folder's note may be empty, renamed or a conflict copy. Elsewhere, folders hold much that is not
+    notes, so only a file named after its folder counts, and only for a `privacy` key that it plainly has.
     """
 
-    def __init__(self, top: Path | None = None) -> None:
+    def __init__(self, top: Path, titles: Titles, facts_at: Callable[[Path], Facts | None] | None = None) -> None:
         self._top = top
-        self._folders: dict[Path, Tier] = {}
+        self._titles = titles
+        self._facts_at = facts_at or (lambda file: read_facts(file, titles))
+        self._causes: dict[Path, dict[Path, Tier]] = {}
 
-    def of(self, file: Path, text: str) -> Tier:
-        return strictest([declared_tier(text), *map(self._of_folder, file.parents)])
+    def of(self, file: Path, text: str = "") -> Tier:
+        own = facts_of(text.encode(), self._titles).tier
+        return strictest([own, *self.causes(file.parent).values()])
 
-    def _of_folder(self, folder: Path) -> Tier:
-        if folder not in self._folders:
-            names = [name for name in list_names(folder) if name.lower().endswith(".md")]
-            own = [name for name in names if name_key(name) == name_key(f"{folder.name}.md")]
-            others = names if self._top in folder.parents and not own else []
-            tiers = (_of_note(folder / name, is_own=bool(own)) for name in own or others)
-            self._folders[folder] = strictest(tiers)
-        return self._folders[folder]
+    def causes(self, folder: Path) -> dict[Path, Tier]:
+        """The files, in that folder or above it, that make what it holds private."""
+        if folder not in self._causes:
+            above = {} if folder.parent == folder else self.causes(folder.parent)
+            self._causes[folder] = above | {file: tier for file, tier in self._notes_of(folder) if tier != "cloud"}
+        return self._causes[folder]
 
-
-def _of_note(file: Path, *, is_own: bool) -> Tier:
-    with suppress(HeldError, OSError):
-        text = read_text(file) or ""
-        return declared_tier(text) if is_own or may_be_note(text.encode()) else "cloud"
-    return "local" if is_own else "cloud"
+    def _notes_of(self, folder: Path) -> Iterator[tuple[Path, Tier]]:
+        if self._top not in folder.parents:
+            facts = self._facts_at(file := folder / f"{folder.name}.md")
+            if facts and facts.names_its_tier:
+                yield file, facts.tier
+            return
+        stem, names = name_key(folder.name), sorted(filter(is_prose_name, list_names(folder)))
+        for name in (name for name in names if name_key(name) == f"{stem}.md"):
+            facts = self._facts_at(folder / name)
+            # An empty note may have said anything a moment ago.
+            yield folder / name, facts.tier if facts else "local"
+            if facts and facts.is_note:
+                return
+        for name in names:
+            is_related = name_key(name).startswith(stem)
+            if (is_related or name.lower().endswith(".md")) and (facts := self._facts_at(folder / name)):
+                is_a_note = facts.header is not None and (facts.hold is None or facts.names_its_tier)
+                if is_related or is_a_note:
+                    yield folder / name, facts.tier

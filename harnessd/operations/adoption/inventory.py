@@ -16,7 +16,7 @@ from harnessd.tree.layout import is_prose_name
 from harnessd.tree.reading import is_evicted, list_names
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Tree
-from harnessd.tree.tiers import DeclaredTiers
+from harnessd.tree.tiers import Tiers
 from harnessd.tree.walk import (
     Entry,
     is_document,
@@ -67,7 +67,7 @@ class Inventory:
 def take_inventory(workspace: Workspace, tree: Tree, folder: Path) -> Inventory:
     if why := why_out_of_bounds(workspace, tree, folder.relative_to(workspace.path).as_posix()):
         raise UsageError(f"{folder} {why}.")
-    inventory, declared, device = Inventory(), DeclaredTiers(workspace.path), workspace.path.stat().st_dev
+    inventory, declared, device = Inventory(), workspace.tiers(), workspace.path.stat().st_dev
     around_themes = {parent.as_posix() for path in tree.themes for parent in Path(path).parents}
     files = []
 
@@ -114,7 +114,7 @@ def why_out_of_bounds(workspace: Workspace, tree: Tree, path: str) -> str | None
     return "is one of the root's own files" if path in ROOT_TEXTS else None
 
 
-def _sort(inventory: Inventory, file: Path, path: str, declared: DeclaredTiers, is_in_conflict: bool) -> None:
+def _sort(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_conflict: bool) -> None:
     try:
         status = file.lstat()
         text = None if is_evicted(status) else read_text(file, _MAX_SEARCHED_BYTES)

@@ -25,8 +25,8 @@ from harnessd.plan.request import in_batches, room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL
 from harnessd.plan.sorting import Sorting, SortRequest, Text
 from harnessd.tree.naming import short_name
+from harnessd.tree.privacy import strictest
 from harnessd.tree.theme import Tree
-from harnessd.tree.tiers import declared_tier, strictest
 from harnessd.workspace import Workspace
 
 _UNSORTED = "unsorted"
@@ -50,7 +50,8 @@ class Proposer:
         session.require("adopt")
         inventory = self._inventory
         tiers = {path: source.tier for path, source in inventory.texts.items()} | inventory.documents | inventory.whole
-        tiers |= {path: declared_tier(text) for path, text in inventory.left_texts.items() if path in inventory.left}
+        declared, left = self._workspace.tiers(), inventory.left_texts.keys() & inventory.left.keys()
+        tiers |= {path: declared.of(self._workspace.path / path, inventory.left_texts[path]) for path in left}
         private = {self._own_folders(path) for path, tier in tiers.items() if tier != "cloud"}
         sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
         paths = {f"t{number}": path for number, path in enumerate(sources, 1)}

@@ -1,0 +1,105 @@
+"""A theme's key, which survives a move or a rename and tells namesakes apart."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harnessd.errors import StateError
+from harnessd.note.model import digest_of
+from harnessd.note.titles import name_key
+from harnessd.state.records import State
+from harnessd.state.store import Topic
+from harnessd.system.birth import birth_time
+from harnessd.tree.theme import Theme
+
+
+class _Seen(Struct, frozen=True, array_like=True):
+    """Where a theme's note last was, and its folder's inode and birth time. A new folder may reuse an inode."""
+
+    path: str
+    inode: int
+    born: int
+
+    @property
+    def name(self) -> str:
+        return name_key(self.path.rpartition("/")[2])
+
+
+class Keys:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._topic = Topic(state.store, "keys", dict[str, _Seen])
+        self._adopt(self._topic.get("themes") or {})
+
+    def __contains__(self, key: str) -> bool:
+        """Whether any theme has had that key, even one that is gone."""
+        return key in self._seen
+
+    def known(self, theme: Theme) -> str | None:
+        return self._by_place.get((_plain(theme.path), theme.identity[1]))
+
+    def assign(self, themes: Sequence[Theme], last_digests: Mapping[str, str]) -> list[Theme]:
+        """Takes all the themes of the root, and the digests that the notes no longer found had, by path."""
+        if not all(map(self.known, themes)):
+            now = {_Seen(_plain(theme.path), theme.identity[1], birth_time(theme.folder)): theme for theme in themes}
+            before = self._seen
+            try:
+                self._adopt(self._topic.update("themes", lambda seen: _followed(seen or before, now, last_digests)))
+            except StateError:
+                self._adopt(_followed(before, now, last_digests))
+            with suppress(StateError):
+                self._state.rekey(self._former_keys(themes, before))
+        return [replace(theme, key=self.known(theme) or "") for theme in themes]
+
+    def _adopt(self, seen: dict[str, _Seen]) -> None:
+        self._seen = seen
+        self._by_place = {(each.path, each.inode): key for key, each in seen.items()}
+
+    def _former_keys(self, themes: Sequence[Theme], before: Iterable[str]) -> dict[str, str]:
+        """Format 1 of the state knew a theme by its name, or by its path if it had a namesake."""
+        names, old = Counter(name_key(theme.name) for theme in themes), set(before)
+        return {
+            theme.path if names[name_key(theme.name)] > 1 else name_key(theme.name): key
+            for theme in themes
+            if (key := self.known(theme)) and key not in old
+        }
+
+
+def _followed(before: dict[str, _Seen], now: dict[_Seen, Theme], last_digests: Mapping[str, str]) -> dict[str, _Seen]:
+    """Pairs the themes seen before with those seen now, by the surest sign first."""
+    digests = {**last_digests, **{seen.path: theme.facts.digest for seen, theme in now.items()}}
+    signs: list[Callable[[_Seen], Hashable]] = [
+        lambda seen: seen,
+        lambda seen: seen.born and (seen.inode, seen.born),
+        lambda seen: (seen.inode, seen.name),
+        # A sync client moves a folder, or puts it back, by making a new one.
+        lambda seen: seen.path,
+        lambda seen: seen.name,
+        lambda seen: digests.get(seen.path),
+    ]
+    gone, new, paired = dict(before), set(now), {}
+    for sign in signs:
+        keys, places = _unique((sign(seen), key) for key, seen in gone.items()), {sign(seen): seen for seen in new}
+        for value in keys.keys() & _unique((sign(seen), "") for seen in new).keys():
+            paired[keys[value]] = places[value]
+            del gone[keys[value]]
+            new.remove(places[value])
+    # Made from the folder itself, so that it comes out the same if the state is deleted or the root is moved.
+    fresh = {digest_of(f"{seen.inode} {seen.born or seen.path}".encode())[:12]: seen for seen in new}
+    if len(fresh) < len(new) or fresh.keys() & paired.keys():
+        fresh = {digest_of(repr(seen).encode())[:12]: seen for seen in new}
+    return gone | paired | fresh
+
+
+def _unique(pairs: Iterable[tuple[Hashable, str]]) -> dict[Hashable, str]:
+    found = list(pairs)
+    counts = Counter(value for value, _ in found)
+    return {value: key for value, key in found if value and counts[value] == 1}
+
+
+def _plain(path: str) -> str:
+    """JSON cannot hold a file name that is not UTF-8."""
+    return path.encode("utf-8", "backslashreplace").decode()
