@@ -11,8 +11,8 @@ import tomlkit
 
 from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
-from harnessd.config.schema import Settings
-from harnessd.operations.scaffold import lay_out_root
+from harnessd.operations.scaffold import make_root
+from harnessd.workspace import Workspace
 
 SIZES = (100, 1000, 10_000)
 USUAL_SIZE = 1000
@@ -47,7 +47,8 @@ class Root:
         self.file = folder / "settings" / "config.toml"
         self.file.parent.mkdir()
         self.notes = []
-        list(lay_out_root(self.path, Settings()))
+        self.configure()
+        make_root(Workspace(self.config))
         chance = random.Random(themes)
         documents = tuple(f"document-{number}.{('txt', 'pdf')[number % 2]}" for number in range(files))
         texts = ["\n".join(sentence(chance) for _ in range(26)).encode() for _ in range(50)]
@@ -59,7 +60,6 @@ class Root:
             for name in documents:
                 content = chance.choice(texts) if name.endswith("txt") else b"%PDF-1.4\0" + chance.randbytes(2000)
                 (theme / "files" / name).write_bytes(content)
-        self.configure()
         os.sync()
 
     def configure(self, **settings: Any) -> None:

@@ -18,7 +18,7 @@ from harnessd.plan.request import Draft, Neighbours, build_batch
 from harnessd.plan.schema import Entry, Plan
 from harnessd.plan.settle import settle, tidied
 from harnessd.plan.values.compare import Values, missing
-from harnessd.trash.format import Record, add_records, records_of, without_theme
+from harnessd.trash.format import Record, add_records, read_records, without_records
 from harnessd.tree.editors.markers import read_swap_header
 from harnessd.tree.facts import facts_of
 
@@ -97,10 +97,10 @@ def trash(data: bytes) -> None:
         new = add_records(old, "garden", [record])
     except MalformedError:
         return
-    assert record in records_of(new, "garden")
+    assert record in [each for _, each in read_records(new)]
     above, _, below = new.partition(record.render())
     assert (above + below).startswith(old) or new.count(record.render()) > 1
-    assert records_of(without_theme(new, "garden"), "garden") == []
+    assert list(read_records(without_records(new, lambda _name, _record: True))) == []
 
 
 def swap(data: bytes) -> None:

@@ -25,7 +25,7 @@ from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import TRASH_FILE, Layout
 from harnessd.tree.privacy import is_at_least
-from harnessd.tree.reading import read_file
+from harnessd.tree.reading import list_names, read_file
 from harnessd.tree.spool import Spooled, spooled_in
 from harnessd.tree.survey import Surveyor
 from harnessd.tree.theme import Theme, Tree
@@ -132,7 +132,15 @@ class Workspace:
         return folders
 
     def spooled(self, tree: Tree) -> list[Spooled]:
-        return spooled_in([self.places.spool, *self.trash_folders(tree)], tree)
+        own, roots = self.places.spool, self.places.data.parent
+        others = (roots / name / own.name for name in list_names(roots) if name != self.places.label)
+        return spooled_in([own, *self.trash_folders(tree)], tree, others)
+
+    def is_trash_or_spool(self, path: Path) -> bool:
+        """Whether a file is where the person has already let go of it, or is harnessd's own."""
+        if not path.is_relative_to(self.path):
+            return path.is_relative_to(self.places.data.parent)
+        return any(self.layout.fixed_role(name) == "trash" for name in path.relative_to(self.path).parts[:-1])
 
     def note_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
         return theme.facts.hold or note_hold(

@@ -48,6 +48,7 @@ def adopt_command(
 
 def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, yes: bool, dry_run: bool) -> None:
     from harnessd.distill.session import EngineSession
+    from harnessd.engines.gateway import Subject
     from harnessd.operations.adoption.inventory import take_inventory
     from harnessd.operations.adoption.proposal import render_proposal
     from harnessd.operations.adoption.propose import Proposer
@@ -66,7 +67,7 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     workspace, tree = session.workspace, session.tree
     inventory = take_inventory(workspace, tree, folder)
     proposer = Proposer(workspace, tree, folder, inventory)
-    engine = None if by_folders or not inventory.texts else EngineSession(workspace, "cloud")
+    engine = None if by_folders or not inventory.texts else EngineSession(workspace, Subject(tree))
     if engine and engine.settings.kind != "builtin":
         if engine.takes("adopt", engine.engine):
             tell(f"The engine '{engine.engine}' gets each text's path and first lines, unless --by-folders.")
@@ -121,7 +122,7 @@ def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:
     change = adoption.prepare()
     question = f"Do you have a snapshot of {workspace.path}, and shall this go ahead?"
     code, report = confirm_and_commit(session, change, yes, dry_run, question)
-    if (report["changed"] or not change.commit) and (backups := adoption.backups(tree := workspace.surveyor.survey())):
+    if (report["changed"] or not change.changes) and (backups := adoption.backups(tree := workspace.surveyor.survey())):
         found = countercheck(workspace, tree, backups)
         report["countercheck"] = checked = countercheck_report(found, workspace.path, {})
         code = Exit.FAILED if found.absent else code

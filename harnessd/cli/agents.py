@@ -19,12 +19,12 @@ from harnessd.errors import Exit
 @with_session
 def brief_command(session: Session, name: str | None, budget: int | None, privacy: Tier) -> None:
     """Print what an agent should know of a theme; by default, that of this folder."""
-    from harnessd.reports.agents import read_as_surveyed, visible_to
+    from harnessd.reports.agents import read_for_agent, visible_to
     from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 
     visible = visible_to(privacy, session.tree)
     theme = theme_here(session.tree, visible) if name is None else visible.one(name)
-    text, left_out = brief(theme, read_as_surveyed(session.workspace, theme), budget or DEFAULT_BUDGET)
+    text, left_out = brief(theme, read_for_agent(session.workspace, visible, theme), budget or DEFAULT_BUDGET)
     if session.as_json:
         emit({"protocol": 1, "name": theme.name, "path": theme.path, "text": text, "left_out": left_out})
     elif text:

@@ -18,6 +18,7 @@ _USUAL_WAIT_SECONDS = 5
 @theme_argument()
 @click.argument("words", metavar="[TEXT | -]", nargs=-1)
 @click.option("--file", metavar="FILE", type=click.Path(), help="A text file, a chat export or an agent's transcript.")
+@click.option("--encoding", metavar="NAME", help="The encoding of the file or of stdin, if it is not Unicode.")
 @click.option("--conversation", metavar="TITLE", help="Of an export, only the conversations with this in their title.")
 @click.option(
     "--wait",
@@ -32,6 +33,7 @@ def capture_command(
     name: str,
     words: tuple[str, ...],
     file: str | None,
+    encoding: str | None,
     conversation: str | None,
     wait: float | None,
     spool: bool,
@@ -40,7 +42,7 @@ def capture_command(
     from harnessd.operations.capture import capture
 
     workspace, tree, theme = session.to_write(name)
-    text = _text(session, name, words, file, conversation)
+    text = _text(session, name, words, file, encoding, conversation)
     seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
     held = capture(workspace, tree, theme, text, wait_seconds=seconds, spools=spool)
     if held:
@@ -55,7 +57,14 @@ def capture_command(
         say(f"Captured in {theme.name}.")
 
 
-def _text(session: Session, name: str, words: tuple[str, ...], file: str | None, conversation: str | None) -> str:
+def _text(
+    session: Session,
+    name: str,
+    words: tuple[str, ...],
+    file: str | None,
+    encoding: str | None,
+    conversation: str | None,
+) -> str:
     if mistyped := next((word for word in words if re.fullmatch(r"--[a-z][a-z-]*|-h", word)), None):
         raise UsageError(f"There is no option {mistyped}.", "See `harnessd capture --help`.")
     if words and file is not None:
@@ -65,10 +74,9 @@ def _text(session: Session, name: str, words: tuple[str, ...], file: str | None,
     from harnessd.operations.capture_file import MAX_FILE_BYTES, as_capture, as_text, read_for
 
     if file not in (None, "-"):
-        return as_capture(
-            read_for(session.workspace, session.tree, session.tree.one(name), typed_path(file).resolve()), conversation
-        )
+        theme, path = session.tree.one(name), typed_path(file).resolve()
+        return as_capture(read_for(session.workspace, session.tree, theme, path, encoding), conversation)
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
-    text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input")
+    text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)
     return as_capture(text, conversation) if file else text

@@ -1,4 +1,4 @@
-"""Showing a change, asking, and making it."""
+"""Showing a changeset, asking, and making it."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from harnessd.errors import Exit
 from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
-    from harnessd.commit.changeset import Change
+    from harnessd.commit.changeset import Changeset
     from harnessd.workspace import RunOptions
 
 
@@ -28,7 +28,7 @@ def run_options(dry_run: bool) -> "RunOptions":
     return RunOptions(explicitly=True, by_name=True, dry_run=dry_run)
 
 
-def carry_out(session: Session, change: "Change", yes: bool, dry_run: bool) -> int:
+def carry_out(session: Session, change: "Changeset", yes: bool, dry_run: bool) -> int:
     code, report = confirm_and_commit(session, change, yes, dry_run)
     if session.as_json:
         emit(report)
@@ -36,9 +36,13 @@ def carry_out(session: Session, change: "Change", yes: bool, dry_run: bool) -> i
 
 
 def confirm_and_commit(
-    session: Session, change: "Change", yes: bool, dry_run: bool, question: str = "Go ahead?"
+    session: Session, change: "Changeset", yes: bool, dry_run: bool, question: str = "Go ahead?"
 ) -> tuple[int, dict[str, object]]:
     """The exit code, and the report for --json, which is left to print."""
+    from harnessd.commit.commit import commit
+
+    # What is held is refused before the person is asked.
+    commit(session.workspace, session.tree, change, run_options(dry_run=True))
     diffs = [diff_lines(*diff) for diff in change.diffs]
     if not session.as_json:
         for diff in diffs:
@@ -48,14 +52,14 @@ def confirm_and_commit(
         for remark in change.remarks:
             say(remark, "info")
     code, result, is_made = Exit.OK, change.result, False
-    if change.commit and dry_run:
+    if change.changes and dry_run:
         result = "This was a dry run: nothing was changed."
-    elif change.commit and not yes and (session.as_json or not is_terminal(sys.stdin)):
+    elif change.changes and not yes and (session.as_json or not is_terminal(sys.stdin)):
         code, result = Exit.USAGE, "Nothing was changed, as there is nobody to ask. Pass --yes to go ahead."
-    elif change.commit and not (yes or _agrees(question)):
+    elif change.changes and not (yes or _agrees(question)):
         result = "Nothing was changed."
-    elif change.commit:
-        change.commit()
+    elif change.changes:
+        commit(session.workspace, session.tree, change, run_options(dry_run=False))
         is_made = True
         session.nudge()
     if code and not session.as_json:

@@ -66,12 +66,12 @@ def hook_command(session: Session, event: str, privacy: Tier) -> None:
 
 
 def _print_brief(session: Session, folder: Path, tier: Tier) -> None:
-    from harnessd.reports.agents import read_as_surveyed, visible_to
+    from harnessd.reports.agents import read_for_agent, visible_to
     from harnessd.reports.brief import brief, theme_of_folder
 
-    theme = theme_of_folder(session.tree, folder)
-    if theme and theme.folder_path in visible_to(tier, session.tree).themes:
-        say(_LEAD + "\n" + brief(theme, read_as_surveyed(session.workspace, theme), _BRIEF_TOKENS).text)
+    theme, visible = theme_of_folder(session.tree, folder), visible_to(tier, session.tree)
+    if theme and theme.folder_path in visible.themes:
+        say(_LEAD + "\n" + brief(theme, read_for_agent(session.workspace, visible, theme), _BRIEF_TOKENS).text)
 
 
 def _debrief_later(details: dict[str, str]) -> None:

@@ -102,7 +102,7 @@ def stop_command(session: Session) -> None:
 @with_session
 def claim_command(session: Session) -> None:
     """Make this machine the one that maintains the root."""
-    from harnessd.disk.create import claim_root
+    from harnessd.commit.own_files import claim_root
     from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.tree.writer import read_writer, this_machine
 

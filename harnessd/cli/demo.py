@@ -51,7 +51,8 @@ def demo_command() -> None:
 
 
 def _make_root(scratch: Path) -> Config:
-    from harnessd.operations.scaffold import lay_out_root
+    from harnessd.operations.scaffold import make_root
+    from harnessd.workspace import Workspace
 
     # The demo leaves nothing in the person's own folders.
     os.environ.pop("HARNESSD_ROOT", None)
@@ -60,7 +61,7 @@ def _make_root(scratch: Path) -> Config:
     file = scratch / "config.toml"
     file.write_text('root = "harness"\n[watch]\nquiet_seconds = 1\n', "utf-8")
     config = load_config(Flags(str(file)))
-    list(lay_out_root(config.root, config.settings))
+    make_root(Workspace(config))
     for name, text in _NOTES.items():
         (config.root / name).mkdir()
         (config.root / name / f"{name}.md").write_bytes(text.encode())

@@ -10,7 +10,7 @@ from harnessd.config.schema import EngineSettings
 from harnessd.engines.adapters.child import environment
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
-from harnessd.engines.gateway import Gateway, budget_hold, refuse_inside_engine
+from harnessd.engines.gateway import Gateway, Subject, budget_hold, refuse_inside_engine
 from harnessd.engines.routing import route
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
@@ -124,7 +124,8 @@ def _probe(workspace: Workspace) -> Diagnosis:
     request = Request(protocol=PROTOCOL, task="distill", theme="garden", rules="", themes=(), items=(), blocks=blocks)
     advice = "Have it print the JSON plan that the prompt asks for, or choose a more capable model."
     try:
-        plan = read_answer(Gateway(workspace).ask(name, "cloud", Question("distill", request, Plan)), Plan)
+        nobody = Subject(Tree(workspace.path, (0, 0), {}))
+        plan = read_answer(Gateway(workspace).ask(name, nobody, Question("distill", request, Plan)), Plan)
     except EngineError as error:
         # Its own words are safe to show: it was given no note.
         said = f" It said: {' '.join(error.said.split())}" if error.said else ""

@@ -2,18 +2,14 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from harnessd.commit.own_files import try_guards
 from harnessd.config.load import ROOT_MARKER
-from harnessd.disk.exclusive import NoExclusiveAccessError, exclusive
-from harnessd.disk.swap import can_exchange
 from harnessd.errors import RootMissingError, cause_of
 from harnessd.reports.doctor import Diagnosis, failed
 from harnessd.system.mounts import remote_kind
-from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Tree
 from harnessd.tree.writer import other_writer
 from harnessd.workspace import Workspace
@@ -67,8 +63,7 @@ def _guard(root: Path) -> Diagnosis:
     """Tried on a scratch file, as only the file system knows what it grants."""
     holder = root / ROOT_MARKER if (root / ROOT_MARKER).is_dir() else root
     try:
-        with tempfile.TemporaryDirectory(prefix=".harnessd-doctor-", dir=holder) as scratch:
-            is_exclusive, is_atomic = _has_exclusive_access(Path(scratch)), can_exchange(Path(scratch))
+        is_exclusive, is_atomic = try_guards(holder)
     except OSError as error:
         detail = f"Nothing can be written in {holder}: {cause_of(error)}."
         return Diagnosis("write", "failed", detail, "Check its permissions, its free space, and how it is mounted.")
@@ -83,10 +78,3 @@ def _guard(root: Path) -> Diagnosis:
         return Diagnosis("write", "ok", detail)
     detail = "Weak guard: this file system offers neither exclusive access nor an exchange in one step."
     return Diagnosis("write", "warning", detail, _LOCAL_DISK)
-
-
-def _has_exclusive_access(folder: Path) -> bool:
-    (folder / "trial").write_bytes(b"trial")
-    with suppress(NoExclusiveAccessError, HeldError), exclusive(folder / "trial"):
-        return True
-    return False

@@ -16,6 +16,8 @@ _REMARKS = 3
 
 
 def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run: bool, are_named: bool) -> int:
+    from harnessd.reports.findings import overwritten_findings
+
     # A theme that got a transfer after its own pass has two.
     last = {outcome.theme.path: outcome for outcome in outcomes}
     if session.as_json:
@@ -29,6 +31,8 @@ def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run:
             _tell_of(name, outcome, dry_run, is_last=last[outcome.theme.path] is outcome)
         if not worth_telling:
             say("Nothing to file.")
+        for finding in overwritten_findings(session.workspace, session.tree):
+            say(f"Warning: {finding.path}: {finding.problem} {finding.remedy}", "warn")
     states = {outcome.status.state for outcome in last.values() if outcome.status}
     return Exit.FAILED if "failed" in states else Exit.HELD if "held" in states else Exit.OK
 

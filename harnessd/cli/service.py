@@ -138,7 +138,7 @@ def _variables(session: Session, service: "Service", names: tuple[str, ...]) -> 
 
 
 def _offer_claim(session: Session, claim: bool | None) -> None:
-    from harnessd.disk.create import claim_root
+    from harnessd.commit.own_files import claim_root
     from harnessd.tree.writer import other_writer
 
     writer = other_writer(session.config.root)

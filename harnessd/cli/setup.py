@@ -9,7 +9,7 @@ import click
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.file import Flags, config_file
-from harnessd.config.load import load_config
+from harnessd.config.load import Config, load_config
 from harnessd.config.schema import EngineSettings, Kind, Settings, Tier
 from harnessd.engines.discovery import destination_of, installed_kinds
 from harnessd.errors import UsageError
@@ -25,20 +25,22 @@ def init_command(session: Session, folder: str | None) -> None:
 
     DIR is the working directory by default. Nothing that exists is overwritten.
     """
-    from harnessd.operations.scaffold import lay_out_root
+    from harnessd.operations.scaffold import make_root
+    from harnessd.workspace import Workspace
 
     root = typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").resolve()
     if os.path.lexists(root) and not root.is_dir():
         raise UsageError(f"{root} is a file, not a folder.")
     file, _ = config_file(session.flags)
     config = load_config(Flags(session.flags.config)) if os.path.lexists(file) else None
-    parts = dict(lay_out_root(root, config.settings if config else Settings()))
+    made = make_root(
+        Workspace(Config(config.settings if config else Settings(), file, {}, session.flags, root, "init"))
+    )
     kinds = installed_kinds()
     may_ask = is_terminal(sys.stdin) and is_terminal(sys.stdout) and not session.as_json
     engine = config.settings.engine if config else _offer(kinds) if kinds and may_ask else "builtin"
     if config is None:
         _write_config(file, root, engine)
-    made = [path for path, is_new in parts.items() if is_new]
     if session.as_json:
         emit({"root": str(root), "made": made, "config": str(file), "engine": engine, "engines_found": kinds})
         return

@@ -58,7 +58,7 @@ def fresh_test_command(session: Session, name: str) -> int:
 
 
 def _open(session: Session, name: str) -> "ThemeNote":
-    from harnessd.commit.changeset import refuse_ignored
+    from harnessd.commit.checks import refuse_ignored
 
     workspace, theme = session.workspace, session.tree.one(name)
     refuse_ignored(theme)

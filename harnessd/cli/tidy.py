@@ -49,7 +49,7 @@ def dedupe_command(session: Session, name: str | None, yes: bool, dry_run: bool)
     """Delete files that are exact copies of another in the same theme."""
     from harnessd.operations.dedupe import prepare_dedupe
 
-    return carry_out(session, prepare_dedupe(*session.to_write_any(name), run_options(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_dedupe(*session.to_write_any(name)), yes, dry_run)
 
 
 @click.command("set-status")

@@ -2,7 +2,7 @@
 
 import click
 
-from harnessd.cli.confirm import carry_out, change_options, run_options
+from harnessd.cli.confirm import carry_out, change_options
 from harnessd.cli.output import emit, say, table
 from harnessd.cli.session import Session, theme_argument, with_session
 
@@ -16,20 +16,17 @@ def trash_command() -> None:
 @with_session
 def list_command(session: Session) -> None:
     """List the themes that have text in the trash, and the files there."""
-    from harnessd.operations.trash import records_by_theme, scope_of, trashed_files
+    from harnessd.operations.trash import themes_in_trash, trashed_files
 
-    workspace = session.workspace
-    whole = scope_of(workspace, session.tree, None)
-    themes = [
-        {"name": name, "records": len(records), "last": max(record.stamp for record in records)}
-        for name, records in records_by_theme(whole).items()
-    ]
-    files = [file.relative_to(workspace.path).as_posix() for file in trashed_files(whole.folders)]
+    workspace, tree = session.workspace, session.tree
+    themes = themes_in_trash(workspace, tree)
+    files = [file.relative_to(workspace.path).as_posix() for file in trashed_files(workspace.trash_folders(tree))]
     if session.as_json:
         emit({"protocol": 1, "themes": themes, "files": files})
         return
     if themes:
-        table([("Theme", "Records", "Last"), *(tuple(theme.values()) for theme in themes)])
+        rows = ((each["name"], each["records"], each["last"], each["path"] or "") for each in themes)
+        table([("Theme", "Records", "Last", "Note"), *rows])
     if files:
         table([("Files",), *((file,) for file in files)])
     if not (themes or files):
@@ -41,13 +38,13 @@ def list_command(session: Session) -> None:
 @with_session
 def show_command(session: Session, name: str) -> None:
     """Print a theme's text in the trash, oldest first."""
-    from harnessd.operations.trash import records_by_theme, scope_of
+    from harnessd.operations.trash import records_of, scope_of
 
     scope = scope_of(session.workspace, session.tree, name)
-    name = scope.name or name
+    name = scope.name
     records = [
         {"at": record.stamp, "kind": record.kind, "text": record.data.decode("utf-8", "replace")}
-        for record in sorted(records_by_theme(scope).get(name, []), key=lambda record: record.stamp)
+        for record in records_of(session.workspace, scope)
     ]
     if session.as_json:
         emit({"protocol": 1, "name": name, "records": records})
@@ -68,7 +65,7 @@ def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
     from harnessd.operations.trash import prepare_put
 
     workspace, tree, _ = session.to_write_any(None)
-    return carry_out(session, prepare_put(workspace, tree, file, run_options(dry_run)), yes, dry_run)
+    return carry_out(session, prepare_put(workspace, tree, file), yes, dry_run)
 
 
 @trash_command.command("empty")
@@ -80,6 +77,5 @@ def empty_command(session: Session, name: str | None, yes: bool, dry_run: bool) 
     from harnessd.operations.trash import prepare_empty, scope_of
 
     workspace, tree, _ = session.to_write_any(None)
-    return carry_out(
-        session, prepare_empty(workspace, tree, scope_of(workspace, tree, name), run_options(dry_run)), yes, dry_run
-    )
+    scope = None if name is None else scope_of(workspace, tree, name)
+    return carry_out(session, prepare_empty(workspace, tree, scope), yes, dry_run)

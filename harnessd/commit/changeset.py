@@ -1,17 +1,78 @@
-"""A change that is ready, for a person to look at before it is made."""
+"""A change to a root, as a frozen value. Each part names the bytes or the file that it expects to find."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from harnessd.commit.commit import Write
-from harnessd.commit.recover import recover
-from harnessd.errors import HarnessError
-from harnessd.tree.hold import HeldError, Hold
-from harnessd.tree.holds import note_hold
-from harnessd.tree.theme import Theme, Tree
-from harnessd.workspace import RunOptions, ThemeNote, Workspace
+from msgspec import Struct
+
+from harnessd.commit.history import Step
+from harnessd.note.model import Note
+from harnessd.trash.format import Record
+from harnessd.tree.theme import Theme
+
+Cause = Literal["pass", "prune", "capture", "transfer", "undo", "header"]
+# A size and a modification time. A rename changes neither.
+Fingerprint = tuple[int, int]
+
+
+class Edit(Struct, frozen=True):
+    """New text for a theme's note."""
+
+    theme: Theme
+    cause: Cause
+    before: Note
+    after: Note
+    # What the trash must hold first. The commit adds any other line that would leave the note.
+    records: tuple[Record, ...] = ()
+    # How to undo it, and what tells the commits of one pass from those of the next.
+    step: Step | None = None
+    pass_id: str = ""
+    # Keeps the next prune from working on the same text.
+    prune_mark: str = ""
+
+
+class Create(Struct, frozen=True):
+    """Never over anything. The content is bytes, a file to copy, or None for a folder."""
+
+    path: Path
+    content: bytes | Path | None = None
+
+
+class Move(Struct, frozen=True):
+    """Never over anything. A folder has no fingerprint."""
+
+    path: Path
+    target: Path
+    expected: Fingerprint | None = None
+
+
+class Delete(Struct, frozen=True):
+    """A file of a trash or the spool, for good; or any folder, if it is empty by then."""
+
+    path: Path
+    expected: Fingerprint | None = None
+
+
+class DeleteDuplicate(Struct, frozen=True):
+    path: Path
+    same_as: Path
+
+
+class DeleteText(Struct, frozen=True):
+    """A text file of a theme, once the trash holds its text."""
+
+    path: Path
+    data: bytes
+    theme: Theme
+
+
+class RewriteTrash(Struct, frozen=True):
+    path: Path
+    old: bytes
+    new: bytes
+
+
+Change = Edit | Create | Move | Delete | DeleteDuplicate | DeleteText | RewriteTrash
 
 
 class Diff(NamedTuple):
@@ -20,46 +81,24 @@ class Diff(NamedTuple):
     new: str
 
 
-@dataclass
-class Change:
+class Changeset(Struct, frozen=True):
+    # Made in this order. Empty when there is nothing to do.
+    changes: tuple[Change, ...] = ()
     # What it comes to, in a sentence: said once it is made, or when there is nothing to do.
-    result: str
-    diffs: list[Diff] = field(default_factory=list)
-    # What it does besides, one line each.
-    steps: list[str] = field(default_factory=list)
-    # What it leaves alone, and why.
-    remarks: list[str] = field(default_factory=list)
-    # None when there is nothing to do. Raises HeldError if anything it rests on has changed since.
-    commit: Callable[[], None] | None = None
+    result: str = ""
+    # What it does besides its edits, and what it leaves alone, one line each.
+    steps: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [change for change in self.changes if isinstance(change, Edit)]
+
+    @property
+    def diffs(self) -> list[Diff]:
+        return [Diff(edit.theme.path, edit.before.text, edit.after.text) for edit in self.edits if edit.theme.key]
 
 
-def diffs_of(writes: Iterable[Write]) -> list[Diff]:
-    return [Diff(write.theme.path, write.old.decode(), write.new.decode()) for write in writes]
-
-
-def hold_on(workspace: Workspace, file: Path) -> Hold | None:
-    """Any file is held as a note is: while it is open, syncing, in conflict or read-only."""
-    hold = note_hold(file, workspace.settings.watch, workspace.clock.wall())
-    return hold and Hold(hold.reason, f"{file.name}: {hold.detail}", hold.since)
-
-
-def refuse_in_use(workspace: Workspace, file: Path) -> None:
-    """For a file that is only moved, which its being read-only does not forbid."""
-    if (hold := hold_on(workspace, file)) and hold.reason != "read-only":
-        raise HeldError(hold)
-
-
-def open_to_change(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> ThemeNote:
-    """Raises HeldError now, rather than after an engine has been paid or a person asked."""
-    refuse_ignored(theme)
-    if not options.dry_run:
-        recover(workspace, tree)
-    opened = workspace.open(tree, theme)
-    if hold := workspace.note_hold(opened.theme, ignore_open=options.ignore_open):
-        raise HeldError(hold)
-    return opened
-
-
-def refuse_ignored(theme: Theme) -> None:
-    if theme.is_ignored:
-        raise HarnessError(f"{theme.path} says `harnessd: ignore`.", "Remove that line to let harnessd work on it.")
+def fingerprint_of(path: Path) -> Fingerprint:
+    status = path.lstat()
+    return status.st_size, status.st_mtime_ns

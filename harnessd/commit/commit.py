@@ -1,122 +1,206 @@
-"""The commit order: holds, the snapshot hook, access to every file, the trash, then the notes."""
+"""The one way to change a root: lock, recover, holds, hook, trash, files, and then what undo needs."""
 
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from harnessd.commit.changeset import (
+    Change,
+    Changeset,
+    Create,
+    Delete,
+    DeleteDuplicate,
+    DeleteText,
+    Edit,
+    Move,
+    RewriteTrash,
+    fingerprint_of,
+)
+from harnessd.commit.checks import Checks
+from harnessd.commit.memory import remembering
 from harnessd.commit.recover import recover_under_lock
 from harnessd.config.places import private_folder
-from harnessd.disk.guarded import SpareFolders, check_unchanged, write_note
+from harnessd.disk import files
+from harnessd.disk.guarded import SpareFolders, write_note
+from harnessd.disk.swap import swap_in
 from harnessd.engines.adapters.child import INSIDE_ENGINE
 from harnessd.engines.gateway import refuse_inside_engine
-from harnessd.errors import cause_of
-from harnessd.note.model import digest_of
+from harnessd.errors import HarnessError, cause_of
+from harnessd.note.encoding import decode_text
+from harnessd.note.wording import lines_of
 from harnessd.system.locks import locked
 from harnessd.system.process import run
 from harnessd.trash.format import Record
 from harnessd.trash.store import put_in_trash
 from harnessd.tree.hold import HeldError, Hold, changed
+from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, Workspace
 
 _HOOK_SECONDS = 600
 _SPARE_BYTES = 64 << 10
+# These bring text that exists nowhere else. It is stamped with the present time, so that it wins a sync conflict.
+_NEW_TEXT = ("capture", "transfer", "header")
+# For a changeset that must rest on the notes as they are once the lock is held.
+Builder = Callable[[Checks], Changeset]
 
 
-class Write(NamedTuple):
-    theme: Theme
-    old: bytes
-    new: bytes
-    # What must be in the theme's trash first.
-    records: Sequence[Record] = ()
-    # Text that exists nowhere else is stamped with the present time, so that it wins a sync conflict.
-    is_new_text: bool = False
+def commit(workspace: Workspace, tree: Tree, changeset: Changeset | Builder, options: RunOptions) -> Changeset:
+    """Returns what was made, or in a dry run would be. Raises HeldError or OSError; every step is safe to repeat."""
+    refuse_inside_engine()
+    with ExitStack() as locks:
+        torn = {}
+        if not options.dry_run:
+            for edit in [] if callable(changeset) else [each for each in changeset.edits if each.cause == "undo"][:1]:
+                # A pass under way would take the blocks that come back for new ones.
+                locks.enter_context(workspace.note_lock(edit.theme))
+            locks.enter_context(locked(workspace.places.locks, "commit"))
+            torn = recover_under_lock(workspace, tree)
+        checks = Checks(workspace, tree, options, torn)
+        changeset = changeset(checks) if callable(changeset) else changeset
+        if options.dry_run or not changeset.changes:
+            checks.holds(changeset)
+            return changeset
+        writer = _Writer(workspace, tree, options)
+        checks.everything(changeset := writer.located(changeset))
+        if _run_hook(workspace):
+            checks.everything(changeset := writer.located(changeset))
+        writer.make(changeset.changes)
+        return changeset
 
 
-class Desk:
-    """The right to write, which one thread of one process has at a time."""
+def _run_hook(workspace: Workspace) -> bool:
+    """Returns whether there is one. A root that holds nothing yet needs no snapshot."""
+    hook = workspace.settings.hooks.before_write
+    if not hook or not list_names(workspace.path):
+        return False
+    # A hook that started a pass would wait for ever for the lock held here.
+    env = {**os.environ, INSIDE_ENGINE: "1"}
+    try:
+        finished = run(hook, timeout_seconds=_HOOK_SECONDS, cwd=workspace.path, env=env, cancel=workspace.cancel)
+        if finished.succeeded:
+            return True
+        cause = f"exit code {finished.exit_code}" if finished.ending == "exited" else finished.ending
+    except (OSError, ValueError) as error:
+        cause = cause_of(error)
+    raise HeldError(Hold("hook-failed", f"The before_write hook failed ({cause}). Run it in the root to see why."))
 
-    def __init__(self, workspace: Workspace, options: RunOptions, torn: dict[Path, Hold]) -> None:
+
+class _Writer:
+    def __init__(self, workspace: Workspace, tree: Tree, options: RunOptions) -> None:
         self._workspace = workspace
+        self._tree = tree
         self._options = options
-        self._torn = torn
+        # What this commit has put in the trash, by the key of the theme whose trash it is.
+        self._trashed: dict[str, list[Record]] = defaultdict(list)
 
-    def check(self, write: Write) -> None:
-        """Raises HeldError unless the write could go ahead now."""
-        workspace, theme, ignore_open = self._workspace, write.theme, self._options.ignore_open
-        hold = self._torn.get(theme.file) or workspace.note_hold(theme, ignore_open=ignore_open)
-        if hold := hold or (workspace.trash_hold(theme, ignore_open=ignore_open) if write.records else None):
-            raise HeldError(hold)
-        if not self._options.is_quiet(theme):
-            raise changed(theme.file)
-        check_unchanged(theme.file, write.old)
+    def located(self, changeset: Changeset) -> Changeset:
+        """A theme may have moved, or become private, since the changeset was made."""
+        changes = (
+            replace(change, theme=self._workspace.locate(self._tree, change.theme)[1])
+            if isinstance(change, Edit | DeleteText) and change.theme.key
+            else change
+            for change in changeset.changes
+        )
+        return replace(changeset, changes=tuple(changes))
 
-    def commit(self, writes: Sequence[Write]) -> None:
-        """Writes in the order given. Raises HeldError or OSError; every step is safe to repeat."""
-        self._check_all(writes)
-        if self.snapshot():
-            self._check_all(writes)
-        for step in (self._check_room, self._fill_trash, self._write_note):
-            for write in writes:
-                try:
-                    step(write)
-                except (FileNotFoundError, NotADirectoryError):
-                    # The theme has just moved: the next attempt follows it.
-                    raise changed(write.theme.file) from None
-
-    def snapshot(self) -> bool:
-        """Runs the `before_write` hook, and returns whether there is one."""
-        hook = self._workspace.settings.hooks.before_write
-        if not hook:
-            return False
-        # A hook that started a pass would wait for ever for the lock held here.
-        env = {**os.environ, INSIDE_ENGINE: "1"}
+    def make(self, changes: Sequence[Change]) -> None:
+        present = [each for each in changes if isinstance(each, Edit | DeleteText) and each.theme.key]
+        change: Change
         try:
-            finished = run(
-                hook, timeout_seconds=_HOOK_SECONDS, cwd=self._workspace.path, env=env, cancel=self._workspace.cancel
-            )
-            if finished.succeeded:
-                return True
-            cause = f"exit code {finished.exit_code}" if finished.ending == "exited" else finished.ending
-        except (OSError, ValueError) as error:
-            cause = cause_of(error)
-        raise HeldError(Hold("hook-failed", f"The before_write hook failed ({cause}). Run it in the root to see why."))
+            for change in present:
+                self._check_room(change)
+            for change in present:
+                self._fill_trash(change)
+            for change in changes:
+                self._make(change)
+        except (FileNotFoundError, NotADirectoryError):
+            # It has just moved: the next attempt follows it.
+            raise changed(change.theme.file if isinstance(change, Edit) else change.path) from None
 
-    def _check_all(self, writes: Sequence[Write]) -> None:
-        if not self._options.may_write():
-            raise HeldError(Hold("changed", "The daemon was paused or relieved during the pass."))
-        for write in writes:
-            self.check(write)
+    def _make(self, change: Change) -> None:
+        root = self._workspace.path
+        match change:
+            case Edit(theme=theme) if theme.key:
+                self._write_note(change)
+            case Edit(theme=theme):
+                # An earlier change has just made this theme.
+                if (made := self._workspace.surveyor.theme_at(theme.folder_path)) is None:
+                    raise HarnessError(f"{theme.path} is not seen as a theme's note.", "Mend it, and try again.")
+                self.make([replace(change, theme=made)])
+            case Create(path, content):
+                files.create(root, path, content)
+            case Move(path, target, expected):
+                if expected and fingerprint_of(path) != expected:
+                    raise changed(path)
+                files.move(root, path, target)
+            case Delete(path, expected):
+                if expected and not self._workspace.is_trash_or_spool(path):
+                    raise HarnessError(f"{path} is not in a trash, so it is not deleted.")
+                files.remove(path, is_file=expected is not None)
+            case DeleteDuplicate(path, same_as):
+                files.remove_duplicate(path, same_as)
+            case DeleteText(path, data):
+                files.remove_text_file(path, data)
+            case RewriteTrash(path, old, new):
+                swap_in(path, old, new, path.parent)
 
-    def _check_room(self, write: Write) -> None:
+    def _check_room(self, change: Edit | DeleteText) -> None:
         """So that a full disk does not leave text in the trash for a note that then cannot be written."""
-        workspace, theme = self._workspace, write.theme
-        for_copy = _SPARE_BYTES + len(write.old) + len(write.new)
-        needed = for_copy + len(write.new) + sum(len(record.data) for record in write.records)
-        with suppress(FileNotFoundError):
-            needed += workspace.trash_file(theme).stat().st_size if write.records else 0
-        _require_room(theme.folder, needed)
-        if not theme.is_private:
-            _require_room(private_folder(workspace.places.recovery), for_copy)
+        if isinstance(change, Edit):
+            workspace, theme, size = self._workspace, change.theme, len(change.after.data)
+            for_copy = _SPARE_BYTES + len(change.before.data) + size
+            needed = for_copy + size + sum(len(record.data) for record in change.records)
+            with suppress(FileNotFoundError):
+                needed += min(workspace.trash_file(theme).stat().st_size, 1 << 20) if change.records else 0
+            _require_room(theme.folder, needed)
+            if not theme.is_private:
+                _require_room(private_folder(workspace.places.recovery), for_copy)
 
-    def _fill_trash(self, write: Write) -> None:
-        if write.records:
-            put_in_trash(self._workspace.trash_file(write.theme), write.theme.name, write.records, write.theme.file)
+    def _fill_trash(self, change: Edit | DeleteText) -> None:
+        by_theme: dict[str, tuple[Theme, list[Record]]] = {}
+        for record in self._records_for(change):
+            theme = self._tree.keeper_of(record.data.decode(), change.theme)
+            by_theme.setdefault(theme.key, (theme, []))[1].append(record)
+        for theme, records in by_theme.values():
+            if hold := self._workspace.trash_hold(theme, ignore_open=self._options.ignore_open):
+                raise HeldError(hold)
+            put_in_trash(self._workspace.trash_file(theme), theme, records, self._workspace.stamp())
+            self._trashed[theme.key] += records
 
-    def _write_note(self, write: Write) -> None:
-        workspace, theme = self._workspace, write.theme
-        # A large trash takes long enough to write for an editor to open meanwhile.
+    def _records_for(self, change: Edit | DeleteText) -> Iterator[Record]:
+        """Those it names, and one for any line that would otherwise be nowhere."""
+        if isinstance(change, Edit):
+            named, remaining = change.records, set(change.after.text.split("\n"))
+            leaving = [line for line in change.before.text.split("\n") if line not in remaining]
+        else:
+            named, leaving = (), decode_text(change.data).split("\n")
+        yield from named
+        records = [*named, *(record for records in self._trashed.values() for record in records)] if leaving else []
+        kept = {"", *(line for record in records for line in lines_of(record.data.decode()))}
+        if lost := [line for line in leaving if not kept.issuperset(lines_of(line))]:
+            # A note's last line may only have gained its line ending.
+            present = set(lines_of(change.after.text)) if isinstance(change, Edit) else set()
+            if lost := [line for line in lost if not present.issuperset(lines_of(line)[:1])]:
+                kind = "replaced" if isinstance(change, Edit) else "captured"
+                yield Record(named[0].stamp if named else self._workspace.stamp(), kind, "\n".join(lost).encode())
+
+    def _write_note(self, edit: Edit) -> None:
+        workspace, theme = self._workspace, edit.theme
+        # An editor may have opened it while the trash was written.
         if hold := workspace.note_hold(theme, ignore_open=self._options.ignore_open):
             raise HeldError(hold)
-        spare = SpareFolders(
-            None if theme.is_private else workspace.places.recovery, workspace.trash_file(theme).parent
-        )
-        workspace.own_writes[theme.folder_path] = digest_of(write.new)
-        write_note(theme.file, write.old, write.new, spare, is_new_text=write.is_new_text)
+        outside = None if theme.is_private else workspace.places.recovery
+        spare = SpareFolders(outside, workspace.trash_file(theme).parent)
+        with remembering(workspace, edit, self._trashed):
+            workspace.own_writes[theme.folder_path] = edit.after.digest
+            write_note(theme.file, edit.before.data, edit.after.data, spare, is_new_text=edit.cause in _NEW_TEXT)
 
 
 def _require_room(folder: Path, needed: int) -> None:
@@ -124,10 +208,3 @@ def _require_room(folder: Path, needed: int) -> None:
     # Some mounts report no size at all.
     if usage.total and usage.free < needed:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-
-@contextmanager
-def at_desk(workspace: Workspace, tree: Tree, options: RunOptions) -> Iterator[Desk]:
-    refuse_inside_engine()
-    with locked(workspace.places.locks, "commit"):
-        yield Desk(workspace, options, recover_under_lock(workspace, tree))

@@ -1,10 +1,13 @@
-"""A note after splices, checked for shape, with the trash records of what left it."""
+"""A note after splices, checked for shape, with the trash records of what left it and the means to undo it."""
 
+import secrets
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from harnessd.commit.commit import Write
-from harnessd.note.model import MalformedError, Note, Passage
+from harnessd.commit.changeset import Cause, Edit
+from harnessd.commit.history import Hunk, Piece, Step, line_digest, trash_digest
+from harnessd.note.model import Block, MalformedError, Note, Passage, digest_of
 from harnessd.note.parse import parse_note
 from harnessd.note.splice import Splice, apply_splices
 from harnessd.note.titles import Titles
@@ -19,10 +22,11 @@ class Revision(NamedTuple):
     # Each passage that left, with its kind of record in the trash.
     removed: Mapping[Passage, str]
 
-    def write(self, theme: Theme, stamp: str) -> Write:
+    def edit(self, theme: Theme, cause: Cause, stamp: str, sent: Mapping[Block, str] | None = None) -> Edit:
         passages = sorted(self.removed, key=lambda passage: passage.start)
-        records = [Record(stamp, self.removed[passage], passage.source.encode()) for passage in passages]
-        return Write(theme, self.before.data, self.after.data, records)
+        records = tuple(Record(stamp, self.removed[passage], passage.source.encode()) for passage in passages)
+        step = None if cause == "undo" else _step_of(self, sent or {})
+        return Edit(theme, cause, self.before, self.after, records, step, secrets.token_hex(8))
 
 
 def revise(note: Note, splices: Sequence[Splice], removed: Mapping[Passage, str], titles: Titles) -> Revision | None:
@@ -40,3 +44,46 @@ def revise(note: Note, splices: Sequence[Splice], removed: Mapping[Passage, str]
         and (after.incoming_start is None) == (note.incoming_start is None)
     )
     return Revision(note, after, splices, removed) if is_same_shape and kept.split() == untouched.split() else None
+
+
+def _step_of(revision: Revision, sent: Mapping[Block, str]) -> Step:
+    before, after = revision.before.text, revision.after.text
+    passages = sorted(revision.removed, key=lambda passage: passage.start)
+    starts = [passage.start for passage in passages]
+    item_starts = [item.start for item in revision.after.items]
+    hunks, shift = [], 0
+    for splice in sorted(revision.splices):
+        start, end = splice.start + shift, splice.start + shift + len(splice.text)
+        shift += len(splice.text) - (splice.end - splice.start)
+        pieces, position = [], splice.start
+        for passage in passages[bisect_left(starts, splice.start) : bisect_left(starts, splice.end)]:
+            pieces.append(_piece(before[position : passage.start], passage, sent))
+            position = passage.end
+        items = revision.after.items[bisect_left(item_starts, start) : bisect_left(item_starts, end)]
+        above_start, above_end = _line_above(after, start)
+        hunks.append(
+            Hunk(
+                start,
+                end,
+                digest_of(splice.text.encode()),
+                tuple(item.hash for item in items),
+                line_digest(after[above_start:above_end]),
+                after[above_end:start],
+                tuple(pieces),
+                before[position : splice.end],
+            )
+        )
+    return Step(revision.after.digest, tuple(hunks))
+
+
+def _piece(space: str, passage: Passage, sent: Mapping[Block, str]) -> Piece:
+    sent_to = sent.get(passage, "") if isinstance(passage, Block) else ""
+    return Piece(space, trash_digest(passage.source), len(passage.source), isinstance(passage, Block), sent_to)
+
+
+def _line_above(text: str, end: int) -> tuple[int, int]:
+    while True:
+        start = text.rfind("\n", 0, end - 1) + 1
+        if start == 0 or text[start:end].strip():
+            return start, end
+        end = start

@@ -1,6 +1,6 @@
 """Finding and reading the configuration file, and the root that is named. Cheap to import."""
 
-import codecs
+import json
 import os
 import re
 import tomllib
@@ -51,10 +51,9 @@ def _read(file: Path) -> dict[str, Any]:
         raise ConfigError(f"{file} cannot be read: {cause_of(error)}.", "Check --config or HARNESSD_CONFIG.") from None
     if len(data) > MAX_CONFIG_BYTES:
         raise ConfigError(f"{file} is over 1 MiB, too large for a configuration file.")
-    # Notepad and PowerShell add byte-order marks, and PowerShell 5 writes UTF-16.
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        text = re.sub("\r\n?", "\n", data.decode(encoding))
+        # Notepad and PowerShell add byte-order marks, and PowerShell 5 writes UTF-16.
+        text = re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data)))
         document = tomllib.loads(text)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1

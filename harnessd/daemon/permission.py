@@ -3,8 +3,8 @@
 import math
 from contextlib import suppress
 
+from harnessd.commit.own_files import claim_root
 from harnessd.daemon import log
-from harnessd.disk.create import claim_root
 from harnessd.tree.reading import list_names
 from harnessd.tree.writer import Writer, other_writer, read_writer
 from harnessd.workspace import Workspace

@@ -1,13 +1,12 @@
 """The blocks that one pass has to ask about, and the request for the next batch of them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harnessd.note.addresses import read_address
-from harnessd.note.model import MAX_NOTE_BYTES, Block, MalformedError, digest_of
+from harnessd.note.model import MAX_NOTE_BYTES, Block, Item, MalformedError, Note, digest_of
 from harnessd.note.opening import summary_of
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
@@ -34,10 +33,9 @@ class Drafts:
 
     def pending(self, opened: ThemeNote) -> list[Block]:
         left = self._left.copy()
-        barred = opened.theme.facts.barred
         blocks = []
         for block in opened.note.blocks:
-            if left[block.hash] > 0 and block.hash not in barred:
+            if left[block.hash] > 0 and not is_barred(opened.note, block):
                 left[block.hash] -= 1
                 blocks.append(block)
         return blocks
@@ -64,7 +62,9 @@ class Drafts:
                 block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
             drafts.append(Draft(block, memory.seen or today, memory.came_by_transfer))
         neighbours = self._neighbours(opened, with_summaries)
-        return build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
+        batch = build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
+        # An engine may not replace what the gateway keeps from it.
+        return batch and replace(batch, secret_items=batch.secret_items | withheld_items(opened, batch.items))
 
     def _neighbours(self, opened: ThemeNote, with_summaries: bool) -> Neighbours:
         if opened.theme.is_private:
@@ -90,8 +90,10 @@ class Drafts:
         return ""
 
 
-def private_addressee(opened: ThemeNote, block: Block) -> str | None:
-    """The private theme that a block is addressed to. It is that theme's text, so no other's engine gets it."""
-    address = read_address(block.text)
-    name = name_key(address.theme) if address else None
-    return name if name in opened.tree.private_names and name != name_key(opened.theme.name) else None
+def is_barred(note: Note, block: Block) -> bool:
+    """Whether it stays where it is, whatever any engine or agent might say."""
+    return block.unclosed or bool(note.secrets.within(block.start, block.end))
+
+
+def withheld_items(opened: ThemeNote, items: Mapping[str, Item]) -> set[str]:
+    return {name for name, item in items.items() if opened.tree.private_addressees(item.text, opened.theme)}

@@ -1,13 +1,13 @@
 """What passes write in the state about a note's blocks and failures."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.session import UnusableEngineError
 from harnessd.engines.routing import fingerprint
 from harnessd.note.model import Block, Note
 from harnessd.note.pastes import is_assistant
-from harnessd.state.records import BlockMemory, Failure, NoteMemory
+from harnessd.state.records import Failure, NoteMemory
 from harnessd.workspace import Workspace
 
 # These come from the request as much as from the engine, so the same bytes would meet them again.
@@ -21,36 +21,24 @@ class Memory:
 
     def seen(self, hashes: Iterable[str]) -> None:
         known = self._workspace.state.note(self._key).blocks
-        self._edit([block for block in hashes if block not in known], lambda _memory: None)
+        self._edit(block for block in hashes if block not in known)
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
-        def edit(memory: BlockMemory) -> None:
-            memory.stays_under, memory.sent_to, memory.sent_at = circumstances, "", ""
+        self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="")
 
-        self._edit(hashes, edit)
-
-    def undone(self, hashes: Iterable[str]) -> None:
-        def edit(memory: BlockMemory) -> None:
-            memory.undone, memory.sent_to, memory.sent_at = True, "", ""
-
-        self._edit(hashes, edit)
-
-    def bound_for(self, hashes: Iterable[str], theme: str) -> None:
-        self._edit(hashes, lambda memory: setattr(memory, "sent_to", theme))
+    def bound_for(self, hashes: Iterable[str], key: str) -> None:
+        self._edit(hashes, sent_to=key)
 
     def sent(self, hashes: Iterable[str], stamp: str) -> None:
-        self._edit(hashes, lambda memory: setattr(memory, "sent_at", memory.sent_at or stamp))
-
-    def arriving(self, hashes: Iterable[str]) -> None:
-        self._edit(hashes, lambda memory: setattr(memory, "came_by_transfer", True))
+        """The first attempt's stamp stands."""
+        known = self._workspace.state.note(self._key).blocks
+        self._edit((block for block in hashes if not (block in known and known[block].sent_at)), sent_at=stamp)
 
     def pasted(self, blocks: list[Block]) -> None:
         """A speaker's name is the note's text, so only the role is kept."""
         by_assistant = {block.hash for block in blocks if block.speaker and is_assistant(block.speaker)}
-        self._edit(by_assistant, lambda memory: setattr(memory, "paste_role", "assistant"))
-        self._edit(
-            {block.hash for block in blocks} - by_assistant, lambda memory: setattr(memory, "paste_role", "other")
-        )
+        self._edit(by_assistant, paste_role="assistant")
+        self._edit({block.hash for block in blocks} - by_assistant, paste_role="other")
 
     def keep_only(self, note: Note, left: Iterable[str] = ()) -> None:
         """Forgets the blocks that are not in the note, except those that another pass is about to bring."""
@@ -89,12 +77,5 @@ class Memory:
 
         self._workspace.state.edit_note(self._key, edit)
 
-    def _edit(self, hashes: Iterable[str], change: Callable[[BlockMemory], None]) -> None:
-        wanted, today = list(hashes), self._workspace.clock.today()
-
-        def edit(memory: NoteMemory) -> None:
-            for block in wanted:
-                change(memory.blocks.setdefault(block, BlockMemory(seen=today)))
-
-        if wanted:
-            self._workspace.state.edit_note(self._key, edit)
+    def _edit(self, hashes: Iterable[str], **changes: str) -> None:
+        self._workspace.state.edit_blocks(self._key, hashes, self._workspace.clock.today(), **changes)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from harnessd.commit.recover import recover
-from harnessd.distill.drafts import Drafts, private_addressee
+from harnessd.distill.drafts import Drafts
 from harnessd.distill.filing import Filing
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
@@ -130,8 +130,8 @@ class _Pass:
         if not (self._options.is_quiet(opened.theme) and self._options.may_write()):
             raise changed(opened.theme.file)
         blocks = drafts.pending(opened)
-        if withheld := {block: name for block in blocks if (name := private_addressee(opened, block))}:
-            self._withhold(withheld)
+        if addressed := [block for block in blocks if opened.tree.private_addressees(block.text, opened.theme)]:
+            self._send_privately(addressed)
             return None
         batch = drafts.batch(opened, blocks, session.room("distill"), with_summaries=not is_builtin)
         if batch is None:
@@ -141,16 +141,20 @@ class _Pass:
         plan = Planner(session, batch, target_check(workspace, opened.tree), self._outcome).plan()
         return Proposal(batch, self._review(batch, plan) if self._review else plan, workspace.stamp())
 
-    def _withhold(self, addressees: dict[Block, str]) -> None:
-        opened = self._opened
-        for name in dict.fromkeys(addressees.values()):
-            blocks = [block for block, addressee in addressees.items() if addressee == name]
-            # A note that cannot be read counts as private only until it can.
-            if opened.theme.is_private or self._options.dry_run or not awaited_target(opened.tree, name):
-                self._filing.leave(opened, blocks, "it is meant for a private theme, where only you can move it")
+    def _send_privately(self, blocks: list[Block]) -> None:
+        """Such a block is that theme's text, so no other's engine gets it."""
+        tree, theme, _ = opened = self._opened
+        for block in blocks:
+            target, *others = tree.private_addressees(block.text, theme)
+            if others or block.in_paste or not tree.private_addressees(block.text.partition("\n")[0], theme):
+                why = f"it names a private theme: open it with @{target.name} alone, or take that name out"
+                self._filing.leave(opened, [block], why)
+            elif awaited_target(tree, theme, target.key):
+                self._filing.route(opened, [block], target)
             else:
-                Memory(self._workspace, opened.key).bound_for((block.hash for block in blocks), name)
-        self._drafts.done(staying=addressees)
+                self._filing.leave(opened, [block], f"{target.name} cannot take it, so move it there yourself")
+        self._drafts.done(staying=blocks)
+        self._commit(None)
 
     def _commit(self, proposal: Proposal | None) -> None:
         workspace, key = self._workspace, self._opened.key

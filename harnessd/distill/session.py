@@ -1,4 +1,4 @@
-"""Calls to an engine, each under the tier that its subject has at that moment."""
+"""The calls about one subject: which engine gets them, and a second try when an answer cannot be read."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,9 +7,8 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from harnessd.config.schema import Tier
 from harnessd.engines.contract import EngineError
-from harnessd.engines.gateway import Gateway
+from harnessd.engines.gateway import Gateway, Subject
 from harnessd.engines.routing import may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
 from harnessd.note.model import digest_of
@@ -36,12 +35,11 @@ class UnusableEngineError(EngineError):
 
 
 class EngineSession:
-    """About one theme; or, given a tier, about text that belongs to none."""
-
-    def __init__(self, workspace: Workspace, subject: ThemeNote | Tier) -> None:
+    def __init__(self, workspace: Workspace, subject: ThemeNote | Subject) -> None:
         self._workspace = workspace
         self._opened = subject if isinstance(subject, ThemeNote) else None
-        self.tier = subject.theme.tier if isinstance(subject, ThemeNote) else subject
+        self._subject = Subject(*subject[:2], subject.theme.tier) if isinstance(subject, ThemeNote) else subject
+        self.tier = self._subject.tier
         engine = route(workspace.settings, self.tier, self._opened.theme.header.engine if self._opened else "")
         if isinstance(engine, Hold):
             raise HeldError(engine)
@@ -86,13 +84,10 @@ class EngineSession:
 
     def ask(self, task: str, request: Struct, answer_type: type[T], engine: str = "") -> T:
         """Raises HeldError, EngineError or UnusableReplyError."""
-        if self._opened:
-            tree, theme = self._workspace.locate(self._opened.tree, self._opened.theme)
-            self._opened, self.tier = self._opened._replace(tree=tree, theme=theme), theme.tier
         engine, question = engine or self.engine, Question(task, request, answer_type)
         asked = (engine, digest_of(question.message.encode()))
         reply = self._earlier.pop(asked, None)
-        self._replies[asked] = Gateway(self._workspace).ask(engine, self.tier, question) if reply is None else reply
+        self._replies[asked] = Gateway(self._workspace).ask(engine, self._subject, question) if reply is None else reply
         return read_answer(self._replies[asked], answer_type)
 
     def insist(self, task: str, request: Struct, answer_type: type[T]) -> T:

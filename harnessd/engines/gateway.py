@@ -1,19 +1,28 @@
-"""The one way to call an engine. Every call is checked against the theme's tier and the day's budget."""
+"""The one way out. Each call is checked here, on its final request: the tier, secrets, and the day's budget."""
 
 import os
 from importlib import import_module
-from typing import cast
+from typing import Any, NamedTuple, TypeVar, cast
+
+import msgspec
+from msgspec.structs import replace
 
 from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
 from harnessd.engines.adapters.child import INSIDE_ENGINE
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
 from harnessd.errors import UsageError
+from harnessd.note.addresses import without_addressed
+from harnessd.note.secrets import Secrets
+from harnessd.note.titles import name_key
 from harnessd.plan.prompt import Question
 from harnessd.state.records import Usage
 from harnessd.tree.hold import HeldError, Hold
-from harnessd.tree.privacy import is_at_least
+from harnessd.tree.privacy import is_at_least, strictest
+from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
+T = TypeVar("T")
+_LONGEST_ID = 6
 _KEPT_DAYS = 400
 _REPORT_NO_COST = ("builtin", "command", "codex", "dsh")
 
@@ -46,18 +55,46 @@ def _may_cost(settings: Settings, today: dict[str, Usage], name: str) -> bool:
     return may_report or any(prices) or today.get(name, Usage()).usd > 0
 
 
+def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T:
+    """What an engine or an agent may get of any JSON value: no secret, and nothing addressed to a stricter theme."""
+    names = tree.seen_from(reader).hidden_names - {name_key(about.name) if about else ""}
+
+    def clear(each: Any) -> Any:
+        if isinstance(each, str):
+            text = without_addressed(each, names)
+            return Secrets(text).masked(0, len(text)) if len(text) > _LONGEST_ID else text
+        if isinstance(each, dict):
+            return {key: clear(inner) for key, inner in each.items()}
+        return [clear(inner) for inner in each] if isinstance(each, list | tuple) else each
+
+    return cast(T, clear(value))
+
+
+class Subject(NamedTuple):
+    """Whose text a request holds: a theme's, or else text of that tier which belongs to none."""
+
+    tree: Tree
+    theme: Theme | None = None
+    tier: Tier = "cloud"
+
+
 class Gateway:
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._settings = workspace.settings
         self._state = workspace.state
         self._clock = workspace.clock
         self._hidden = workspace.hidden
         self._cancel = workspace.cancel
 
-    def ask(self, name: str, tier: Tier, question: Question) -> str:
+    def ask(self, name: str, subject: Subject, question: Question) -> str:
         """Raises HeldError when the call may not be made, and EngineError when it fails."""
         refuse_inside_engine()
-        settings = self._settings.engines[name]
+        settings, (tree, theme, tier) = self._settings.engines[name], subject
+        if theme is not None:
+            # It may have been made private since its note was read.
+            tree, theme = self._workspace.locate(tree, theme)
+            tier = strictest([tier, theme.tier])
         if not is_at_least(settings.privacy, tier):
             raise HeldError(
                 Hold("privacy", f"This theme is `{tier}`, and the engine '{name}' is `{settings.privacy}`.")
@@ -68,6 +105,8 @@ class Gateway:
         setup = Setup(name, settings, self._hidden, self._cancel)
         if settings.kind == "builtin":
             return engine.ask(setup, question).text
+        request = cleared(msgspec.to_builtins(question.request), tree, settings.privacy, theme)
+        question = replace(question, request=msgspec.convert(request, type(question.request)))
         day = self._count_call(name)
         try:
             reply = engine.ask(setup, question)

@@ -17,7 +17,7 @@ from harnessd.control.client import NoDaemonError, call, nudge
 from harnessd.errors import HarnessError, cause_of
 from harnessd.operations.agent_plan import apply_plan, offer_blocks
 from harnessd.operations.capture import capture
-from harnessd.reports.agents import read_as_surveyed, status_within, visible_to
+from harnessd.reports.agents import read_for_agent, status_within, visible_to
 from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 from harnessd.reports.listing import list_themes
 from harnessd.reports.search import search
@@ -56,15 +56,15 @@ class _Tools:
     def show(self, name: str, section: str | None = None, outline: bool = False) -> str:
         """A theme's note: whole, under one heading (`section`), or only its headings (`outline`)."""
         workspace, _, visible = self._look()
-        read_as_surveyed(workspace, theme := visible.one(name))
-        shown = show(workspace, theme, section, only_outline=outline)
+        note = read_for_agent(workspace, visible, theme := visible.one(name))
+        shown = show(workspace, theme, section, only_outline=outline, note=note)
         return _json(shown) if outline else str(shown["text"])
 
     def brief(self, name: str | None = None, budget: int = DEFAULT_BUDGET) -> str:
         """What to know before working on a theme, in at most `budget` tokens. By default, the theme of this folder."""
         workspace, tree, visible = self._look()
         theme = theme_here(tree, visible) if name is None else visible.one(name)
-        return brief(theme, read_as_surveyed(workspace, theme), max(0, budget)).text
+        return brief(theme, read_for_agent(workspace, visible, theme), max(0, budget)).text
 
     def search(self, text: str, limit: int = 50) -> str:
         """The lines of notes and text files that hold the text, whatever its case or accents."""

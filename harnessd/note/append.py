@@ -1,8 +1,8 @@
 """Adding text at the end of Incoming so that it stays apart from what is there."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
-from harnessd.note.foreign import with_endings, wrappings
 from harnessd.note.model import MalformedError, Note, TooLargeError
 from harnessd.note.parse import conflict_line, parse_note
 from harnessd.note.splice import append_blocks, apply_splices
@@ -49,3 +49,20 @@ def _with(note: Note, sources: Sequence[str], titles: Titles) -> Note:
     if note.incoming_start is None:
         raise MalformedError(None, "The note has no Incoming section. End it with a line `## Incoming`.")
     return parse_note(apply_splices(note.text, [append_blocks(note, sources)]).encode(), titles)
+
+
+def with_endings(text: str, newline: str) -> str:
+    """Whole lines, without blank ones at either end."""
+    lines = re.split(r"\r\n|\r|\n", text)
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    return "".join(line + newline for line in lines[filled[0] : filled[-1] + 1]) if filled else ""
+
+
+def wrappings(source: str, newline: str) -> Iterator[str]:
+    """The text as it is, then quoted, then in a fence: each is less able to change the shape of a note."""
+    yield source
+    quoted = re.sub(r"(?m)^(?=[\s\S])", "> ", source)
+    yield quoted
+    fence = "`" * max(3, max(map(len, re.findall("`+", source)), default=0) + 1)
+    # Quoted too, since git's conflict markers count even in a fence.
+    yield f"{fence}{newline}{quoted if '<<<<<<< ' in source else source}{fence}{newline}"

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from harnessd.commit.changeset import open_to_change, refuse_ignored
+from harnessd.commit.checks import open_to_change, refuse_ignored
 from harnessd.config.schema import Tier
-from harnessd.distill.drafts import Drafts, private_addressee
+from harnessd.distill.drafts import Drafts, is_barred
 from harnessd.distill.filing import Filing
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.transfers import target_check
-from harnessd.engines.gateway import refuse_inside_engine
+from harnessd.engines.gateway import cleared, refuse_inside_engine
 from harnessd.engines.routing import route
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import Block, digest_of
@@ -48,7 +48,7 @@ def offer_blocks(workspace: Workspace, tree: Tree, theme: Theme, reader: Tier) -
     offer = _offer(workspace, workspace.open(tree, theme), reader)
     empty = {"protocol": PROTOCOL, "task": "distill", "theme": theme.name, "rules": "", "themes": [], "items": []}
     request = msgspec.to_builtins(offer.batch.request) if offer.batch else empty | {"blocks": []}
-    return {**request, "token": offer.token, "more": offer.more}
+    return {**cleared(request, tree, reader, theme), "token": offer.token, "more": offer.more}
 
 
 def apply_plan(
@@ -87,8 +87,10 @@ def apply_plan(
 
 def sendable_blocks(opened: ThemeNote) -> list[Block]:
     """Not those that hold a secret, are never closed, or are addressed to a private theme."""
-    barred = opened.theme.facts.barred
-    return [block for block in opened.note.blocks if not (block.hash in barred or private_addressee(opened, block))]
+    tree, theme, note = opened
+    return [
+        block for block in note.blocks if not (is_barred(note, block) or tree.private_addressees(block.text, theme))
+    ]
 
 
 def _read(reply: str, token: str | None) -> tuple[Plan, str]:

@@ -1,22 +1,21 @@
 """Adding text to a note's Incoming, now or when its hold lifts. The trash gets a copy, in case it is overwritten."""
 
-import secrets
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
-from harnessd.commit.changeset import refuse_ignored
-from harnessd.commit.commit import Desk, Write, at_desk
-from harnessd.config.places import private_folder
+from msgspec.structs import replace
+
+from harnessd.commit.changeset import Changeset, Delete, Edit, fingerprint_of
+from harnessd.commit.checks import Checks, refuse_ignored
+from harnessd.commit.commit import commit
+from harnessd.commit.own_files import spool
 from harnessd.distill.outcome import Outcome
 from harnessd.errors import UsageError
 from harnessd.note.append import with_capture
-from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note
+from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
 from harnessd.note.secrets import Secrets
-from harnessd.system.durable import make_folder, write_whole
 from harnessd.trash.format import Record
 from harnessd.tree.hold import HeldError, malformed_hold
-from harnessd.tree.spool import encode_spooled, spool_prefix
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
@@ -35,9 +34,7 @@ def capture(
     attempts = 0
     while True:
         try:
-            with at_desk(workspace, tree, RunOptions()) as desk:
-                _deliver_spooled(workspace, desk, tree, theme)
-                _append(workspace, desk, workspace.open(tree, theme), [text])
+            _commit_captures(workspace, tree, theme, [text], RunOptions())
             return None
         except HeldError as error:
             attempts += 1
@@ -45,16 +42,17 @@ def capture(
             if time.monotonic() < deadline or (is_passing and attempts * _POLL_SECONDS < _MOMENT_SECONDS):
                 time.sleep(_POLL_SECONDS)
             elif spools:
-                _spool(workspace, theme, text)
+                spool(workspace, tree, theme, text)
                 return error
             else:
-                raise
+                advice = "Nothing was kept. Try again later, or pass --spool to have the text wait for the note."
+                raise HeldError(replace(error.hold, detail=f"{error.hold.detail} {advice}")) from None
 
 
 def deliver(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Outcome:
     outcome = Outcome(theme)
-    with outcome.catching(), at_desk(workspace, tree, options) as desk:
-        outcome.captured = _deliver_spooled(workspace, desk, tree, theme)
+    with outcome.catching():
+        outcome.captured = _commit_captures(workspace, tree, theme, [], options)
     return outcome
 
 
@@ -63,42 +61,37 @@ def themes_with_spool(workspace: Workspace, tree: Tree) -> list[Theme]:
     return list({theme.folder_path: theme for theme in themes if theme and not theme.is_ignored}.values())
 
 
-def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str]) -> Write:
+def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str]) -> Edit:
     note, records = opened.note, []
     try:
         for text in texts:
-            grown, source = with_capture(note, text, workspace.titles)
-            records += [Record(workspace.stamp(), "captured", copy.encode()) for copy in _copies(grown, source)]
-            note = grown
+            note, source = with_capture(note, text, workspace.titles)
+            copies = _copies(opened._replace(note=note), source)
+            records += [Record(workspace.stamp(), "captured", copy.encode()) for copy in copies]
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
-    return Write(opened.theme, opened.note.data, note.data, records, is_new_text=True)
+    return Edit(opened.theme, "capture", opened.note, note, tuple(records))
 
 
-def commit_captures(workspace: Workspace, desk: Desk, opened: ThemeNote, write: Write) -> None:
-    if opened.note.late_title_line is None:
-        # A `##` in the text is then known not to be a section of the person's.
-        workspace.state.trust([opened.key])
-    desk.commit([write])
+def _commit_captures(workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions) -> int:
+    """What is spooled for the theme goes first. Returns how many of those there were."""
+
+    def changeset(_checks: Checks) -> Changeset:
+        waiting = [spooled for spooled in workspace.spooled(tree) if spooled.theme and spooled.theme.key == theme.key]
+        if not (waiting or texts):
+            return Changeset()
+        edit = with_captures(workspace, workspace.open(tree, theme), [*(each.text() for each in waiting), *texts])
+        return Changeset((edit, *(Delete(each.file, fingerprint_of(each.file)) for each in waiting)))
+
+    return len(commit(workspace, tree, changeset, options).changes[1:])
 
 
-def _append(workspace: Workspace, desk: Desk, opened: ThemeNote, texts: Sequence[str]) -> None:
-    commit_captures(workspace, desk, opened, with_captures(workspace, opened, texts))
-
-
-def _deliver_spooled(workspace: Workspace, desk: Desk, tree: Tree, theme: Theme) -> int:
-    waiting = [spooled for spooled in workspace.spooled(tree) if spooled.theme and spooled.theme.path == theme.path]
-    if waiting:
-        _append(workspace, desk, workspace.open(tree, theme), [spooled.text() for spooled in waiting])
-    for spooled in waiting:
-        spooled.file.unlink()
-    return len(waiting)
-
-
-def _copies(note: Note, source: str) -> list[str]:
+def _copies(opened: ThemeNote, source: str) -> list[str]:
     """What the trash may hold of the text at the end of a note: no block with a secret."""
+    tree, theme, note = opened
     start, found = len(note.text) - len(source), Secrets(source)
-    if not found.within(0, len(source)):
+    # Block by block, what is addressed to a private theme goes to its trash alone.
+    if not (found.within(0, len(source)) or tree.private_addressees(source, theme)):
         return [source]
     blocks = [block for block in note.blocks if block.start >= start]
     return [block.source for block in blocks if not found.within(block.start - start, block.end - start)]
@@ -114,13 +107,3 @@ def _checked(text: str) -> str:
     if len(data) > MAX_NOTE_BYTES:
         raise UsageError("The text is over 16 MiB, the most a note can hold.", "Put it in the theme's files/.")
     return data.decode()
-
-
-def _spool(workspace: Workspace, theme: Theme, text: str) -> None:
-    folder: Path
-    if theme.is_private:
-        folder = workspace.trash_file(theme).parent
-        make_folder(folder)
-    else:
-        folder = private_folder(workspace.places.spool)
-    write_whole(folder / f"{spool_prefix()}{time.time_ns()}-{secrets.token_hex(4)}", encode_spooled(theme, text), 0o600)

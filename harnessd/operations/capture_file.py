@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from harnessd.errors import UsageError, cause_of
-from harnessd.note.foreign import decode_text
+from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.markdown import RULER, Enclosures
 from harnessd.note.titles import fold
 from harnessd.note.transcripts import Conversation, Turn, read_conversations
@@ -21,7 +21,7 @@ _MAX_CONVERSATIONS = 10
 _EXPORTED = "conversations.json"
 
 
-def read_source(file: Path) -> str:
+def read_source(file: Path, encoding: str | None = None) -> str:
     """Of an export's zip, its conversations."""
     try:
         if file.suffix.lower() == ".zip":
@@ -36,27 +36,30 @@ def read_source(file: Path) -> str:
         raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
     except (zipfile.BadZipFile, KeyError, RuntimeError, zlib.error, EOFError):
         raise UsageError(f"{file} is not an export with a {_EXPORTED}.", "Put it in the theme's files/.") from None
-    return as_text(data, str(file))
+    return as_text(data, str(file), encoding)
 
 
-def read_for(workspace: Workspace, tree: Tree, theme: Theme, file: Path) -> str:
+def read_for(workspace: Workspace, tree: Tree, theme: Theme, file: Path, encoding: str | None) -> str:
     """Refuses a file that is the person's alone, or more private than the theme."""
     remedy = "If you mean it, pipe the file in yourself."
     if workspace.layout.is_the_persons(file):
         raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
-    text, owner = read_source(file), tree.holding(file)
+    text, owner = read_source(file, encoding), tree.holding(file)
     tier = strictest([workspace.tiers().of(file, text), owner.tier if owner else "cloud"])
     if not is_at_least(theme.tier, tier):
         raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
     return text
 
 
-def as_text(data: bytes, origin: str) -> str:
+def as_text(data: bytes, origin: str, encoding: str | None = None) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise UsageError(f"{origin} is over 64 MiB.", "Capture a part of it, or put it in the theme's files/.")
-    if data.startswith(b"%PDF") or (text := decode_text(data)) is None:
-        raise UsageError(f"{origin} is not text.", "Put a document in the theme's files/.")
-    return text
+    try:
+        return decode_text(data, encoding)
+    except NotTextError as error:
+        raise UsageError(f"{origin} {error}", "`capture --encoding NAME` reads another encoding.") from None
+    except LookupError:
+        raise UsageError(f"There is no encoding '{encoding}'.", "Try a name such as cp1252 or cp1251.") from None
 
 
 def as_capture(text: str, title: str | None) -> str:

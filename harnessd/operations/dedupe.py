@@ -6,17 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from harnessd.commit.changeset import Change, hold_on, refuse_ignored
-from harnessd.commit.commit import at_desk
-from harnessd.disk.remove import remove_duplicate
+from harnessd.commit.changeset import Changeset, DeleteDuplicate
+from harnessd.commit.checks import hold_on, refuse_ignored
 from harnessd.distill.outcome import counted
-from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.hold import HeldError
 from harnessd.tree.mentioned import mentioned_in_root
 from harnessd.tree.reading import list_names
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import documents_of, file_digest
-from harnessd.workspace import RunOptions, Workspace
+from harnessd.workspace import Workspace
 
 _LINKED, _READ_ONLY = "something links to it", "it is held (read-only)"
 _LASTING = (_LINKED, _READ_ONLY, None)
@@ -30,7 +29,7 @@ class _Copy(NamedTuple):
         return self.file.relative_to(self.theme.root).as_posix()
 
 
-def prepare_dedupe(workspace: Workspace, tree: Tree, theme: Theme | None, options: RunOptions) -> Change:
+def prepare_dedupe(workspace: Workspace, tree: Tree, theme: Theme | None) -> Changeset:
     if theme:
         refuse_ignored(theme)
     themes = [theme] if theme else [each for each in tree.themes.values() if not (each.is_archived or each.is_ignored)]
@@ -54,23 +53,12 @@ def prepare_dedupe(workspace: Workspace, tree: Tree, theme: Theme | None, option
                     doomed[copy] = kept
         if len(by_theme) > 1:
             remarks.append(f"The same in several themes, which each keep it: {', '.join(map(str, group))}.")
-    if not doomed:
-        return Change("There is no duplicate to delete.", remarks=remarks)
-
-    def commit() -> None:
-        with at_desk(workspace, tree, options) as desk:
-            desk.snapshot()
-            linked_now = mentioned_in_root(
-                workspace.layout, workspace.surveyor.survey(), {copy.file.name for copy in doomed}
-            )
-            for copy in doomed:
-                if why := _why_kept(workspace, copy, linked_now):
-                    raise HeldError(Hold("changed", f"Nothing was deleted, as {copy} must now stay: {why}."))
-            for copy, kept in doomed.items():
-                remove_duplicate(copy.file, kept.file)
-
-    steps = [f"Delete {copy}, the same as {kept}." for copy, kept in doomed.items()]
-    return Change(f"{counted(len(doomed), 'duplicate')} deleted.", steps=steps, remarks=remarks, commit=commit)
+    return Changeset(
+        tuple(DeleteDuplicate(copy.file, kept.file) for copy, kept in doomed.items()),
+        f"{counted(len(doomed), 'duplicate')} deleted." if doomed else "There is no duplicate to delete.",
+        tuple(f"Delete {copy}, the same as {kept}." for copy, kept in doomed.items()),
+        tuple(remarks),
+    )
 
 
 def _identical(workspace: Workspace, tree: Tree, wanted: set[str]) -> Iterator[list[_Copy]]:

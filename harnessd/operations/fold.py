@@ -3,19 +3,17 @@
 import os
 from pathlib import Path
 
-from harnessd.commit.changeset import Change, diffs_of, hold_on, open_to_change
-from harnessd.commit.commit import at_desk
-from harnessd.disk.remove import remove_text_file
+from harnessd.commit.changeset import Changeset, DeleteText
+from harnessd.commit.checks import open_to_change
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError, UsageError, suggest
-from harnessd.note.foreign import decode_text, is_unicode
+from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.links import Mentions
 from harnessd.note.model import MAX_NOTE_BYTES
+from harnessd.note.redaction import secret_lines
 from harnessd.note.wording import lines_of
-from harnessd.operations.capture import commit_captures, with_captures
-from harnessd.operations.trash import move_to_trash, place_in_trash
+from harnessd.operations.capture import with_captures
 from harnessd.reports.findings import ENTRY_FILES
-from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.layout import is_prose_name
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file
@@ -24,7 +22,7 @@ from harnessd.tree.walk import documents_of
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
-def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | None, options: RunOptions) -> Change:
+def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | None, options: RunOptions) -> Changeset:
     opened = open_to_change(workspace, tree, theme, options)
     theme = opened.theme
     loose = [
@@ -42,41 +40,19 @@ def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | No
         else:
             contents[file] = data
     if not contents:
-        return Change(f"{theme.name} has no loose text to fold.", remarks=remarks)
-    _refuse_held(workspace, contents)
-    texts = {file: decode_text(data) or "" for file, data in contents.items()}
+        return Changeset((), f"{theme.name} has no loose text to fold.", remarks=tuple(remarks))
     # After an interrupted fold, the text is there already.
     incoming = opened.note.text[opened.note.incoming_start or len(opened.note.text) :]
-    write = with_captures(workspace, opened, [text for text in texts.values() if not _holds(incoming, text)])
-
-    # The text that is read back would only agree with the same guess.
-    guessed = {file for file, data in contents.items() if not is_unicode(data)}
-
-    def commit() -> None:
-        with at_desk(workspace, opened.tree, options) as desk:
-            _refuse_held(workspace, contents)
-            for file, data in contents.items():
-                if read_file(file) != data:
-                    raise changed(file)
-            if write.new != write.old:
-                commit_captures(workspace, desk, opened, write)
-            written = workspace.read(theme).text
-            for file, data in contents.items():
-                if not _holds(written, texts[file]):
-                    raise changed(theme.file)
-                if file in guessed:
-                    move_to_trash(file, place_in_trash(workspace, opened.tree, file))
-                else:
-                    remove_text_file(file, data)
-
-    steps = [
-        f"Move {theme.folder_path}/{file.name} to the trash: it is not UTF-8, so check its accents in the note."
-        if file in guessed
-        else f"Delete {theme.folder_path}/{file.name}, once its text is read back from the note."
-        for file in contents
-    ]
-    result = f"{theme.name}: {counted(len(contents), 'file')} folded into Incoming."
-    return Change(result, diffs_of([write]), steps, remarks, commit)
+    texts = [text for text in map(decode_text, contents.values()) if not _holds(incoming, text)]
+    edits = [with_captures(workspace, opened, texts)] if texts else []
+    return Changeset(
+        (*edits, *(DeleteText(file, data, theme) for file, data in contents.items())),
+        f"{theme.name}: {counted(len(contents), 'file')} folded into Incoming.",
+        tuple(
+            f"Delete {theme.folder_path}/{file.name}, once the note and the trash hold its text." for file in contents
+        ),
+        tuple(remarks),
+    )
 
 
 def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
@@ -101,17 +77,20 @@ def _why_not_unasked(opened: ThemeNote, file: Path) -> str | None:
 
 
 def _why_not(workspace: Workspace, theme: Theme, file: Path, data: bytes) -> str | None:
-    if len(data) > MAX_NOTE_BYTES or (text := decode_text(data)) is None:
-        return "is not text that a note can hold: it belongs in files/."
+    if len(data) > MAX_NOTE_BYTES:
+        return "is more than a note can hold: it belongs in files/."
+    try:
+        text = decode_text(data)
+    except NotTextError as error:
+        return str(error)
+    for line, kind in secret_lines(text):
+        return (
+            f"stays, as line {line} seems to hold a secret ({kind}), of which the trash keeps no copy. "
+            "Move it to a password manager, or add %% not-secret %% on its line."
+        )
     if not is_at_least(theme.tier, tier := workspace.tiers().of(file, text)):
         return f"is `{tier}`, and this theme is not. Move it to a folder of its own name, or to a private theme."
     return None if text.strip() else "is empty."
-
-
-def _refuse_held(workspace: Workspace, files: dict[Path, bytes]) -> None:
-    for file in files:
-        if hold := hold_on(workspace, file):
-            raise HeldError(hold)
 
 
 def _holds(note: str, text: str) -> bool:

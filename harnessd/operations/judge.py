@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harnessd.config.schema import Tier
 from harnessd.distill.session import EngineSession
+from harnessd.engines.gateway import Subject
 from harnessd.errors import HarnessError
 from harnessd.note.markdown import Enclosures
 from harnessd.note.titles import name_key
@@ -55,7 +56,9 @@ class Judge:
     def _ask(self, theme: Theme, tier: Tier, absent: list[Absence]) -> None:
         opened = self._workspace.open(self._tree, theme)
         tier = strictest([tier, opened.theme.tier])
-        session = EngineSession(self._workspace, opened if tier == opened.theme.tier else tier)
+        session = EngineSession(
+            self._workspace, opened if tier == opened.theme.tier else Subject(opened.tree, opened.theme, tier)
+        )
         session.require("judge")
         named = {f"l{number}": absence for number, absence in enumerate(absent, 1)}
         lines, items = [Line(name, absence.text) for name, absence in named.items()], numbered_items(opened.note)

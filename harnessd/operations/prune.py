@@ -1,12 +1,14 @@
 """The prune pass: a denser note, with every passage that leaves it in the trash."""
 
-import secrets
 from collections.abc import Sequence
 
-from harnessd.commit.changeset import Change, Diff, open_to_change
-from harnessd.commit.commit import at_desk
-from harnessd.commit.history import record_step, step_of
+from msgspec.structs import replace
+
+from harnessd.commit.changeset import Changeset
+from harnessd.commit.checks import open_to_change
+from harnessd.commit.commit import commit
 from harnessd.commit.revision import revise
+from harnessd.distill.drafts import withheld_items
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import ANOTHER_PASS
 from harnessd.distill.session import EngineSession
@@ -17,19 +19,15 @@ from harnessd.plan.reply import UnusableReplyError
 from harnessd.plan.request import with_problems
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
-from harnessd.workspace import RunOptions, ThemeNote, Workspace
+from harnessd.workspace import RunOptions, Workspace
 
-_UNDONE = "undone/"
+# A prune that was undone is not done again unasked, until the note changes.
+UNDONE = "undone/"
 
 
-def needs_pruning(workspace: Workspace, tree: Tree, theme: Theme, *, is_asked: bool = False) -> bool:
-    marks = (_mark(workspace, theme, theme.facts.digest), *(() if is_asked else (_UNDONE + theme.facts.digest,)))
+def needs_pruning(workspace: Workspace, theme: Theme, *, is_asked: bool = False) -> bool:
+    marks = (_mark(workspace, theme, theme.facts.digest), *(() if is_asked else (UNDONE + theme.facts.digest,)))
     return workspace.state.pruned.get(theme.key) not in marks
-
-
-def spare_from_schedule(workspace: Workspace, key: str, digest: str) -> None:
-    """A prune that was undone is not done again unasked, until the note changes."""
-    workspace.state.pruned.put(key, _UNDONE + digest)
 
 
 def prune(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Outcome:
@@ -38,46 +36,40 @@ def prune(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -
     with outcome.catching(), workspace.note_lock(theme, waits=options.waits_for_lock) as obtained:
         if not obtained:
             outcome.status = ANOTHER_PASS
-        elif commit := _prepare(workspace, tree, theme, options, outcome).commit:
-            commit()
+            return outcome
+        done = Outcome(theme)
+        commit(workspace, tree, _prepare(workspace, tree, theme, options, done), options)
+        return done
     return outcome
 
 
-def prepare_prune(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Change:
+def prepare_prune(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Changeset:
     with workspace.note_lock(theme):
         return _prepare(workspace, tree, theme, options, Outcome(theme))
 
 
-def _prepare(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, outcome: Outcome) -> Change:
+def _prepare(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, outcome: Outcome) -> Changeset:
     opened = open_to_change(workspace, tree, theme, options)
     theme, note = opened.theme, opened.note
-    if not needs_pruning(workspace, opened.tree, theme, is_asked=options.explicitly):
-        return Change(f"{theme.name} has not changed since it was pruned.")
+    if not needs_pruning(workspace, theme, is_asked=options.explicitly):
+        return Changeset((), f"{theme.name} has not changed since it was pruned.")
     if hold := workspace.trash_hold(theme, ignore_open=options.ignore_open):
         raise HeldError(hold)
     pruning = Pruning(theme.name, note)
     cuts = _choose_cuts(EngineSession(workspace, opened), pruning, outcome)
+    withheld = withheld_items(opened, pruning.items)
+    cuts = [cut for cut in cuts if withheld.isdisjoint(leaving(cut))]
     removed: dict[Passage, str] = {pruning.items[name]: "replaced" for cut in cuts for name in leaving(cut)}
     revision = revise(note, pruning.splices(cuts), removed, workspace.titles) if cuts else None
     if revision is None:
         if not options.dry_run:
-            _remember(workspace, opened, note.digest)
+            workspace.state.pruned.put(opened.key, _mark(workspace, theme, note.digest))
         remarks = [*outcome.remarks, *(["The changes would have altered the note's structure."] if cuts else [])]
-        return Change(f"{theme.name} has nothing to prune.", remarks=remarks)
-    result = Outcome(theme)
-    _count(cuts, result)
-
-    def commit() -> None:
-        with at_desk(workspace, opened.tree, options) as desk:
-            desk.commit([revision.write(workspace.locate(opened.tree, theme)[1], workspace.stamp())])
-        _count(cuts, outcome)
-        _remember(workspace, opened, revision.after.digest)
-        record_step(
-            workspace.state.store, opened.key, secrets.token_hex(8), workspace.clock.wall(), step_of(revision, {})
-        )
-
-    diffs = [Diff(theme.path, note.text, revision.after.text)]
-    return Change(f"{theme.name}: {result.summary()}.", diffs, remarks=outcome.remarks, commit=commit)
+        return Changeset((), f"{theme.name} has nothing to prune.", remarks=tuple(remarks))
+    _count(cuts, outcome)
+    edit = revision.edit(theme, "prune", workspace.stamp())
+    edit = replace(edit, prune_mark=_mark(workspace, theme, edit.after.digest))
+    return Changeset((edit,), f"{theme.name}: {outcome.summary()}.", remarks=tuple(outcome.remarks))
 
 
 def _choose_cuts(session: EngineSession, pruning: Pruning, outcome: Outcome) -> list[Cut]:
@@ -117,10 +109,6 @@ def _count(cuts: Sequence[Cut], outcome: Outcome) -> None:
     outcome.replaced = sum(len(cut.replaces) for cut in cuts if isinstance(cut, Merge))
     outcome.moved = sum(isinstance(cut, Move) for cut in cuts)
     outcome.retired = sum(isinstance(cut, Retirement) for cut in cuts)
-
-
-def _remember(workspace: Workspace, opened: ThemeNote, digest: str) -> None:
-    workspace.state.pruned.put(opened.key, _mark(workspace, opened.theme, digest))
 
 
 def _mark(workspace: Workspace, theme: Theme, digest: str) -> str:

@@ -1,38 +1,45 @@
 """Laying out a new root, or a new theme. Nothing that exists is touched."""
 
+import os
 import re
-from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
+from harnessd.commit.changeset import Changeset, Create
+from harnessd.commit.commit import commit
 from harnessd.config.schema import Settings, Tier
-from harnessd.disk.create import create_file, make_folders
-from harnessd.disk.place import place_file
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.titles import name_key
-from harnessd.tree.layout import FILES_FOLDER, Layout
+from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.naming import short_name
+from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
-from harnessd.workspace import Workspace
+from harnessd.workspace import RunOptions, Workspace
 
 ROOT_FILES = ("AGENTS.md", "CLAUDE.md", "USER.md", ".agents/skills/declutter/SKILL.md")
 
 
-def lay_out_root(root: Path, settings: Settings, scratch: Path | None = None) -> Iterator[tuple[str, bool]]:
-    """Each part of the root layer, and whether it had to be made. Through `scratch`, each appears whole."""
-    root.mkdir(parents=True, exist_ok=True)
-    layout, usual = Layout(root, settings), Settings().folders
-    found = {layout.fixed_role(child.name): child.name for child in sorted(root.iterdir()) if child.is_dir()}
-    names = {}
+def prepare_root(workspace: Workspace) -> Changeset:
+    """Whatever the root lacks of its fixed folders and files."""
+    root, layout, usual = workspace.path, workspace.layout, Settings().folders
+    found = {layout.fixed_role(name): name for name in sorted(list_names(root)) if (root / name).is_dir()}
+    names, changes = {}, []
     for role in ("dashboard", "inbox", "trash"):
-        names[getattr(usual, role)] = name = found.get(role) or getattr(settings.folders, role)
-        make_folders(root, root / name)
-        yield f"{name}/", role not in found
-    for path in ROOT_FILES:
+        names[getattr(usual, role)] = name = found.get(role) or getattr(workspace.settings.folders, role)
+        changes += [] if role in found else [Create(root / name)]
+    for path in (path for path in ROOT_FILES if not os.path.lexists(root / path)):
         template = (files("harnessd.operations") / "templates" / Path(path).name).read_text("utf-8")
-        text = re.sub("|".join(names), lambda usual_name: names[usual_name[0]], template)
-        file, data = root / path, text.encode()
-        yield path, place_file(root, file, data, scratch) if scratch else create_file(root, file, data)
+        changes.append(Create(root / path, re.sub("|".join(names), lambda name: names[name[0]], template).encode()))
+    return Changeset(tuple(changes))
+
+
+def make_root(workspace: Workspace) -> list[str]:
+    """Returns what had to be made, from the root."""
+    root = workspace.path
+    root.mkdir(parents=True, exist_ok=True)
+    made = commit(workspace, Tree(root, (0, 0), {}), prepare_root(workspace), RunOptions())
+    parts = (change for change in made.changes if isinstance(change, Create))
+    return [part.path.relative_to(root).as_posix() + ("/" if part.content is None else "") for part in parts]
 
 
 def blank_note(name: str, status: str, privacy: Tier | None, context: str = "") -> str:
@@ -62,7 +69,8 @@ def place_of_theme(workspace: Workspace, tree: Tree, name: str, parent: Path) ->
 
 def new_theme(workspace: Workspace, tree: Tree, name: str, parent: Path, status: str, privacy: Tier | None) -> Path:
     note = place_of_theme(workspace, tree, name, parent)
-    if not create_file(workspace.path, note, blank_note(name, status, privacy).encode()):
+    if os.path.lexists(note):
         raise HarnessError(f"{note} exists already.", "To make it a theme, give it front matter with `status: active`.")
-    make_folders(note.parent, note.parent / FILES_FOLDER)
+    changes = (Create(note, blank_note(name, status, privacy).encode()), Create(note.parent / FILES_FOLDER))
+    commit(workspace, tree, Changeset(changes), RunOptions())
     return note

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harnessd.commit.changeset import Change, diffs_of, open_to_change
-from harnessd.commit.commit import Write, at_desk
+from harnessd.commit.changeset import Changeset, Edit
+from harnessd.commit.checks import open_to_change
 from harnessd.errors import HarnessError
 from harnessd.note.header import status_line
 from harnessd.note.model import MalformedError
@@ -15,20 +15,14 @@ from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
-def prepare_status(workspace: Workspace, tree: Tree, theme: Theme, status: str, options: RunOptions) -> Change:
+def prepare_status(workspace: Workspace, tree: Tree, theme: Theme, status: str, options: RunOptions) -> Changeset:
     opened = open_to_change(workspace, tree, theme, options)
     if opened.note.header.status == status:
-        return Change(f"{theme.name} is {status} already.")
-    write = _with_status(workspace, opened, status)
-
-    def commit() -> None:
-        with at_desk(workspace, opened.tree, options) as desk:
-            desk.commit([write])
-
-    return Change(f"{theme.name} is now {status}.", diffs_of([write]), commit=commit)
+        return Changeset((), f"{theme.name} is {status} already.")
+    return Changeset((_with_status(workspace, opened, status),), f"{theme.name} is now {status}.")
 
 
-def _with_status(workspace: Workspace, opened: ThemeNote, status: str) -> Write:
+def _with_status(workspace: Workspace, opened: ThemeNote, status: str) -> Edit:
     note = opened.note
     if line := status_line(note.text):
         before, after = note.text[: line.start("value")], note.text[line.end("value") :]
@@ -38,5 +32,5 @@ def _with_status(workspace: Workspace, opened: ThemeNote, status: str) -> Write:
             changed = parse_note(f"{before}{status}{after}".encode(), workspace.titles)
             if changed.header == replace(note.header, status=status):
                 record = Record(workspace.stamp(), "replaced", line[0].encode())
-                return Write(opened.theme, note.data, changed.data, [record], is_new_text=True)
+                return Edit(opened.theme, "header", note, changed, (record,))
     raise HarnessError(f"The `status` of {opened.theme.path} is not one plain value.", "Change it by hand.")

@@ -1,144 +1,117 @@
-"""Looking in the trash, putting files there whole, and emptying it: the one place where that happens."""
+"""Looking in the trash, putting files there whole, and emptying it."""
 
 import os
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from harnessd.commit.changeset import Change, refuse_ignored, refuse_in_use
-from harnessd.commit.commit import at_desk
-from harnessd.disk.remove import move, remove_from_trash
-from harnessd.disk.swap import swap_in
+from harnessd.commit.changeset import Change, Changeset, Delete, Move, RewriteTrash, fingerprint_of
+from harnessd.commit.checks import refuse_ignored
 from harnessd.distill.outcome import counted
-from harnessd.errors import UsageError, suggest
+from harnessd.errors import HarnessError, UsageError, suggest
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.progress import is_unfinished
-from harnessd.system.durable import make_folder
-from harnessd.trash.format import PREAMBLE, Record, read_records, without_theme
-from harnessd.trash.store import read_trash
-from harnessd.tree.hold import HeldError, changed, malformed_hold
-from harnessd.tree.holds import trash_hold
+from harnessd.trash.format import PREAMBLE, Record, check_format, read_records, without_records
+from harnessd.trash.store import is_records_file, owners_of, read_trash, records_files, records_in
+from harnessd.tree.hold import HeldError, malformed_hold
 from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.reading import list_names
-from harnessd.tree.theme import Tree
+from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import is_system_file
-from harnessd.workspace import RunOptions, Workspace
+from harnessd.workspace import Workspace
 
 
 class Scope(NamedTuple):
-    """The whole trash, or one theme's part of it."""
+    """A theme's part of the trash. With no theme, the text left under a name or a folder that no theme has now."""
 
-    name: str | None
-    # Those whose trash.md may hold its text.
-    folders: list[Path]
-    # Those whose files are its own.
-    own_folders: list[Path]
+    tree: Tree
+    name: str
+    theme: Theme | None
+
+    def holds(self, file: Path, section: str, record: Record) -> bool:
+        if self.theme is None:
+            return self.name in (name_key(section), name_key(record.folder))
+        return any(owner.key == self.theme.key for owner in owners_of(self.tree, file, section, record))
 
 
-def scope_of(workspace: Workspace, tree: Tree, word: str | None) -> Scope:
-    folders = workspace.trash_folders(tree)
-    whole = Scope(None, folders, folders)
-    if word is None:
-        return whole
-    shared = [folder for folder in folders if tree.holding(folder) is None]
+def scope_of(workspace: Workspace, tree: Tree, word: str) -> Scope:
     try:
         tree.named(word)
     except UsageError as error:
-        # A theme's text outlives it there, and stays under its old name.
-        if name_key(word) in (names := records_by_theme(whole)):
-            return Scope(name_key(word), folders, [])
+        records = records_in(workspace.trash_folders(tree))
+        names = {name_key(name) for _, section, record in records for name in (section, record.folder) if name}
+        if name_key(word) in names:
+            return Scope(tree, name_key(word), None)
         raise UsageError(error.problem, suggest(word, names) or error.remedy) from None
     theme = tree.one(word)
-    own = [folder for folder in folders if folder.parent == theme.folder]
-    is_a_namesakes = theme.is_private and name_key(theme.name) in tree.shared_names
-    return Scope(name_key(theme.name), own if is_a_namesakes else [*shared, *own], own)
+    return Scope(tree, name_key(theme.name), theme)
 
 
-def records_by_theme(scope: Scope) -> dict[str, list[Record]]:
-    found = defaultdict(list)
-    for folder in scope.folders:
-        for name, record in read_records(read_trash(folder / TRASH_FILE) or b""):
-            found[name_key(name)].append(record)
-    return dict(sorted(found.items()))
+def themes_in_trash(workspace: Workspace, tree: Tree) -> list[dict[str, str | int | None]]:
+    """A theme goes by the name it has now. One that is gone, or cannot be told from its namesake, has no path."""
+    counts: Counter[tuple[str, str]] = Counter()
+    last: dict[tuple[str, str], str] = {}
+    for file, section, record in records_in(workspace.trash_folders(tree)):
+        owners = owners_of(tree, file, section, record)
+        place = (name_key(owners[0].name), owners[0].path) if len(owners) == 1 else (name_key(section), "")
+        counts[place] += 1
+        last[place] = max(last.get(place, ""), record.stamp)
+    return [
+        {"name": name, "records": counts[name, path], "last": last[name, path], "path": path or None}
+        for name, path in sorted(counts)
+    ]
+
+
+def records_of(workspace: Workspace, scope: Scope) -> list[Record]:
+    """Oldest first."""
+    found: list[Record] = []
+    for file in reversed(records_files(workspace.trash_folders(scope.tree))):
+        found += (record for name, record in read_records(read_trash(file) or b"") if scope.holds(file, name, record))
+    return sorted(found, key=lambda record: record.stamp)
 
 
 def trashed_files(folders: list[Path]) -> list[Path]:
     """Without harnessd's own hidden files, which may be text on its way to a note."""
     files = (folder / name for folder in folders if not folder.is_symlink() for name in sorted(list_names(folder)))
-    return [file for file in files if file.name != TRASH_FILE and not _is_someone_elses(file.name)]
+    return [file for file in files if not (is_records_file(file.name) or _is_someone_elses(file.name))]
 
 
-def place_in_trash(workspace: Workspace, tree: Tree, file: Path) -> Path:
-    """A free name, in its theme's own trash if that is private."""
+def prepare_put(workspace: Workspace, tree: Tree, named: str) -> Changeset:
+    """Under a free name, in its theme's own trash if that is private."""
+    file = _file_to_put(workspace, tree, named)
     if owner := tree.holding(file.parent):
         refuse_ignored(owner)
     folder = workspace.trash_file(owner).parent if owner else workspace.layout.trash_folder(workspace.path)
-    if folder.is_symlink() and (hold := trash_hold(folder / TRASH_FILE, workspace.clock.wall())):
-        raise HeldError(hold)
     names = (file.name if number == 1 else f"{file.stem} {number}{file.suffix}" for number in count(1))
-    return next(folder / name for name in names if name != TRASH_FILE and not os.path.lexists(folder / name))
-
-
-def move_to_trash(file: Path, place: Path) -> None:
-    make_folder(place.parent)
-    move(file, place)
-
-
-def prepare_put(workspace: Workspace, tree: Tree, named: str, options: RunOptions) -> Change:
-    file = _file_to_put(workspace, tree, named)
-    target = place_in_trash(workspace, tree, file)
-    notes = [theme.file for theme in tree.themes.values() if theme.file.is_relative_to(file)]
-
-    def refuse_held() -> None:
-        for each in (file, *notes):
-            refuse_in_use(workspace, each)
-
-    def commit() -> None:
-        with at_desk(workspace, tree, options) as desk:
-            desk.snapshot()
-            refuse_held()
-            move_to_trash(file, target)
-
-    refuse_held()
+    target = next(folder / name for name in names if not (is_records_file(name) or os.path.lexists(folder / name)))
     old, new = (path.relative_to(workspace.path).as_posix() for path in (file, target))
-    return Change(f"{old} is in the trash, as {new}.", steps=[f"Move {old} to {new}."], commit=commit)
+    return Changeset((Move(file, target),), f"{old} is in the trash, as {new}.", (f"Move {old} to {new}.",))
 
 
-def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope, options: RunOptions) -> Change:
-    name, files = scope.name, trashed_files(scope.own_folders)
-    rewrites = [rewrite for folder in scope.folders if (rewrite := _emptied(workspace, folder / TRASH_FILE, name))]
-    unfinished = [file for file in files if is_unfinished(file)]
-    doomed = {file: list(_contents(file)) for file in files if file not in unfinished}
-    remarks = [f"{file.name} stays: its adoption is not finished. Run `adopt --apply` again." for file in unfinished]
-    if not (rewrites or doomed):
-        return Change(f"The trash holds nothing{f' of {name}' if name else ''}.", remarks=remarks)
-
-    def commit() -> None:
-        with at_desk(workspace, tree, options) as desk:
-            desk.snapshot()
-            for file, old, _ in rewrites:
-                if (_emptied(workspace, file, name) or (file, None))[1] != old:
-                    raise changed(file)
-            for file, contents in doomed.items():
-                if list(_contents(file)) != contents:
-                    raise changed(file)
-            for file, old, new in rewrites:
-                swap_in(file, old, new, file.parent)
-            for path, _ in (each for contents in doomed.values() for each in contents):
-                remove_from_trash(path)
-
-    steps = []
-    for file, old, new in rewrites:
-        records = len([*read_records(old)]) - len([*read_records(new)])
-        steps.append(f"Delete for good {counted(records, 'record')} of {file.relative_to(workspace.path).as_posix()}.")
-    for file, contents in doomed.items():
+def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope | None) -> Changeset:
+    folders = workspace.trash_folders(tree)
+    changes: list[Change] = []
+    steps, remarks = [], []
+    for file in records_files(folders):
+        if emptied := _emptied(file, scope):
+            changes.append(emptied[0])
+            path = file.relative_to(workspace.path).as_posix()
+            steps.append(f"Delete for good {counted(emptied[1], 'record')} of {path}.")
+    own = [folder for folder in folders if scope is None or (scope.theme and folder.parent == scope.theme.folder)]
+    for file in trashed_files(own):
+        if is_unfinished(file):
+            remarks.append(f"{file.name} stays: its adoption is not finished. Run `adopt --apply` again.")
+            continue
+        contents = list(_deletions(file))
+        changes += contents
         inside = f", with {counted(len(contents) - 1, 'entry', 'entries')} in it" if len(contents) > 1 else ""
         steps.append(f"Delete for good {file.relative_to(workspace.path).as_posix()}{inside}.")
-    return Change(f"The trash is emptied{f' of {name}' if name else ''}.", steps=steps, remarks=remarks, commit=commit)
+    result = f"The trash {'is emptied' if changes else 'holds nothing'}{f' of {scope.name}' if scope else ''}."
+    return Changeset(tuple(changes), result, tuple(steps), tuple(remarks))
 
 
 def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
@@ -160,29 +133,41 @@ def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
     return file
 
 
-def _emptied(workspace: Workspace, file: Path, name: str | None) -> tuple[Path, bytes, bytes] | None:
-    old = read_trash(file)
-    if not old:
-        return None
+def _emptied(file: Path, scope: Scope | None) -> tuple[Change, int] | None:
+    """With the number of records that go."""
+    expected, old = fingerprint_of(file), read_trash(file) or b""
     try:
-        # Also run for the whole trash, as it refuses a format that is not known.
-        new = without_theme(old, name or "")
+        check_format(old)
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
-    new = PREAMBLE if name is None else new
-    if new != old and (hold := trash_hold(file, workspace.clock.wall())):
-        raise HeldError(hold)
-    return None if new == old else (file, old, new)
+    doomed = staying = 0
+    for name, record in read_records(old):
+        if scope and not scope.holds(file, name, record):
+            staying += 1
+        elif scope and scope.theme and len(owners := owners_of(scope.tree, file, name, record)) > 1:
+            paths = " and ".join(owner.folder_path for owner in owners)
+            raise HarnessError(
+                f"Some records under '{name}' in {file.name} do not say which theme they are from: {paths}.",
+                "Nothing was deleted. Remove them by hand, or empty the whole trash.",
+            )
+        else:
+            doomed += 1
+    if not doomed and (scope or old in (b"", PREAMBLE)):
+        return None
+    if file.name != TRASH_FILE and not staying:
+        return Delete(file, expected), doomed
+    new = without_records(old, lambda name, record: scope.holds(file, name, record)) if scope else PREAMBLE
+    return RewriteTrash(file, old, new), doomed
 
 
-def _contents(path: Path) -> Iterator[tuple[Path, tuple[int, int]]]:
+def _deletions(path: Path) -> Iterator[Delete]:
     """A folder comes after what it holds."""
     with suppress(FileNotFoundError):
-        status = path.lstat()
+        expected = fingerprint_of(path)
         if path.is_dir() and path.resolve() == path:
             for name in sorted(os.listdir(path)):
-                yield from _contents(path / name)
-        yield path, (status.st_size, status.st_mtime_ns)
+                yield from _deletions(path / name)
+        yield Delete(path, expected)
 
 
 def _is_someone_elses(name: str) -> bool:

@@ -5,8 +5,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
-from harnessd.note.model import Note
-from harnessd.tree.hold import HeldError, changed
+from harnessd.note.addresses import without_addressed
+from harnessd.note.model import MalformedError, Note
+from harnessd.note.parse import parse_note
+from harnessd.note.titles import name_key
+from harnessd.tree.hold import HeldError, changed, malformed_hold
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
@@ -16,14 +19,18 @@ def visible_to(tier: Tier, tree: Tree) -> Tree:
     return replace(seen, themes={path: theme for path, theme in seen.themes.items() if not theme.is_ignored})
 
 
-def read_as_surveyed(workspace: Workspace, theme: Theme) -> Note:
-    """Other bytes than those surveyed may have made the theme private."""
+def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:
+    """Without what is addressed to a hidden theme. Other bytes than those surveyed may have made it private."""
     if theme.facts.hold:
         raise HeldError(theme.facts.hold)
     note = workspace.read(theme)
     if note.digest != theme.facts.digest:
         raise changed(theme.file)
-    return note
+    text = without_addressed(note.text, visible.hidden_names - {name_key(theme.name)})
+    try:
+        return note if text == note.text else parse_note(text.encode(), workspace.titles)
+    except MalformedError as error:
+        raise HeldError(malformed_hold(error)) from None
 
 
 def status_within(visible: Tree, report: dict[str, Any]) -> dict[str, Any]:

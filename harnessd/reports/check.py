@@ -18,9 +18,8 @@ from harnessd.note.titles import is_rules_title, name_key
 from harnessd.reports.drift import ROOT_TEXTS, drift_findings
 from harnessd.reports.findings import Finding, Severity, surveyed_findings
 from harnessd.state.store import Topic
-from harnessd.trash.format import read_records
+from harnessd.trash.store import owners_of, records_in
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.naming import short_name
 from harnessd.tree.sync import conflict_hold
 from harnessd.tree.theme import Theme, Tree
@@ -159,11 +158,12 @@ class _Check:
 
     def _private_text_in_shared_trash(self) -> Iterator[Finding]:
         """It was filed before its theme was made private."""
-        names = self._tree.private_names - self._tree.shared_names
-        file = self._workspace.layout.trash_folder(self._workspace.path) / TRASH_FILE
-        trashed = {name_key(name) for name, _ in read_records(text_or_nothing(file).encode())} if names else set()
-        for theme in self._tree.themes.values():
-            if name_key(theme.name) in names & trashed and not theme.facts.hold:
+        tree, keys = self._tree, set()
+        with suppress(HeldError):
+            shared = [self._workspace.layout.trash_folder(self._workspace.path)] if tree.private_names else []
+            keys = {owners[0].key for found in records_in(shared) if len(owners := owners_of(tree, *found)) == 1}
+        for theme in tree.themes.values():
+            if theme.is_private and theme.key in keys and not theme.facts.hold:
                 problem = "This theme is private, and the root's trash holds text of it."
                 remedy = f"Move that section to a trash.md in its folder, or run `harnessd trash empty {theme.name}`."
                 yield Finding("private-in-trash", "warning", theme.path, 1, problem, remedy)

@@ -11,15 +11,25 @@ from typing import NamedTuple
 
 from harnessd.errors import UsageError, cause_of
 from harnessd.languages import pattern
+from harnessd.note.encoding import NotTextError
 from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import fold
 from harnessd.note.wording import lines_of, with_lf
 from harnessd.reports.drift import ROOT_TEXTS
+from harnessd.trash.store import is_records_file, records_files
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
-from harnessd.tree.walk import Entry, file_digest, is_folder, is_system_file, is_tool_folder, read_text, walk
+from harnessd.tree.walk import (
+    MAX_TEXT_BYTES,
+    Entry,
+    file_digest,
+    is_folder,
+    is_system_file,
+    is_tool_folder,
+    read_text,
+    walk,
+)
 from harnessd.workspace import Workspace
 
 _BACKUP_FILE = re.compile(r"(?:~|\.(?:bak|orig|old|backup)(?:\.\w+)?)$")
@@ -69,11 +79,16 @@ def countercheck(workspace: Workspace, tree: Tree, backups: Sequence[Path]) -> C
     report = Countercheck()
     wanted_lines: set[str] = set()
     texts: list[Path] = []
+    undecoded: set[Path] = set()
     by_size: defaultdict[int, list[Path]] = defaultdict(list)
     for file in (file for backup in backups for file in _files_of_backup(workspace, backup, report)):
         report.files += 1
         try:
-            text = read_text(file)
+            text = None
+            try:
+                text = read_text(file, _limit_for(file), is_exact=True)
+            except NotTextError:
+                undecoded.add(file)
             if text is None:
                 by_size[file.stat().st_size].append(file)
         except (OSError, HeldError) as error:
@@ -93,19 +108,24 @@ def countercheck(workspace: Workspace, tree: Tree, backups: Sequence[Path]) -> C
         with suppress(OSError, HeldError):
             if file.lstat().st_size in by_size:
                 digests.add(file_digest(file))
-            # A trash may be over the size of any other text.
-            if wanted_lines and (text := read_text(file, 1 << 30) if file.name == TRASH_FILE else read_text(file)):
+            if wanted_lines and (text := read_text(file, _limit_for(file))):
                 wanted_lines.difference_update(lines_of(text))
     for file in (file for files in by_size.values() for file in files if file_digest(file) not in digests):
-        report.absent.append(Absence(file, None, "No theme has this file."))
+        why = " It is not UTF-8, so its lines cannot be compared: save it as UTF-8." if file in undecoded else ""
+        report.absent.append(Absence(file, None, f"No theme has this file.{why}"))
     for file in texts if wanted_lines else ():
         report.absent += _absent_lines(file, wanted_lines)
     report.absent.sort(key=lambda absence: (absence.file, absence.line or 0))
     return report
 
 
+def _limit_for(file: Path) -> int:
+    """A trash from before they rolled over may be larger than any other text."""
+    return 1 << 30 if is_records_file(file.name) else MAX_TEXT_BYTES
+
+
 def _absent_lines(file: Path, wanted: set[str]) -> list[Absence]:
-    text = read_text(file) or ""
+    text = read_text(file, _limit_for(file)) or ""
     lines = lines_of(text)
     if wanted.isdisjoint(lines):
         return []
@@ -166,7 +186,7 @@ def _files_that_count(workspace: Workspace, tree: Tree, backups: Sequence[Path])
 
     skills = (Path(entry.path) for entry in walk(workspace.path / ".agents", lambda _entry: True))
     yield from filter(counts, [*(workspace.path / name for name in ROOT_TEXTS), *skills])
-    yield from filter(counts, [Path(folder, TRASH_FILE) for folder in trashes])
+    yield from filter(counts, records_files(map(Path, trashes)))
     for theme in (theme for theme in tree.themes.values() if counts(theme.folder)):
         for entry in walk(theme.folder, enters):
             file = Path(entry.path)

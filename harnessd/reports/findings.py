@@ -1,9 +1,12 @@
 """What `check` reports, and the findings that cost nothing once a survey is done."""
 
+import shlex
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from harnessd.commit.stale import missing_arrivals
 from harnessd.note.model import STATUSES
 from harnessd.note.titles import name_key
 from harnessd.tree.kept import kept_files
@@ -11,6 +14,7 @@ from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
 Severity = Literal["error", "warning"]
+_WHEN = "%Y-%m-%d %H:%M"
 ENTRY_FILES = ("agents.md", "claude.md")
 
 
@@ -26,6 +30,7 @@ class Finding(NamedTuple):
 
 
 def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
+    yield from overwritten_findings(workspace, tree)
     twins = defaultdict(list)
     for theme in tree.themes.values():
         if tree.shared_names and name_key(theme.name) in tree.shared_names:
@@ -62,13 +67,33 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
         yield Finding("kept-version", "warning", str(file), 1, problem, "Compare it with its note, then delete it.")
     for file, addressee in workspace.spooled(tree):
         if addressee is None:
-            problem = "This capture waits for a theme that is gone or renamed."
-            yield Finding("spooled", "warning", str(file), 1, problem, "Capture its text again, then delete it.")
+            problem = "This capture waits for a theme, or a root, that is no longer where it was."
+            remedy = "Its text follows its first line. Capture that again, then delete the file."
+            yield Finding("spooled", "warning", str(file), 1, problem, remedy)
         else:
             problem = "A capture waits to be added to this note."
             yield Finding(
                 "spooled", "warning", addressee.path, 1, problem, "The daemon or `harnessd distill` delivers it."
             )
+
+
+def overwritten_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
+    for theme, missing in missing_arrivals(workspace, tree):
+        times = dict.fromkeys(
+            f"the {each.cause} of {time.strftime(_WHEN, time.localtime(each.at))}" for each in missing
+        )
+        problem = (
+            f"Text from {' and '.join(list(times)[-3:])} is no longer in this note. "
+            "If you did not delete it, an editor saved an older version over it."
+        )
+        keepers = dict.fromkeys(
+            tree.by_key[each.copy_in].folder_path for each in missing if each.copy_in in tree.by_key
+        )
+        commands = " and ".join(f"`harnessd trash show {shlex.quote(folder)}`" for folder in keepers)
+        remedies = [f"It is in the trash: see {commands}."] if keepers else []
+        if not all(each.copy_in for each in missing):
+            remedies.append("The trash has no copy of a line with a secret.")
+        yield Finding("overwritten", "warning", theme.path, 1, problem, " ".join(remedies))
 
 
 def _around(theme: Theme) -> Iterator[Finding]:

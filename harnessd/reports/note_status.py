@@ -6,12 +6,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harnessd.commit.stale import follow_saves
 from harnessd.engines.gateway import budget_hold
 from harnessd.engines.routing import fingerprint, route
-from harnessd.note.titles import name_key
 from harnessd.state.records import BlockMemory, NoteMemory
 from harnessd.tree.facts import BlockFacts
 from harnessd.tree.hold import Hold
+from harnessd.tree.privacy import is_at_least
 from harnessd.tree.sync import conflict_hold, modified_at
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, Workspace
@@ -70,6 +71,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
         return Assessment(None)
 
     key = theme.key
+    follow_saves(workspace, theme)
     memory = workspace.state.note(key)
     routed = route(workspace.settings, theme.tier, theme.header.engine)
     engine = routed if isinstance(routed, str) else ""
@@ -79,7 +81,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
         known = memory.blocks.get(block.hash, _UNKNOWN)
         if block.secret or block.unclosed:
             continue
-        if known.sent_to and not theme.is_private and awaited_target(tree, known.sent_to):
+        if known.sent_to and awaited_target(tree, theme, known.sent_to):
             in_transit.add(block.hash)
         elif options.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)
@@ -110,25 +112,24 @@ def circumstances_of(workspace: Workspace, tree: Tree, engine: str) -> str:
     return f"{fingerprint(engine, workspace.settings.engines[engine])}/{workspace.themes_ever_seen(tree)}"
 
 
-def awaited_target(tree: Tree, name: str) -> Theme | None:
-    """The target of that name, or the theme that may be one again once its note can be read."""
-    key = name_key(name)
-    unread = (theme for theme in tree.themes.values() if theme.facts.hold and name_key(theme.name) == key)
-    return tree.targets.get(key) or (None if key in tree.shared_names else next(unread, None))
+def awaited_target(tree: Tree, source: Theme, key: str) -> Theme | None:
+    """The theme of that key, if it may get the source's text, or may once its note can be read."""
+    target = tree.find(key)
+    if target is None or not is_at_least(target.tier, source.tier):
+        return None
+    return target if target.takes_blocks or target.facts.hold else None
 
 
 def waiting_for_target(target: str, hold: Hold) -> Hold:
     return Hold(hold.reason, f"A block waits to go to {target}. {hold.detail}", hold.since)
 
 
-def _hold_on_every_target(workspace: Workspace, tree: Tree, names: set[str], options: RunOptions) -> Hold | None:
+def _hold_on_every_target(workspace: Workspace, tree: Tree, keys: set[str], options: RunOptions) -> Hold | None:
     found = None
-    for name in sorted(names):
-        target = awaited_target(tree, name)
-        hold = workspace.note_hold(target, ignore_open=options.ignore_open) if target else None
-        if hold is None:
+    for target in map(tree.find, sorted(keys)):
+        if target is None or (hold := workspace.note_hold(target, ignore_open=options.ignore_open)) is None:
             return None
-        found = waiting_for_target(name, hold)
+        found = waiting_for_target(target.name, hold)
     return found
 
 

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
+from harnessd.note.addresses import without_addressed
 from harnessd.note.markdown import HEADING, Enclosures
 from harnessd.note.redaction import masked_lines
-from harnessd.note.titles import fold
+from harnessd.note.titles import fold, name_key
 from harnessd.note.wording import with_lf
 from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError
@@ -61,6 +62,7 @@ def search(workspace: Workspace, tree: Tree, words: str, reader: Tier = "local")
                 text = with_lf(read_text(Path(file)) or "")
                 # A file may be more private than the theme it lies in.
                 if reader == "local" or is_at_least(reader, declared.of(Path(file), text)):
+                    text = without_addressed(text, tree.hidden_names - {name_key(theme.name)})
                     path = theme.folder_path + file[len(folder) :].replace(os.sep, "/")
                     yield from (Match(theme.name, path, *found) for found in _matches(Path(file), text, needle))
 
@@ -106,16 +108,24 @@ def _matches(file: Path, text: str, needle: str) -> Iterator[tuple[int, str | No
         if not enclosures.fence and (marks := HEADING.match(line)) and file.suffix.lower() in (".md", ".markdown"):
             heading = line[marks.end() :].strip()[:_SHOWN_CHARS]
         enclosures.feed(line)
-        if (position := " ".join(_plain(line).split()).find(needle)) >= 0:
+        if (position := _position(" ".join(_plain(line).split()), needle)) >= 0:
             whole = " ".join(line.split())
             start = max(0, position - _SHOWN_CHARS // 3) if len(whole) > _SHOWN_CHARS else 0
             end = start + _SHOWN_CHARS
             yield number, heading, f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}"
 
 
+def _position(line: str, needle: str) -> int:
+    """In a file that is not UTF-8, a byte that could not be read may be any letter."""
+    if "\ufffd" not in line:
+        return line.find(needle)
+    matches = re.finditer("".join(f"[{re.escape(letter)}\ufffd]" for letter in needle), line)
+    return next((match.start() for match in matches if 2 * match[0].count("\ufffd") < len(needle)), -1)
+
+
 def _holds(text: str, needle: str) -> bool:
     plain = _plain(text)
-    return all(word in plain for word in needle.split())
+    return "\ufffd" in plain or all(word in plain for word in needle.split())
 
 
 def _bare(text: str) -> str:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from harnessd.errors import UsageError, suggest
-from harnessd.note.outline import Outline
+from harnessd.note.model import Note
+from harnessd.note.outline import Outline, outline_of
 from harnessd.note.redaction import masked_lines
 from harnessd.note.secrets import mask
 from harnessd.note.titles import heading_key
@@ -12,10 +13,15 @@ from harnessd.workspace import Workspace
 
 
 def show(
-    workspace: Workspace, theme: Theme, section: str | None = None, *, only_outline: bool = False
+    workspace: Workspace,
+    theme: Theme,
+    section: str | None = None,
+    *,
+    only_outline: bool = False,
+    note: Note | None = None,
 ) -> dict[str, Any]:
     """Raises HeldError for a note that cannot be read."""
-    outline = workspace.outline(theme)
+    outline = outline_of(note.data, workspace.titles) if note else workspace.outline(theme)
     place = {"name": theme.name, "path": theme.path}
     if only_outline:
         titles = [{"level": title.level, "title": mask(title.text), "line": title.line} for title in outline.titles]

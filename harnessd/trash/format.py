@@ -1,8 +1,12 @@
-"""The trash file's format: `## <theme>`, then a dated `###` record per removal, holding its bytes in a fence."""
+"""The trash file's format: `## <theme>`, then a dated `###` record per removal, holding its bytes in a fence.
+
+A comment under the fence gives the theme's key and folder. A record may lack it.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from harnessd.note.header import wide_encoding
 from harnessd.note.model import MalformedError
@@ -11,13 +15,13 @@ from harnessd.note.titles import name_key
 FORMAT = 1
 PREAMBLE = f"<!-- harnessd trash, format {FORMAT} -->\n# Trash\n".encode()
 _VERSION = re.compile(rb"(?:\xef\xbb\xbf)?<!-- harnessd trash, format (\d{1,9}) -->")
-# A whole fence, closed or not, in one step: a trash grows to megabytes and is never parsed as Markdown.
+# A whole fence, closed or not, in one step: an old trash may have megabytes, and is never parsed as Markdown.
 _FENCE = (
     rb"(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)[^\n]*+"
     rb"(?P<body>(?>\n(?!(?P=fence)[`~]*+[ \t\r]*+(?:\n|\Z))[^\n]*+)*+)(?P<closing>\n[^\n]*+)?"
+    rb"(?:\s*\n<!-- theme (?P<key>\w++) (?P<folder>\S++) -->\r?)?"
 )
 _LANDMARK = re.compile(rb"\n(?:" + _FENCE + rb"|(?P<marks>#{2,3}) (?P<title>[^\n]*+))")
-_UNUSUAL = re.compile(rb"\n(?:## |~~~|```[^\n])")
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?) (.*)")
 
 
@@ -26,27 +30,31 @@ class Record(NamedTuple):
     # filed, replaced, noise, to <theme>, captured or undone.
     kind: str
     data: bytes
+    key: str = ""
+    folder: str = ""
 
     def render(self) -> bytes:
         fence = b"`" * max(3, max(map(len, re.findall(rb"`+", self.data)), default=0) + 1)
         body = self.data if self.data.endswith(b"\n") else self.data + b"\n"
-        return b"\n### %s %s\n\n%s\n%s%s\n" % (self.stamp.encode(), _one_line(self.kind), fence, body, fence)
+        label = f"<!-- theme {self.key} {quote(self.folder, errors='replace')} -->\n" if self.key else ""
+        title = b"\n### %s %s\n\n" % (self.stamp.encode(), _one_line(self.kind))
+        return b"%s%s\n%s%s\n%s" % (title, fence, body, fence, label.encode())
 
 
 def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
     """The trash with records at the end of the theme's section. No byte already there changes."""
-    _check_format(trash)
+    check_format(trash)
     trash = trash or PREAMBLE
     rendered = b"".join(record.render() for record in records)
-    inside, open_fence = False, b""
-    for line_start, mark in _sections(trash):
+    inside, open_fence, wanted = False, b"", name_key(_one_line(theme).decode())
+    for mark in _LANDMARK.finditer(_led(trash)):
         if mark["marks"] == b"##":
             if inside:
                 # Keep the blank line that comes before the next section.
-                blank = next((len(end) - 1 for end in (b"\n\n", b"\n\r\n") if trash.endswith(end, 0, line_start)), 0)
-                view = memoryview(trash)
-                return b"".join((view[: line_start - blank], rendered, view[line_start - blank :]))
-            inside = _is_theme(mark["title"], theme)
+                at = mark.start()
+                at -= next((len(end) - 1 for end in (b"\n\n", b"\n\r\n") if trash.endswith(end, 0, at)), 0)
+                return trash[:at] + rendered + trash[at:]
+            inside = name_key(_words(mark["title"])) == wanted
         elif mark["fence"] and mark["closing"] is None:
             open_fence = mark["fence"] + b"\n"
     section = b"" if inside else b"\n## %s\n" % _one_line(theme)
@@ -54,36 +62,47 @@ def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
 
 
 def read_records(trash: bytes) -> Iterator[tuple[str, Record]]:
-    """Every record with its theme, in the file's order."""
-    theme, title = "", None
+    """Every record with its section's name, in the file's order."""
+    return ((name, record) for _, name, record in _parts(trash) if record)
+
+
+def without_records(trash: bytes, is_doomed: Callable[[str, Record], bool]) -> bytes:
+    """A record goes with whatever follows it up to the next, and a section's title with its last record."""
+    check_format(trash)
+    parts = list(_parts(trash))
+    kept, title, has_lost = [trash[: parts[0][0]] if parts else trash], b"", False
+    for (start, name, record), end in zip(parts, [*(part[0] for part in parts[1:]), len(trash)], strict=False):
+        if record is None:
+            kept.append(b"" if has_lost else title)
+            title, has_lost = trash[start:end], False
+        elif is_doomed(name, record):
+            has_lost = True
+        else:
+            kept += (title, trash[start:end])
+            title = b""
+    return b"".join((*kept, b"" if has_lost else title))
+
+
+def check_format(trash: bytes) -> None:
+    if wide := wide_encoding(trash):
+        raise MalformedError(1, f"the trash is {wide}, not UTF-8. Save it as UTF-8.")
+    if (version := _VERSION.match(trash)) and int(version[1]) > FORMAT:
+        raise MalformedError(1, "the trash was written by a newer harnessd. Upgrade this one.")
+
+
+def _parts(trash: bytes) -> Iterator[tuple[int, str, Record | None]]:
+    """Where each section and each record begins, with the section's name."""
+    name, title, start = "", None, 0
     for mark in _LANDMARK.finditer(_led(trash)):
-        if mark["marks"]:
-            words = mark["title"].decode("utf-8", "replace").strip()
-            theme, title = (words, None) if mark["marks"] == b"##" else (theme, _STAMPED.match(words))
+        if mark["marks"] == b"##":
+            name, title = _words(mark["title"]), None
+            yield mark.start(), name, None
+        elif mark["marks"]:
+            title, start = _STAMPED.match(_words(mark["title"])), mark.start()
         elif title:
-            yield theme, Record(title[1], title[2], mark["body"][1:] + b"\n")
+            key, folder = (_words(mark[group] or b"") for group in ("key", "folder"))
+            yield start, name, Record(title[1], title[2], mark["body"][1:] + b"\n", key, unquote(folder))
             title = None
-
-
-def records_of(trash: bytes, theme: str) -> list[Record]:
-    return [
-        record for section, is_its in _by_section(trash, theme) if is_its for _, record in read_records(bytes(section))
-    ]
-
-
-def without_theme(trash: bytes, theme: str) -> bytes:
-    _check_format(trash)
-    return b"".join(section for section, is_its in _by_section(trash, theme) if not is_its)
-
-
-def _by_section(trash: bytes, theme: str) -> Iterator[tuple[memoryview, bool]]:
-    """What comes before the first section, then each, with whether it is that theme's."""
-    start, is_its = 0, False
-    for line_start, mark in _sections(trash):
-        if mark["marks"]:
-            yield memoryview(trash)[start:line_start], is_its
-            start, is_its = line_start, _is_theme(mark["title"], theme)
-    yield memoryview(trash)[start:], is_its
 
 
 def _led(trash: bytes) -> bytes:
@@ -91,30 +110,9 @@ def _led(trash: bytes) -> bytes:
     return b"   \n" + trash[3:] if trash.startswith(b"\xef\xbb\xbf") else b"\n" + trash
 
 
-def _sections(trash: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
-    """The `##` titles and any fence left open, with their offsets. Plain fences, the usual kind, are only counted."""
-    # Our own first line is no landmark, which spares a copy.
-    text, shift = (trash, 1) if trash.startswith(b"<!--") else (_led(trash), 0)
-    position = 0
-    while position < len(text):
-        stop = unusual.start() if (unusual := _UNUSUAL.search(text, position)) else len(text)
-        if text.count(b"\n```", position, stop) % 2:
-            stop = text.rfind(b"\n```", position, stop)
-        if mark := _LANDMARK.match(text, stop):
-            yield stop + shift, mark
-        position = mark.end() if mark else stop + 1
-
-
-def _is_theme(title: bytes, theme: str) -> bool:
-    return name_key(title.decode("utf-8", "replace").strip()) == name_key(_one_line(theme).decode())
+def _words(title: bytes) -> str:
+    return title.decode("utf-8", "replace").strip()
 
 
 def _one_line(text: str) -> bytes:
     return re.sub(r"[\r\n]+", " ", text).strip().encode("utf-8", "replace")
-
-
-def _check_format(trash: bytes) -> None:
-    if wide := wide_encoding(trash):
-        raise MalformedError(1, f"the trash is {wide}, not UTF-8. Save it as UTF-8.")
-    if (version := _VERSION.match(trash)) and int(version[1]) > FORMAT:
-        raise MalformedError(1, "the trash was written by a newer harnessd. Upgrade this one.")

@@ -1,72 +1,127 @@
-"""Putting text in the trash: written, synced, and read back before any of it may leave a note."""
+"""The trash of one folder: `trash.md` for the newest records, and a file beside it for each older stretch.
+
+Text is written, synced and read back here before any of it may leave a note.
+"""
 
 import errno
+import os
+import re
 import stat
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
+from harnessd.disk.files import move
 from harnessd.disk.swap import swap_in
 from harnessd.note.model import MalformedError
+from harnessd.note.titles import name_key
 from harnessd.system.durable import make_folder, sync_folder
-from harnessd.trash.format import Record, add_records, records_of
+from harnessd.trash.format import Record, add_records, check_format, read_records
 from harnessd.tree.hold import HeldError, Hold, changed
-from harnessd.tree.reading import has_content, is_evicted, placeholder_hold, read_bytes, read_file
+from harnessd.tree.layout import TRASH_FILE
+from harnessd.tree.reading import has_content, is_evicted, list_names, placeholder_hold, read_bytes, read_file
+from harnessd.tree.theme import Theme, Tree
 
 FETCH_TIMEOUT_SECONDS = 30.0
+# Every pass rewrites trash.md, and a sync client sends it whole.
+ROLL_OVER_BYTES = 512 << 10
 _SECOND_LOOK_SECONDS = 0.05
+_ROLLED = re.compile(r"trash-(\d{8}-\d{6})(?:-\d+)?\.md")
 
 
-def read_trash(file: Path) -> bytes | None:
+def is_records_file(name: str) -> bool:
+    return name == TRASH_FILE or _ROLLED.fullmatch(name) is not None
+
+
+def records_files(folders: Iterable[Path], since: str = "") -> list[Path]:
+    """Newest first. A file that rolled over before the stamp `since` holds nothing as new as that."""
+    files = [folder / name for folder in folders for name in list_names(folder) if is_records_file(name)]
+    ages = {file: rolled[1] if (rolled := _ROLLED.fullmatch(file.name)) else "now" for file in files}
+    return sorted((file for file in files if ages[file] >= _compact(since)), key=ages.__getitem__, reverse=True)
+
+
+def records_in(folders: Iterable[Path], since: str = "") -> Iterator[tuple[Path, str, Record]]:
+    """Each with its file and its section's name. A file is read only once the newer ones are used up."""
+    for file in records_files(folders, since):
+        yield from ((file, name, record) for name, record in read_records(read_trash(file) or b""))
+
+
+def owners_of(tree: Tree, file: Path, name: str, record: Record) -> list[Theme]:
+    """None when its theme is gone, and several when it is from before they could be told apart."""
+    holder = tree.themes.get(os.path.relpath(os.path.dirname(file.parent), tree.root).replace(os.sep, "/"))
+    return [holder] if holder else tree.candidates(record.key, name, record.folder)
+
+
+def read_trash(file: Path, limit: int = -1) -> bytes | None:
     """None when there is none. An evicted trash is fetched, and never taken for empty."""
     try:
         if is_evicted(file.lstat()):
             _fetch(file)
-        return read_file(file)
+        return read_file(file, limit)
     except FileNotFoundError:
         return None
 
 
-def put_in_trash(file: Path, theme: str, records: Sequence[Record], like: Path) -> None:
-    """Safe to repeat with the same records. A new trash is no more readable than the note `like`."""
+def put_in_trash(file: Path, theme: Theme, records: Sequence[Record], now: str) -> None:
+    """Safe to repeat with the same records. A new trash is no more readable than the theme's note."""
     # First, so that no trash is made on the mount point of a root that has just gone.
-    mode = stat.S_IMODE(like.stat().st_mode) & 0o666 | 0o600
+    mode = stat.S_IMODE(theme.file.stat().st_mode) & 0o666 | 0o600
+    records = [record._replace(key=theme.key, folder=theme.folder_path) for record in records]
     had_folder = file.parent.is_dir()
     make_folder(file.parent)
-    old = read_trash(file)
+    # A trash that an earlier attempt has added these to is no longer than this.
+    limit = ROLL_OVER_BYTES + sum(len(record.render()) for record in records) + 4096
+    old = read_trash(file, limit)
     if not old and had_folder:
         # Absent or empty is often half a save.
         time.sleep(_SECOND_LOOK_SECONDS)
-        if read_trash(file) != old:
+        if read_trash(file, limit) != old:
             raise changed(file)
-    if absent := _absent(records, theme, old or b""):
-        try:
-            new = add_records(old or b"", theme, absent)
-        except MalformedError as error:
-            raise HeldError(Hold("malformed", f"{file.name}: {error}")) from None
-        swap_in(file, old, new, file.parent, mode=mode)
-        with suppress(OSError):
-            if has_content(file, new):
-                return
-        found = read_trash(file)
-        if found is None:
-            raise changed(file)
-        if found != new and _absent(records, theme, found):
-            raise OSError(errno.EIO, "the text could not be read back from the trash")
-    else:
+    if not (absent := records if len(old or b"") >= limit else _absent(records, theme, old or b"")):
         # An earlier attempt may have failed just before this.
         sync_folder(file.parent)
+        return
+    try:
+        check_format(old or b"")
+    except MalformedError as error:
+        raise HeldError(Hold("malformed", f"{file.name}: {error}")) from None
+    if old and len(old) > ROLL_OVER_BYTES:
+        mode, old = stat.S_IMODE(file.stat().st_mode), None
+        _roll_over(file, now)
+    new = add_records(old or b"", theme.name, absent)
+    swap_in(file, old, new, file.parent, mode=mode)
+    with suppress(OSError):
+        if has_content(file, new):
+            return
+    found = read_trash(file)
+    if found is None:
+        raise changed(file)
+    if found != new and _absent(absent, theme, found):
+        raise OSError(errno.EIO, "the text could not be read back from the trash")
 
 
-def _absent(records: Sequence[Record], theme: str, trash: bytes) -> list[Record]:
+def _roll_over(file: Path, now: str) -> None:
+    """A rename, which costs the same at any size and cannot be torn."""
+    taken = list_names(file.parent)
+    names = (f"trash-{_compact(now)}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+    move(file.parent, file, file.with_name(next(name for name in names if name not in taken)))
+
+
+def _compact(stamp: str) -> str:
+    return re.sub("[-:]", "", stamp).replace(" ", "-")
+
+
+def _absent(records: Sequence[Record], theme: Theme, trash: bytes) -> list[Record]:
     present: Counter[bytes] = Counter()
-    # A search or two spares reading the trash. The same text under another theme does not count.
-    stamps = {f"### {record.stamp} ".encode() for record in records}
-    if any(sign in trash for sign in (stamps if len(records) > 2 else map(Record.render, records))):
-        present.update(record.render() for record in records_of(trash, theme))
+    # A search or two spares reading the records.
+    if any(f"### {stamp} ".encode() in trash for stamp in {record.stamp for record in records}):
+        for name, record in read_records(trash):
+            if record.key == theme.key or (not record.key and name_key(name) == name_key(theme.name)):
+                present[record._replace(key=theme.key, folder=theme.folder_path).render()] += 1
     absent = []
     for record in records:
         present[record.render()] -= 1

@@ -41,11 +41,6 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     blocks: tuple[BlockFacts, ...] = ()
 
     @property
-    def barred(self) -> set[str]:
-        """The hashes of the blocks that no engine or agent gets."""
-        return {block.hash for block in self.blocks if block.secret or block.unclosed}
-
-    @property
     def tier(self) -> Tier:
         """What the file says of itself. A key that is not understood is the strictest: a typo must not leak."""
         if self.privacy is None:

@@ -34,9 +34,8 @@ class Keys:
         self._topic = Topic(state.store, "keys", dict[str, _Seen])
         self._adopt(self._topic.get("themes") or {})
 
-    def __contains__(self, key: str) -> bool:
-        """Whether any theme has had that key, even one that is gone."""
-        return key in self._seen
+    def gone(self, themes: Sequence[Theme]) -> frozenset[str]:
+        return frozenset(self._seen.keys() - {theme.key for theme in themes})
 
     def known(self, theme: Theme) -> str | None:
         return self._by_place.get((_plain(theme.path), theme.identity[1]))

@@ -1,27 +1,30 @@
 """Captures that wait for a hold to lift. Format 1 is one line of JSON (`Label`), then the text in UTF-8."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 from msgspec import Struct
 
-from harnessd.note.titles import name_key
 from harnessd.system.machine import machine_id
 from harnessd.tree.reading import list_names, read_bytes
 from harnessd.tree.theme import Theme, Tree
 
 FORMAT = 1
-_LABEL_BYTES = 4096
+_LABEL_BYTES = 16384
 
 
 class Label(Struct, frozen=True):
     format: int
-    # The theme's name, and its folder's inode, which tells it from a namesake.
     theme: str
     inode: int
+    # A capture from an earlier release has neither.
+    key: str = ""
+    root: str = ""
 
 
 class Spooled(NamedTuple):
@@ -39,24 +42,32 @@ def spool_prefix() -> str:
 
 
 def encode_spooled(theme: Theme, text: str) -> bytes:
-    return msgspec.json.encode(Label(FORMAT, theme.name, theme.identity[1])) + b"\n" + text.encode()
+    label = Label(FORMAT, theme.name, theme.identity[1], theme.key, quote(os.fsencode(theme.root)))
+    return msgspec.json.encode(label) + b"\n" + text.encode()
 
 
-def spooled_in(folders: Iterable[Path], tree: Tree) -> list[Spooled]:
-    """Oldest first."""
+def spooled_in(folders: Iterable[Path], tree: Tree, elsewhere: Iterable[Path]) -> list[Spooled]:
+    """Oldest first. `elsewhere` is the spools of the other roots, one of which may be this root before it moved."""
+    found = []
+    for file, label in _labelled(folders):
+        themes = tree.candidates(label.key, label.theme) if label else []
+        themes = [theme for theme in themes if label and theme.identity[1] == label.inode] or themes
+        holder = None if label and label.key in tree.by_key else tree.holding(file)
+        found.append(Spooled(file, holder or (themes[0] if len(themes) == 1 else None)))
+    for file, label in _labelled(elsewhere):
+        if label is not None and not (label.root and os.path.lexists(unquote_to_bytes(label.root))):
+            # A name alone proves nothing: another root, whose drive is not mounted, may have a theme so named.
+            themes = tree.candidates(label.key, label.theme)
+            same = next((each for each in themes if each.key == label.key or each.identity[1] == label.inode), None)
+            found += [Spooled(file, same)] if same or label.root else []
+    return sorted(found, key=lambda spooled: spooled.file.name)
+
+
+def _labelled(folders: Iterable[Path]) -> Iterator[tuple[Path, Label | None]]:
     prefix = spool_prefix()
-    files = [folder / name for folder in folders for name in list_names(folder) if name.startswith(prefix)]
-    whole = sorted((file for file in files if file.suffix != ".partial"), key=lambda file: file.name)
-    return [Spooled(file, _addressee(file, tree)) for file in whole]
-
-
-def _addressee(file: Path, tree: Tree) -> Theme | None:
-    if owner := tree.holding(file):
-        return owner
-    with suppress(OSError, msgspec.DecodeError, UnicodeError):
-        label = msgspec.json.decode(read_bytes(file, _LABEL_BYTES).partition(b"\n")[0], type=Label)
-        named = [theme for theme in tree.themes.values() if name_key(theme.name) == name_key(label.theme)]
-        same = [theme for theme in named if theme.identity[1] == label.inode]
-        if label.format == FORMAT and len(same or named) == 1:
-            return (same or named)[0]
-    return None
+    for file in (folder / name for folder in folders for name in list_names(folder) if name.startswith(prefix)):
+        label = None
+        with suppress(OSError, msgspec.DecodeError, UnicodeError):
+            label = msgspec.json.decode(read_bytes(file, _LABEL_BYTES).partition(b"\n")[0], type=Label)
+        if file.suffix != ".partial":
+            yield file, label if label and label.format == FORMAT else None

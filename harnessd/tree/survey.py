@@ -66,7 +66,7 @@ class Surveyor:
         self._titles = titles
         self._reader = reader
         self._topic = Topic(state.store, "facts", _Known)
-        self.keys = Keys(state)
+        self._keys = Keys(state)
         self._lock = threading.RLock()
         self._known = self._topic.all()
         self._learnt: dict[str, _Known] = {}
@@ -100,7 +100,7 @@ class Surveyor:
                 themes += [theme] if theme else []
                 places += below
             gone = self._known.keys() - self._met
-            themes = self.keys.assign(themes, {path: self._known[path].facts.digest for path in gone})
+            themes = self._keys.assign(themes, {path: self._known[path].facts.digest for path in gone})
             self._save(gone)
             parents = self._private_parents - {theme.file for theme in themes if self._private_parents}
             strays = tuple(sorted(self._strays))
@@ -113,6 +113,7 @@ class Surveyor:
             tuple(sorted(unreadable)),
             strays,
             tuple(sorted(str(file).removeprefix(self._prefix).replace(os.sep, "/") for file in parents)),
+            self._keys.gone(themes),
         )
 
     def theme_at(self, folder_path: str) -> Theme | None:
@@ -137,7 +138,7 @@ class Surveyor:
                 return None
             finally:
                 self._save(set())
-            if theme and (key := self.keys.known(theme)):
+            if theme and (key := self._keys.known(theme)):
                 return replace(theme, key=key)
             # Only the whole tree tells a new theme from one that has moved.
             return theme and self.survey().themes.get(folder_path)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, suggest
+from harnessd.note.addresses import addressed_names
 from harnessd.note.model import Header
 from harnessd.note.titles import name_key
 from harnessd.tree.facts import Facts
@@ -64,8 +65,13 @@ class Theme(Struct, frozen=True):
         return self.header.mode == "ignore"
 
     @property
+    def takes_blocks(self) -> bool:
+        return self.facts.has_incoming and not (self.is_archived or self.is_ignored)
+
+    @property
     def takes_transfers(self) -> bool:
-        return self.facts.has_incoming and not (self.is_archived or self.is_ignored or self.is_private)
+        """A private theme takes only what the person addresses to it."""
+        return self.takes_blocks and not self.is_private
 
 
 class Tree(Struct, frozen=True, dict=True):
@@ -79,6 +85,10 @@ class Tree(Struct, frozen=True, dict=True):
     strays: tuple[str, ...] = ()
     # Files that are no theme's note, and yet make the themes below them private.
     private_parents: tuple[str, ...] = ()
+    # The keys of the themes that were here once.
+    gone_keys: frozenset[str] = frozenset()
+    # The names of the themes that `seen_from` left out.
+    hidden_names: frozenset[str] = frozenset()
 
     @cached_property
     def by_key(self) -> dict[str, Theme]:
@@ -107,9 +117,27 @@ class Tree(Struct, frozen=True, dict=True):
         return frozenset(name_key(theme.name) for theme in self.themes.values() if theme.is_private)
 
     def find(self, key: str) -> Theme | None:
-        """By its key; or by its name, which is what format 1 of the state and the spool recorded."""
-        named = self.by_name.get(name_key(key), [])
-        return self.by_key.get(key) or (named[0] if len(named) == 1 else None)
+        """By its key; or by its name, which is what format 1 of the state recorded."""
+        found = self.candidates(key, key)
+        return found[0] if len(found) == 1 else None
+
+    def candidates(self, key: str, name: str, folder: str = "") -> list[Theme]:
+        """Whose a record may be. One that is old, or from another machine, has no key that is known here."""
+        if key in self.by_key or key in self.gone_keys:
+            return [self.by_key[key]] if key in self.by_key else []
+        named = self.by_name.get(name_key(name), [])
+        return [theme for theme in named if theme.folder_path == folder] or named
+
+    def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
+        """The other private themes that a text is addressed to, the strictest first."""
+        names = addressed_names(text) & self.private_names - {name_key(typed_in.name)} if self.private_names else ()
+        themes = (theme for name in sorted(names) for theme in self.by_name[name] if theme.is_private)
+        return sorted(themes, key=lambda theme: theme.tier != "local")
+
+    def keeper_of(self, text: str, typed_in: Theme) -> Theme:
+        """Text addressed to a private theme is that theme's, wherever it was typed."""
+        addressees = self.private_addressees(text, typed_in)
+        return next((theme for theme in addressees if is_at_least(theme.tier, typed_in.tier)), typed_in)
 
     def with_themes(self, themes: Iterable[Theme]) -> "Tree":
         return replace(self, themes={**self.themes, **{theme.folder_path: theme for theme in themes}})
@@ -117,7 +145,8 @@ class Tree(Struct, frozen=True, dict=True):
     def seen_from(self, tier: Tier) -> "Tree":
         """Without the themes that a reader of that tier may not know of."""
         visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
-        return Tree(self.root, self.identity, visible)
+        hidden = {name_key(theme.name) for path, theme in self.themes.items() if path not in visible}
+        return Tree(self.root, self.identity, visible, hidden_names=self.hidden_names | hidden)
 
     def holding(self, path: Path) -> Theme | None:
         """The innermost theme whose folder holds a path."""

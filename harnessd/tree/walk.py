@@ -7,7 +7,7 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
-from harnessd.note.foreign import decode_text
+from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.titles import name_key
 from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError
@@ -96,15 +96,21 @@ def path_from(base: Path, entry: Entry) -> str:
     return entry.path[len(str(base).rstrip(os.sep)) + 1 :].replace(os.sep, "/")
 
 
-def read_text(file: Path, limit: int = MAX_TEXT_BYTES) -> str | None:
-    """None for what is not text, or is over the limit. Raises FileNotFoundError or HeldError."""
+def read_text(file: Path, limit: int = MAX_TEXT_BYTES, *, is_exact: bool = False) -> str | None:
+    """None for what is not text, or is over the limit. Raises FileNotFoundError or HeldError.
+
+    Bytes that are not Unicode read as U+FFFD, or with `is_exact` raise NotTextError.
+    """
     data = read_file(file, _SNIFFED_BYTES)
-    if len(data) == _SNIFFED_BYTES:
-        is_binary = b"\0\0\0\0" in data or data.startswith(b"%PDF") or (b"\0" in data and decode_text(data) is None)
-        if is_binary or file.lstat().st_size > limit:
+    try:
+        decode_text(data, errors="replace")
+        if file.lstat().st_size > limit:
             return None
-        data = read_file(file, limit + 1)
-    return decode_text(data) if len(data) <= limit else None
+        data = read_file(file, limit) if len(data) == _SNIFFED_BYTES else data
+        text = decode_text(data, errors="replace")
+    except NotTextError:
+        return None
+    return decode_text(data) if is_exact and "\ufffd" in text else text
 
 
 def text_or_nothing(file: Path, limit: int = MAX_TEXT_BYTES) -> str:

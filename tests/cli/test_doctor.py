@@ -86,8 +86,8 @@ def test_a_weaker_guard_is_called_so(harness, monkeypatch):
     def refuse(_file):
         raise NoExclusiveAccessError
 
-    monkeypatch.setattr("harnessd.cli.doctor_root.exclusive", refuse)
-    monkeypatch.setattr("harnessd.cli.doctor_root.can_exchange", lambda _folder: False)
+    monkeypatch.setattr("harnessd.commit.own_files.exclusive", refuse)
+    monkeypatch.setattr("harnessd.commit.own_files.can_exchange", lambda _folder: False)
     assert "[warning] Weak guard: this file system" in examine(harness)[1]["write"]
     monkeypatch.setattr("harnessd.cli.doctor_root.remote_kind", lambda _folder: "nfs4")
     assert "[warning] Weak guard: on nfs4" in examine(harness)[1]["write"]

@@ -113,7 +113,9 @@ def test_too_little_room_on_either_disk_changes_nothing(harness, note, monkeypat
 
 
 def test_text_stays_when_the_trash_does_not_read_back(harness, note, monkeypatch):
-    monkeypatch.setattr(swap, "_create", lambda fresh, file: file.write_bytes(fresh.read_bytes()[:-12]))
+    monkeypatch.setattr(
+        swap, "_create", lambda fresh, file: file.write_bytes(fresh.read_bytes().rpartition(b"<!--")[0][:-12])
+    )
     before = read(note)
     result = harness.run("distill")
     assert (result.code, "could not be read back" in result.text) == (1, True)

@@ -92,10 +92,10 @@ def test_a_block_addressed_to_a_malformed_note_goes_once_it_is_mended(harness):
     assert (incoming(source), incoming(target)) == ("", "@shed oil it")
 
 
-def test_a_block_addressed_to_a_private_theme_stays_and_reaches_no_engine(harness):
+def test_a_block_addressed_to_a_private_theme_waits_for_it_and_reaches_no_engine(harness):
     engine = harness.engine()
     source, target = harness.theme(incoming="@knee swollen"), harness.theme("knee", header="privacy: local\na: [")
     harness.run("distill", "garden")
     harness.theme("knee", header="privacy: local")
-    assert "private theme" in harness.run("distill", "garden").out
-    assert (incoming(source), incoming(target), engine.requests()) == ("@knee swollen", "", [])
+    assert "1 sent to knee" in harness.run("distill", "garden").out
+    assert (incoming(source), incoming(target), engine.requests()) == ("", "@knee swollen", [])

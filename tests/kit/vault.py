@@ -48,7 +48,7 @@ def make_vault(folder, files=500, seed=1):
             text, embeds[mark] = f"{mark} {link}\n\n{text}", picture
         elif chance.random() < 0.1:
             write(f"{home}/report {number}.pdf", b"%PDF-1.4\0" + chance.randbytes(5000))
-        ending, encoding = chance.choice([("\n", "utf-8")] * 5 + [("\r\n", "utf-8-sig"), ("\r\n", "cp1252")])
+        ending, encoding = chance.choice([("\n", "utf-8")] * 5 + [("\r\n", "utf-8-sig"), ("\r\n", "utf-16")])
         write(
             f"{home}/Note {number}{chance.choice(['.md', '.md', '.txt'])}", text.replace("\n", ending).encode(encoding)
         )

@@ -93,7 +93,7 @@ def test_fifty_captures_at_once_during_passes_all_arrive_exactly_once(harness):
     assert len(engine.requests()) > 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_a_file_is_read_in_the_usual_encodings(harness, encoding):
     file, source = harness.theme(), harness.base / "memo.txt"
     source.write_bytes("Décidé : 40 € pour la haie\r\n".encode(encoding))

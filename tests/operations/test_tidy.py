@@ -10,7 +10,7 @@ from tests.kit.harness import incoming, note_text, read
 posix = pytest.mark.skipif(sys.platform == "win32", reason="symbolic links need rights on Windows")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_fold_moves_a_loose_text_and_points_out_resources(harness, encoding):
     file = harness.theme(context="- The lease: [[lease]]")
     harness.write("garden/memo.txt", "Décidé en été.\r\n\r\n- 40 €\r\n".encode(encoding))
@@ -212,13 +212,6 @@ def test_a_text_more_private_than_a_theme_is_neither_folded_nor_captured_into_it
     assert "is `local`" in harness.run("fold", "garden", "--yes").out
     assert [harness.run("capture", "garden", "--file", file).code for file in files] == [2, 2]
     assert harness.snapshot() == before
-
-
-def test_a_file_whose_encoding_was_guessed_goes_to_the_trash_whole(harness):
-    harness.theme(), harness.write("garden/memo.txt", "Привет".encode("cp1251"))
-
-    assert "not UTF-8" in harness.run("fold", "garden", "--yes").out
-    assert (harness.root / "9-trash/memo.txt").read_bytes().decode("cp1251") == "Привет"
 
 
 @pytest.mark.parametrize(

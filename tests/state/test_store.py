@@ -46,7 +46,7 @@ DAMAGE = {
     "wrong values": lambda file: sql(file, "UPDATE records SET value = 7"),
     "wrong keys": lambda file: sql(file, "UPDATE records SET key = rowid"),
     "stray journal": lambda file: file.with_name(f"{file.name}-journal").write_bytes(b"\xff" * 999),
-    "a later format": lambda file: sql(file, "PRAGMA user_version = 2"),
+    "a later format": lambda file: sql(file, "PRAGMA user_version = 3"),
 }
 
 
@@ -54,7 +54,7 @@ DAMAGE = {
 def test_a_damaged_state_file_is_rebuilt(harness, state_file, damage):
     DAMAGE[damage](state_file)
     assert_works(harness)
-    assert sql(state_file, "PRAGMA user_version") == (1,)
+    assert sql(state_file, "PRAGMA user_version") == (2,)
 
 
 def test_damage_at_random_is_never_fatal(harness, state_file):

@@ -5,27 +5,27 @@ Every step is safe to repeat, so a run that was interrupted is simply run again.
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
-from harnessd.commit.changeset import Change, open_to_change, refuse_in_use
-from harnessd.commit.commit import Desk, at_desk
-from harnessd.disk.create import make_folders
-from harnessd.disk.place import place_file, remove_if_empty
-from harnessd.disk.remove import move
+from msgspec.structs import replace
+
+from harnessd.commit.changeset import Change, Changeset, Create, Delete, Move, fingerprint_of
+from harnessd.commit.checks import open_to_change
 from harnessd.distill.outcome import counted
-from harnessd.errors import HarnessError, UsageError
+from harnessd.errors import UsageError
+from harnessd.note.parse import parse_note
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.contents import ThemeContents, contents_of_themes
 from harnessd.operations.adoption.inventory import why_out_of_bounds
 from harnessd.operations.adoption.progress import Progress
 from harnessd.operations.adoption.proposal import Candidate, Proposal
-from harnessd.operations.capture import commit_captures, with_captures
-from harnessd.operations.scaffold import lay_out_root, place_of_theme
-from harnessd.tree.hold import changed
-from harnessd.tree.layout import is_prose_name
-from harnessd.tree.privacy import is_at_least
+from harnessd.operations.capture import with_captures
+from harnessd.operations.scaffold import place_of_theme, prepare_root
+from harnessd.tree.facts import Facts
+from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.theme import Theme, Tree
-from harnessd.workspace import RunOptions, Workspace
+from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
 class Adoption:
@@ -36,7 +36,7 @@ class Adoption:
         self._options = options
         self._name = f"backup-{proposal.id}"
         self._backup = workspace.layout.trash_folder(workspace.path) / self._name
-        self._progress = Progress(workspace.path, self._backup)
+        self._progress = Progress(self._backup)
         named = (path for theme in proposal.themes for path in (*theme.text, *theme.files, *theme.whole))
         self._moving = dict.fromkeys(path for path in named if path not in proposal.leave)
 
@@ -44,22 +44,25 @@ class Adoption:
         """A private theme has its own."""
         return [folder / self._name for folder in self._workspace.trash_folders(tree) if (folder / self._name).is_dir()]
 
-    def prepare(self) -> Change:
-        if self._progress.has("done"):
-            return Change("This proposal has been applied already.")
+    def prepare(self) -> Changeset:
+        workspace, progress = self._workspace, self._progress
+        if progress.has("done"):
+            return Changeset((), "This proposal has been applied already.")
         if not self._proposal.themes:
-            return Change("The proposal names no theme.")
+            return Changeset((), "The proposal names no theme.")
         notes = self._notes()
-        waiting = [each for each in self._proposal.themes if not self._progress.has(f"theme-{each.name}")]
-        if not self._progress.has("moved"):
+        waiting = [each for each in self._proposal.themes if not progress.has(f"theme-{each.name}")]
+        changes: list[Change] = [*prepare_root(workspace).changes]
+        if not progress.has("moved"):
             self._check_paths()
-        # Tried now, so that whatever is wrong is found before anything has moved.
-        for _ in contents_of_themes(self._workspace, self._proposal, waiting, notes, self._find):
-            continue
+            changes += (*progress.mark("started"), *self._to_backup(), *progress.mark("moved"))
+        for contents in contents_of_themes(workspace, self._proposal, waiting, notes, self._find):
+            changes += (*self._to_theme(contents), *progress.mark(f"theme-{contents.candidate.name}"))
+        changes += (*self._to_private_backups(notes), *progress.mark("done"))
         steps = [self._describe(each, notes[each.name]) for each in waiting]
-        steps.append(f"Keep the old files in {self._backup.relative_to(self._workspace.path).as_posix()}.")
+        steps.append(f"Keep the old files in {self._backup.relative_to(workspace.path).as_posix()}.")
         result = f"{counted(len(notes), 'theme')} adopted. `harnessd distill` files their Incoming."
-        return Change(result, steps=steps, commit=lambda: self._commit(notes, waiting))
+        return Changeset(tuple(changes), result, tuple(steps))
 
     def _describe(self, candidate: Candidate, note: Path) -> str:
         amounts = ((candidate.text, "text"), (candidate.files, "document"), (candidate.whole, "whole folder"))
@@ -119,73 +122,61 @@ class Adoption:
                 path not in self._moving or any(t.startswith(f"{path}/") for t in self._tree.themes)
             ):
                 raise UsageError(f"{path} cannot move whole: it holds a theme, or is under `leave`.")
-            if is_prose_name(file.name) or path in wholes or file.suffix.lower() in (".odt", ".docx", ".ods", ".xlsx"):
-                refuse_in_use(self._workspace, file)
 
     def _find(self, path: str) -> Path:
         """Where a file is now: in the backup once it has moved."""
         moved = self._backup / path
         return moved if path in self._moving and os.path.lexists(moved) else self._workspace.path / path
 
-    def _commit(self, notes: dict[str, Path], waiting: list[Candidate]) -> None:
-        workspace, progress = self._workspace, self._progress
-        with at_desk(workspace, self._tree, self._options) as desk:
-            if not progress.has("moved"):
-                desk.snapshot()
-                self._check_paths()
-                progress.mark("started")
-                self._move_to_backup()
-                progress.mark("moved")
-            for _ in lay_out_root(workspace.path, workspace.settings, progress.scratch):
-                continue
-            for contents in contents_of_themes(workspace, self._proposal, waiting, notes, self._find):
-                self._make_theme(desk, contents)
-                progress.mark(f"theme-{contents.candidate.name}")
-            self._hand_over_private_backups(notes)
-            progress.mark("done")
-
-    def _move_to_backup(self) -> None:
+    def _to_backup(self) -> Iterator[Change]:
         root = self._workspace.path
-        for path in self._moving:
-            if not os.path.lexists(self._backup / path):
-                make_folders(root, (self._backup / path).parent)
-                move(root / path, self._backup / path)
-        _remove_emptied(root, self._moving)
+        for path in (path for path in self._moving if not os.path.lexists(self._backup / path)):
+            yield Move(
+                root / path, self._backup / path, None if (root / path).is_dir() else fingerprint_of(root / path)
+            )
+        yield from self._emptied(root)
 
-    def _make_theme(self, desk: Desk, contents: ThemeContents) -> None:
-        workspace, note, scratch = self._workspace, contents.note, self._progress.scratch
-        # The note comes first, as it is what makes the folder private.
-        if not (os.path.lexists(note) or place_file(workspace.path, note, contents.blank.encode(), scratch)):
-            raise changed(note)
-        for source, target in contents.copies:
-            place_file(workspace.path, target, source, scratch)
-        for path in contents.candidate.whole:
-            if os.path.lexists(self._backup / path):
-                move(self._backup / path, contents.wholes[path])
-        if contents.text:
-            opened = workspace.open(self._tree, self._theme_of(note))
-            if contents.text not in opened.note.text.replace("\r\n", "\n"):
-                write = with_captures(workspace, opened, [contents.text])
-                commit_captures(workspace, desk, opened, write._replace(records=[*write.records, *contents.originals]))
+    def _to_theme(self, contents: ThemeContents) -> Iterator[Change]:
+        workspace, candidate = self._workspace, contents.candidate
+        if theme := self._existing(candidate):
+            opened = workspace.open(self._tree, theme)
+        else:
+            # The note comes first, as it is what makes the folder private.
+            yield Create(contents.note, blank := contents.blank.encode())
+            opened = ThemeNote(
+                self._tree, self._theme_of(candidate, contents.note), parse_note(blank, workspace.titles)
+            )
+        for target, path in {target: path for path, target in contents.copies}.items():
+            if not os.path.lexists(target) or self._will_move(target):
+                yield Create(target, (self._backup if path in self._moving else workspace.path) / path)
+        for path in filter(self._is_for_backup, candidate.whole):
+            yield Move(self._backup / path, contents.wholes[path])
+        if contents.text and contents.text not in opened.note.text.replace("\r\n", "\n"):
+            edit = with_captures(workspace, opened, [contents.text])
+            yield replace(edit, records=(*edit.records, *contents.originals))
 
-    def _theme_of(self, note: Path) -> Theme:
-        folder = note.parent.resolve().relative_to(self._workspace.path).as_posix()
-        if theme := self._workspace.surveyor.theme_at(folder):
-            return theme
-        raise HarnessError(f"{note} is not seen as a theme's note.", "Mend or remove it, and apply the proposal again.")
+    def _is_for_backup(self, path: str) -> bool:
+        """Whether it is in the backup, or is about to be."""
+        return os.path.lexists(self._backup / path) or (path in self._moving and not self._progress.has("moved"))
 
-    def _hand_over_private_backups(self, notes: dict[str, Path]) -> None:
+    def _theme_of(self, candidate: Candidate, note: Path) -> Theme:
+        """One that is still to be made has no key."""
+        root = self._workspace.path
+        tier = strictest([candidate.privacy or "cloud", self._workspace.tiers().of(note.parent)])
+        path = note.relative_to(root).as_posix()
+        return self._existing(candidate) or Theme(candidate.name, root, path, (0, 0), tier, Facts())
+
+    def _to_private_backups(self, notes: dict[str, Path]) -> Iterator[Change]:
         """No copy of a private theme's text is kept outside its folder."""
+        targets: dict[str, Path] = {}
         for candidate in self._proposal.themes:
-            theme = self._theme_of(notes[candidate.name])
-            own = self._workspace.trash_file(theme).parent / self._name
-            for path in (*candidate.text, *candidate.files) if theme.is_private else ():
-                if os.path.lexists(self._backup / path):
-                    make_folders(theme.folder, (own / path).parent)
-                    move(self._backup / path, own / path)
-        _remove_emptied(self._backup, self._moving)
+            theme = self._theme_of(candidate, notes[candidate.name])
+            own = theme.folder / (theme.own_trash or self._workspace.settings.folders.trash) / self._name
+            for path in filter(self._is_for_backup, (*candidate.text, *candidate.files) if theme.is_private else ()):
+                targets.setdefault(path, own / path)
+        yield from (Move(self._backup / path, target) for path, target in targets.items())
+        yield from self._emptied(self._backup)
 
-
-def _remove_emptied(base: Path, paths: dict[str, None]) -> None:
-    for folder in sorted({parent for path in paths for parent in Path(path).parents[:-1]}, reverse=True):
-        remove_if_empty(base / folder)
+    def _emptied(self, base: Path) -> Iterator[Delete]:
+        folders = {parent for path in self._moving for parent in Path(path).parents[:-1]}
+        return (Delete(base / folder) for folder in sorted(folders, reverse=True))

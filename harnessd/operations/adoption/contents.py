@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from harnessd.errors import UsageError
 from harnessd.note.append import with_capture
+from harnessd.note.encoding import NotTextError
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
 from harnessd.note.parse import parse_note
 from harnessd.note.redaction import masked_lines
@@ -33,7 +34,8 @@ class ThemeContents(NamedTuple):
     text: str
     # The lines whose links were rewritten, as they were.
     originals: list[Record]
-    copies: list[tuple[Path, Path]]
+    # Each path of the proposal, and where its copy goes.
+    copies: list[tuple[str, Path]]
     wholes: dict[str, Path]
 
 
@@ -62,7 +64,7 @@ def contents_of_themes(
             for path, text in texts.items()
             if (lines := _rewritten_lines(sources[path], text))
         ]
-        copies = [(find(path), file) for path, file in own.items()]
+        copies = list(own.items())
         wholes = _places_of_wholes(candidate, note.parent)
         yield ThemeContents(
             candidate, note, blank, _joined(workspace, candidate.name, texts), originals, copies, wholes
@@ -70,7 +72,11 @@ def contents_of_themes(
 
 
 def _read(path: str, find: Find) -> str:
-    if (text := read_text(find(path), MAX_NOTE_BYTES)) is None:
+    try:
+        text = read_text(find(path), MAX_NOTE_BYTES, is_exact=True)
+    except NotTextError as error:
+        raise UsageError(f"{path} {error}", "Or move it from `text` to `files`.") from None
+    if text is None:
         raise UsageError(f"{path} is not text that a note can hold.", "Move it from `text` to `files`.")
     return text
 

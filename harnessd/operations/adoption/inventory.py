@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
+from harnessd.note.encoding import NotTextError
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
 from harnessd.reports.drift import ROOT_TEXTS
@@ -117,7 +118,12 @@ def why_out_of_bounds(workspace: Workspace, tree: Tree, path: str) -> str | None
 def _sort(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_conflict: bool) -> None:
     try:
         status = file.lstat()
-        text = None if is_evicted(status) else read_text(file, _MAX_SEARCHED_BYTES)
+        is_context = _is_context(file.name, status.st_size)
+        text = None if is_evicted(status) else read_text(file, _MAX_SEARCHED_BYTES, is_exact=is_context)
+    except NotTextError:
+        inventory.left[path] = "not UTF-8, so save it as UTF-8 and adopt again"
+        inventory.left_texts[path] = text_or_nothing(file, _MAX_SEARCHED_BYTES)
+        return
     except (OSError, HeldError):
         inventory.left[path] = "cannot be read"
         return
@@ -131,7 +137,7 @@ def _sort(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_co
     elif file.suffix == ".canvas":
         inventory.left[path] = "a canvas, which points to files by their paths"
         inventory.left_texts[path] = "".join(f"[[{target}]]" for target in _CANVAS_FILE.findall(text or ""))
-    elif text is not None and _is_context(file.name, status.st_size):
+    elif text is not None and is_context:
         inventory.texts[path] = Source(text, declared.of(file, text))
     else:
         inventory.documents[path] = declared.of(file, text or "")

@@ -2,27 +2,21 @@
 
 from pathlib import Path
 
-from harnessd.disk.create import create_file
+from harnessd.commit.changeset import Create
 
 # The number is the format's version.
 _FOLDER = ".harnessd-adoption-1"
 
 
 class Progress:
-    def __init__(self, root: Path, backup: Path) -> None:
-        self._root = root
+    def __init__(self, backup: Path) -> None:
         self._folder = backup / _FOLDER
 
     def has(self, stage: str) -> bool:
         return (self._folder / stage).exists()
 
-    def mark(self, stage: str) -> None:
-        create_file(self._root, self._folder / stage, b"")
-
-    @property
-    def scratch(self) -> Path:
-        """Where a file is written before it is moved into place whole."""
-        return self._folder / "scratch"
+    def mark(self, stage: str) -> list[Create]:
+        return [] if self.has(stage) else [Create(self._folder / stage, b"")]
 
 
 def is_unfinished(backup: Path) -> bool:

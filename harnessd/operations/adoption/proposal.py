@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, cause_of
-from harnessd.note.foreign import decode_text
+from harnessd.note.encoding import NotTextError, decode_text
 
 FORMAT = 1
 Status = Literal["active", "area", "backlog", "paused", "archived"]
@@ -77,12 +77,14 @@ def read_proposal(file: Path) -> Proposal:
     try:
         with file.open("rb") as stream:
             text = decode_text(stream.read(_MAX_BYTES))
-        document = tomllib.loads(text or "\0")
+        document = tomllib.loads(text)
         if isinstance(version := document.get("format"), int) and version > FORMAT:
             raise UsageError(f"{file} was written by a newer harnessd.", "Upgrade this one.")
         proposal = msgspec.convert(document, Proposal)
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
+    except NotTextError as error:
+        raise UsageError(f"{file} {error}") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise UsageError(f"{file} is not a valid proposal: {error}.") from None
     proposal.leave = [_plain(path) for path in proposal.leave]

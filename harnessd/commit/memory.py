@@ -1,0 +1,35 @@
+"""What the state must know of an edit: before it is written, so that no crash or race hides it, and after."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from harnessd.commit.changeset import Edit
+from harnessd.commit.history import PassRecord, history, record_step
+from harnessd.commit.stale import follow_edit, follow_saves
+from harnessd.errors import StateError
+from harnessd.trash.format import Record
+from harnessd.workspace import Workspace
+
+
+@contextmanager
+def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence[Record]]) -> Iterator[None]:
+    state, key, today = workspace.state, edit.theme.key, workspace.clock.today()
+    before, after = (Counter(block.hash for block in note.blocks) for note in (edit.before, edit.after))
+    follow_saves(workspace, edit.theme, edit.before)
+    if edit.cause == "capture" and edit.before.late_title_line is None:
+        # A `##` in the text is then known not to be a section of the person's.
+        state.trust([key])
+    elif edit.cause == "transfer":
+        state.edit_blocks(key, after - before, today, came_by_transfer=True)
+    elif edit.cause == "undo":
+        state.edit_blocks(key, after - before, today, undone=True, sent_to="", sent_at="")
+    if edit.prune_mark:
+        state.pruned.put(key, edit.prune_mark)
+    yield
+    if edit.step and edit.step.hunks:
+        record_step(state.store, key, edit.pass_id, workspace.clock.wall(), edit.step)
+    elif edit.step:
+        history(state.store).put(key, PassRecord("", workspace.clock.wall(), ()))
+    with suppress(StateError):
+        follow_edit(workspace, edit, trashed)
