@@ -125,7 +125,8 @@ class Filing:
             return Changeset()
         blocks = [passage for passage in removed if isinstance(passage, Block)]
         entries = splices_for(replace(proposal.plan, transfers=()), proposal.batch) if proposal else ()
-        revision = revise(note, [*entries, *remove_blocks(note, blocks)], removed, workspace.titles)
+        staying = proposal.batch.staying_lines(proposal.plan) if proposal else {}
+        revision = revise(note, [*entries, *remove_blocks(note, blocks, staying)], removed, workspace.titles)
         if revision is None:
             self.leave(opened, blocks, "filing it would change the note's structure")
             return Changeset()

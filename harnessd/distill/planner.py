@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.session import EngineSession, UnusableEngineError
 from harnessd.engines.contract import EngineError
@@ -63,6 +65,9 @@ class Planner:
             plan = tidied(self._session.ask("distill", request, Plan, engine))
         except UnusableReplyError as error:
             return _Answer(engine, None, unusable=error)
+        if self._session.can_repair(engine) or self._session.is_verbatim(engine):
+            # Only `builtin` files part of a block.
+            plan = replace(plan, partial=())
         if self._session.is_verbatim(engine):
             plan = verbatim(plan, self._batch)
         return _Answer(engine, plan, check_plan(plan, self._batch, self._target_takes))

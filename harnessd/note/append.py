@@ -1,6 +1,7 @@
 """Adding text at the end of Incoming so that it stays apart from what is there."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 
 from harnessd.note.model import MalformedError, Note, TooLargeError
@@ -12,15 +13,17 @@ from harnessd.note.titles import Titles
 def appended(note: Note, sources: Sequence[str], titles: Titles) -> Note:
     """Each source word for word. Raises MalformedError when the note would be so."""
     fenced_off = [piece for source in sources for piece in ("---", source)]
-    # A paste runs to the next ruler, and a list entry joins a lead-in above it.
+    # A paste runs to the next ruler, as does a heading, and a list entry joins a lead-in above it.
     if note.blocks and note.blocks[-1].in_paste:
         return _with(note, fenced_off, titles)
     plain = _with(note, sources, titles)
-    starts = {block.start for block in plain.blocks}
+    starts = [block.start for block in plain.blocks]
     position = len(note.text)
     for source in sources:
         position = plain.text.index(source, position)
-        is_swallowed = position not in starts and any(block.start < position < block.end for block in plain.blocks)
+        index = bisect(starts, position) - 1
+        above = plain.blocks[index] if index >= 0 else None
+        is_swallowed = above is not None and above.start < position < above.end
         if is_swallowed and not (note.blocks and note.blocks[-1].unclosed):
             return _with(note, fenced_off, titles)
         position += len(source)

@@ -1,79 +1,75 @@
 """Cutting Incoming into blocks, and leaving in place what is not one."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
-from harnessd.note.markdown import DEFINITION, HEADING, LIST_MARKER, QUERY_LANGUAGES, RULER, Enclosures
+from harnessd.languages import fold, pattern
+from harnessd.note.addresses import read_address
+from harnessd.note.chunks import Chunk, chunks_of
+from harnessd.note.markdown import HEADING, TOOL_COMMENT, split_lines
+from harnessd.note.marks import read_mark
 from harnessd.note.model import Block, TooLargeError
 from harnessd.note.pastes import mark_pastes
-from harnessd.note.secrets import RELEASE
+from harnessd.note.tasks import GLUED_TASK
 
 MAX_BLOCKS = 100_000
 
-_EMPTY_ENTRY = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])(?:[ \t]++\[[ xX]?\])?\s*+$")
-# The commonest kinds are told at once, and blank lines a run at a time.
-_LINE = re.compile(
-    r"(?P<blank>(?>[ \t]*+\r?\n)++)|(?P<text>[^\W\d_][^\n%<]*+\n)|(?P<entry>- (?:\[.\] )?[^\W_][^\n%<]*+\n)"
-    r"|[^\n]++\n?"
-)
-_INVISIBLE = " \t\u00a0\u202f\u200b\ufeff\f\v\u3000"
+NUMBER = re.compile(r"[ \t]*+(\d{1,9})[.)]")
+_BOLD = re.compile(r"(\*\*|__)[^*_:]++\1[ \t]*+")
+_ENDS_A_BLOCK = frozenset({"ruler", "foreign", "comment"})
 
 
 class Incoming(NamedTuple):
     blocks: tuple[Block, ...]
-    # The `##` titles found there, with their lines.
-    titles: list[tuple[int, str]]
+    # The headings found there.
+    headings: list[Chunk]
 
 
-class _Chunk(NamedTuple):
-    """A line, or all the lines of a fence or a comment."""
-
-    kind: str
-    start: int
-    end: int
-    line: int
-    first: str
-    indent: int
-
-
-@dataclass
+@dataclass(slots=True)
 class _Draft:
-    first: _Chunk
-    last: _Chunk
+    first: Chunk
+    last: Chunk
     # Headings alone so far, which wait for what follows.
     only_headings: bool
-    # Opens with a list entry, so the next entry is another block.
+    # Its list opens it, or comes right under its heading, so the next entry is another block.
     is_entry: bool
-    has_list: bool
+    # The latest entry of its own list.
+    entry: Chunk | None
+    # A footnote that a draft has run into.
+    hides_a_draft: bool = False
 
 
 def read_incoming(text: str, start: int, first_line: int) -> Incoming:
     drafts: list[_Draft] = []
-    titles: list[tuple[int, str]] = []
+    headings: list[Chunk] = []
     rulers: list[int] = []
+    # Where a heading stops holding what follows it.
+    limits: list[int] = []
     draft: _Draft | None = None
     after_blank = False
-    for chunk in _chunks(text, start, first_line):
-        if chunk.kind == "blank":
+    for chunk in chunks_of(text, start, first_line):
+        kind = chunk.kind
+        if kind == "blank":
             after_blank = True
             continue
-        if chunk.kind == "heading" and (title := HEADING.match(chunk.first)) and len(title[1]) == 2:
-            titles.append((chunk.line, chunk.first[title.end() :]))
+        if kind == "heading":
+            headings.append(chunk)
         if draft is not None and _continues(draft, chunk, after_blank):
-            draft.last = chunk
-            if draft.only_headings and chunk.kind == "entry":
-                draft.is_entry = True
-            draft.only_headings &= chunk.kind == "heading"
-            draft.has_list |= chunk.kind == "entry"
-        elif chunk.kind in ("ruler", "furniture"):
+            _extend(draft, chunk)
+        elif kind in _ENDS_A_BLOCK:
+            if kind == "foreign" and draft is not None and draft.only_headings:
+                # It is the title of a query or of an index.
+                del headings[bisect(headings, drafts.pop().first.start - 1, key=lambda heading: heading.start) :]
             draft = None
-            if chunk.kind == "ruler":
-                rulers.append(chunk.start)
+            rulers += [chunk.start] * (kind == "ruler")
+            limits += [chunk.start] * (kind != "comment")
         else:
-            is_entry = chunk.kind in ("entry", "empty-entry")
-            draft = _Draft(chunk, chunk, chunk.kind == "heading", is_entry, is_entry)
+            is_entry = kind in ("entry", "empty-entry")
+            draft = _Draft(chunk, chunk, kind == "heading", is_entry, chunk if is_entry else None)
             drafts.append(draft)
             if len(drafts) > MAX_BLOCKS:
                 raise TooLargeError(chunk.line, "Incoming holds over 100,000 blocks. Move its bulk to files/.")
@@ -89,68 +85,103 @@ def read_incoming(text: str, start: int, first_line: int) -> Incoming:
         for draft in drafts
         if not _is_furniture(draft)
     ]
-    return Incoming(mark_pastes(blocks, rulers), titles)
+    marked = mark_pastes(blocks, rulers)
+    return Incoming(tuple(_grouped(text, marked, limits)) if headings else marked, headings)
+
+
+def _extend(draft: _Draft, chunk: Chunk) -> None:
+    if chunk.indent < draft.first.indent + 2:
+        if chunk.kind == "entry":
+            draft.is_entry |= draft.only_headings
+            draft.entry = chunk
+        draft.hides_a_draft |= draft.first.kind == "definition" and read_mark(chunk.first) is not None
+    draft.last = chunk
+    draft.only_headings &= chunk.kind == "heading"
 
 
 def _is_furniture(draft: _Draft) -> bool:
     if draft.last.kind == "unclosed":
         return False
-    return draft.first.kind == "definition" or (draft.first.kind == "empty-entry" and draft.last is draft.first)
+    if draft.first.kind == "definition":
+        return not (draft.hides_a_draft or GLUED_TASK.search(draft.last.first))
+    return draft.first.kind in ("empty-entry", "anchor") and draft.last is draft.first
 
 
-def _continues(draft: _Draft, chunk: _Chunk, after_blank: bool) -> bool:
-    if chunk.indent >= draft.first.indent + 2 and chunk.kind != "definition":
+def _continues(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
+    kind, first, last = chunk.kind, draft.first, draft.last
+    if chunk.indent >= first.indent + 2 and kind != "definition":
         return True
-    if chunk.kind in ("ruler", "furniture", "definition", "empty-entry") or draft.first.kind == "definition":
+    if kind == "comment":
+        return not (after_blank or draft.only_headings) and TOOL_COMMENT.match(chunk.first) is not None
+    if kind in ("ruler", "foreign", "definition", "empty-entry"):
         return False
+    if first.kind == "definition":
+        return kind == "text" and not after_blank and first.first.lstrip().startswith("[^")
     if draft.only_headings:
-        return True
-    if chunk.kind == "heading" or (draft.first.kind == "empty-entry" and draft.last is draft.first):
+        return kind == "heading" or read_address(chunk.first) is None
+    if kind == "heading" or (first.kind in ("empty-entry", "anchor") and last is first):
         return False
-    if chunk.kind == "entry":
-        introduced = draft.has_list or draft.last.first.rstrip(" *_").endswith(":")
-        return not draft.is_entry and (not after_blank or (introduced and _same_list(draft, chunk)))
-    return not after_blank
+    if kind == "entry":
+        if draft.entry and _is_next_step(draft.entry, chunk, after_blank):
+            return not draft.is_entry or not (read_address(chunk.first) or read_address(draft.entry.first))
+        return not draft.is_entry and (not after_blank or (draft.entry is None and _introduces(last, chunk)))
+    if not after_blank:
+        return last.kind != "comment" or kind == "anchor"
+    return kind == "anchor" or (kind in ("table", "unit", "quote") and _introduces(last, chunk))
 
 
-def _same_list(draft: _Draft, chunk: _Chunk) -> bool:
-    """After a blank line, an entry joins its lead-in, or carries on a numbered list."""
-    return not draft.has_list or (chunk.first.lstrip()[0].isdigit() and not chunk.first.lstrip().startswith("1."))
+def _is_next_step(entry: Chunk, chunk: Chunk, after_blank: bool) -> bool:
+    """A numbered list is one block. After a blank line, a `1.` begins another."""
+    number = NUMBER.match(chunk.first)
+    return bool(number and NUMBER.match(entry.first) and not (after_blank and number[1] == "1"))
 
 
-def _chunks(text: str, start: int, number: int) -> Iterator[_Chunk]:
-    enclosures = Enclosures()
-    while found := _LINE.match(text, start):
-        whole, end = found[0], found.end()
-        line = whole.rstrip("\r\n")
-        kind = found.lastgroup or _kind(line)
-        indent = len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4)) if line[:1] in " \t" else 0
-        if found.lastgroup is None:
-            visible = enclosures.feed(line).strip(_INVISIBLE)
-            is_query = enclosures.fence and enclosures.language in QUERY_LANGUAGES
-            last = line
-            while enclosures.is_open and (found := _LINE.match(text, end)):
-                last, end = found[0].rstrip("\r\n"), found.end()
-                visible = enclosures.feed(last).strip(_INVISIBLE + "\r\n") or visible
-            if enclosures.is_open:
-                kind = "unclosed"
-            elif is_query or not (visible or kind == "blank" or RELEASE.search(last)):
-                kind = "furniture"
-        yield _Chunk(kind, start, end, number, line, indent)
-        number += text.count("\n", start, end)
-        start = end
+def is_lead_in(line: str) -> bool:
+    """It ends with a colon or a word such as "below", or it is all bold, as a title is."""
+    end = fold(line[-100:]).rstrip(" \t*_=.")
+    return end.endswith((":", "：")) or bool(_BOLD.fullmatch(line) or pattern(r"\b<jottings.below>$").search(end))
 
 
-def _kind(line: str) -> str:
-    bare = line.strip(_INVISIBLE)
-    if not bare:
-        return "blank"
-    if RULER.match(line):
-        return "ruler"
-    if HEADING.match(line):
-        return "heading"
-    if _EMPTY_ENTRY.match(line):
-        return "empty-entry"
-    if LIST_MARKER.match(bare):
-        return "entry"
-    return "definition" if DEFINITION.match(line) else "text"
+def _introduces(line: Chunk, following: Chunk) -> bool:
+    """Whether a line is about what comes after the blank line under it."""
+    if line.kind not in ("text", "entry") or line.first.lstrip().startswith("|"):
+        return False
+    if is_lead_in(line.first):
+        return True
+    if following.kind != "table":
+        return False
+    # A table seldom stands without a word about it, but a task is whole in itself.
+    mark = read_mark(line.first)
+    return line.kind == "text" and not (mark and mark.section == "actions")
+
+
+def _grouped(text: str, blocks: Sequence[Block], limits: list[int]) -> Iterator[Block]:
+    """A heading makes one block with all that is under it. A paste may be too long for that."""
+    group: list[Block] = []
+    level = 0
+    for block in blocks:
+        heading = HEADING.match(block.text.partition("\n")[0])
+        is_apart = block.in_paste or block.unclosed or read_address(block.text)
+        is_cut_off = group and bisect(limits, group[0].start) != bisect(limits, block.start)
+        if group and (is_apart or is_cut_off or (heading and len(heading[1]) <= level)):
+            yield _joined(text, group)
+            group = []
+        if group or (heading and not is_apart):
+            level = level if group or not heading else len(heading[1])
+            group.append(block)
+        else:
+            yield block
+    yield from [_joined(text, group)] if group else []
+
+
+def _joined(text: str, group: list[Block]) -> Block:
+    first = group[0]
+    furniture = [
+        number
+        for above, below in pairwise(group)
+        if (between := text[above.end : below.start]).strip()
+        for end in [below.line - first.line]
+        for number in range(end - len(split_lines(between.lstrip(" \t\r\n"))), end)
+    ]
+    source = text[first.start : group[-1].end]
+    return Block(start=first.start, end=group[-1].end, line=first.line, source=source, furniture=frozenset(furniture))

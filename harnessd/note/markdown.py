@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from harnessd.note.model import MalformedError
+from harnessd.note.spans import Spans
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -21,6 +22,9 @@ CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)([^\n]{1,2000}?)(?<!`)\1(?!`)")
 DEFINITION = re.compile(
     r" {0,3}\[(?:\^[^\]\s]{1,200}\]:|[^\[\]]{1,200}\]:[ \t]*+(?:<|\S*[/.#]\w)\S*+(?:[ \t]++[\"'(].*)?[ \t]*$)"
 )
+# Right under a line, it holds that line's identity or schedule: `<!--ID: 17-->`.
+TOOL_COMMENT = re.compile(r"[ \t]*+(?:<!--[ \t]*+[^\s-].*-->|%% ?[\w-]++(?:::|[:=])[ \t]*+\S*\d\S* ?%%)[ \t]*+$")
+HTML_HEADING = re.compile(r" {0,3}<[hH]([1-6])(?:\s[^<>\n]{0,200})?>([^\n]{1,300})</[hH]\1>[ \t]*+$")
 QUERY_LANGUAGES = frozenset({"dataview", "dataviewjs", "tasks", "query", "base"})
 
 _FENCE = re.compile(r"([ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?)(`{3,}+(?![^`]*+`)|~{3,}+)[ \t]*+(\S*)")
@@ -84,11 +88,10 @@ def split_lines(text: str) -> list[str]:
 
 def block_tokens(text: str, first_line: int = 1) -> list["Token"]:
     """Raises MalformedError when the text nests too deeply."""
-    where = {"first_line": first_line}
     # The parser reads the whole text, and a long line once per level, before it can refuse.
     if (deep := _SEEMS_DEEP.search(text)) and not RULER.match(deep[0].strip()):
-        _parser().parse(text[: deep.end("markers")] + "a", where)
-    return _parser().parse(text, where)
+        _parser().parse(text[: deep.end("markers")] + "a", {"first_line": first_line})
+    return _parser().parse(text, {"first_line": first_line})
 
 
 @cache
@@ -99,6 +102,7 @@ def _parser() -> "MarkdownIt":
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * _MAX_LEVEL})
     parser.enable("table").disable(["inline", "text_join", "reference"])
     parser.block.ruler.before("table", "depth", _depth_rule)
+    parser.block.ruler.before("fence", "span", _span_rule, {"alt": ["paragraph", "list"]})
     parser.block.ruler.before("fence", "comment", _comment_rule, {"alt": ["paragraph", "list"]})
     return parser
 
@@ -109,6 +113,27 @@ def _depth_rule(state: Any, start: int, _end: int, _silent: bool) -> bool:
         cause = f"lists or quotes nest too deeply. Keep to {MAX_LIST_DEPTH} levels."
         raise MalformedError(state.env["first_line"] + start, cause)
     return False
+
+
+def _span_rule(state: Any, start: int, end: int, silent: bool) -> bool:
+    """One token for a span, so that no entry is put inside it; and one for a heading in HTML."""
+    begin = state.bMarks[start]
+    if not state.src.startswith(("<", "%%", "$$"), begin) or state.src[max(0, begin - 1) : begin] not in ("", "\n"):
+        return False
+    if state.level and not silent:
+        return False
+    line = state.src[begin : state.eMarks[start]]
+    if HTML_HEADING.match(line):
+        kind, last = "html_heading", start + 1
+    else:
+        span = state.env.setdefault("spans", Spans(state.src)).at(begin, line)
+        if span is None or state.src.find("\n## ", begin, span.end) >= 0:
+            return False
+        kind, last = "foreign" if span.is_foreign else "unit", start + 1 + state.src.count("\n", begin, span.end - 1)
+    if not silent:
+        state.line = min(last, end)
+        state.push(kind, "", 0).map = [start, state.line]
+    return True
 
 
 def _comment_rule(state: Any, start: int, end: int, silent: bool) -> bool:

@@ -2,32 +2,82 @@
 
 import re
 import unicodedata
-from typing import NamedTuple, cast
+from textwrap import dedent
+from typing import NamedTuple
 
 from harnessd.languages import fold, meanings, words
 from harnessd.note.model import Section
 
-_BULLET = r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?"
-_COLON = r"[ \u00a0\u202f]?[:：]"
+_SECTIONS: dict[str, Section] = {"actions": "actions", "ideas": "ideas"}
+_SPACE = r"[ \t\u00a0\u202f]"
+_TIME = rf"(?:\d\d?:\d\d(?::\d\d)?|\d\d?h(?:\d\d)?|\d\d?(?={_SPACE}?[ap]m))(?:{_SPACE}?(?i:[ap]m))?"
+_DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](?:\d\d){1,2})"
+_STAMP = rf"[\[(*_`]{{0,2}}(?:{_DATE}(?:,?[ T]{_TIME})?|{_TIME})[\])*_`]{{0,2}}(?:{_SPACE}?[-–—:|])?{_SPACE}++"
+_EMOJI = rf"[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\u200d]*+{_SPACE}*+"
+_BULLET = rf"[ \t]*+(?:(?:[-*+]|\d{{1,9}}[.)]){_SPACE}++|[•◦‣]{_SPACE}*+)?"
+_OPENING = re.compile(rf"(?P<bullet>{_BULLET})(?P<stamp>{_STAMP})?")
 _MARK = re.compile(
-    _BULLET + r"(?P<emphasis>[*_]{0,3})(?P<word>(?:[^\W\d_]|[ \u0300-\u036f-]){2,12}?)"
-    rf"(?:(?P=emphasis){_COLON}|{_COLON}(?P=emphasis)|(?P<still_open>{_COLON}))(?!//)\s*+"
+    rf"{_BULLET}(?P<lead>(?:{_STAMP}|{_EMOJI}|#[\w/-]++{_SPACE}++){{0,6}})"
+    r"(?P<emphasis>(?:[*_=]|<[a-z]{1,6}(?: [^<>\n]{0,100})?>){0,6})"
+    rf"(?:(?P<keyword>TO-?DO|DONE)(?=[*_=]{{0,3}}\s(?!{_SPACE}*+(?:[:：]|[-–—] )))"
+    r"|(?P<word>(?:[^\W\d_]|[ \u0300-\u036f-]){2,14}?)"
+    rf"(?P<closed>(?:[*_=]|</[a-z]{{1,6}}>){{0,6}})(?:{_SPACE}?[:：](?!//)| [-–—](?= ))"
+    r"|\[(?P<boxed>[^\W\d_]{2,14})\](?= ))"
 )
+_TAG = re.compile(rf"{_BULLET}(?P<tagged>(?:{_STAMP})?#(?P<word>[^\W\d_]{{2,14}}){_SPACE}++\S)")
+_EMPHASIS = re.compile(r"<([a-z]+)[^<>]*>|(.)")
+# In front of `todo:` it is an icon, but in front of a task it would say that the task is done.
+_CHECK_MARK = re.compile(rf"[✅✔✓☑]\ufe0f?{_SPACE}*+")
 
 
 class Marked(NamedTuple):
     section: Section
+    # Without the bullet and the mark. A time, a tag or an emoji in front of the mark is kept.
     rest: str
+    # The key that the mark has in the language files, such as `done`.
+    kind: str
+
+
+class Opening(NamedTuple):
+    bullet: str
+    # A time or a date, as capture tools put in front.
+    stamp: str
+    rest: str
+
+
+def read_opening(text: str) -> Opening:
+    found = _OPENING.match(text)
+    assert found is not None
+    return Opening(found["bullet"], found["stamp"] or "", text[found.end() :])
 
 
 def read_mark(text: str) -> Marked | None:
     found = _MARK.match(text)
-    if found is None or found.end() == len(text):
-        return None
-    word = fold(found["word"])
+    if found is None:
+        return _read_tag(text)
+    word = found["word"] or found["boxed"] or found["keyword"]
     # Without its accent `décidé` is the English "decide", which asks for a decision.
-    if word in words("markers.to_decide") and unicodedata.normalize("NFC", found["word"]).isascii():
-        return Marked("actions", text[found.start("emphasis") :])
-    reopened = found["emphasis"] if found["still_open"] else ""
-    section = cast(Section | None, meanings("marks").get(word))
-    return Marked(section, reopened + text[found.end() :]) if section else None
+    asks = fold(word) in words("markers.to_decide") and unicodedata.normalize("NFC", word).isascii()
+    kind = "actions" if asks else meanings("marks").get(fold(word))
+    rest, reopened = text[found.end() :], "" if found["closed"] else found["emphasis"]
+    closing = "".join(f"</{tag}>" if tag else sign for tag, sign in reversed(_EMPHASIS.findall(reopened)))
+    if rest.startswith(closing):
+        rest, reopened = rest[len(closing) :], ""
+    # In capitals, "TODO" may be the Spanish for "all".
+    if kind is None or not rest.strip() or (found["keyword"] and rest.isupper() and " " in rest.strip()):
+        return _read_tag(text)
+    if asks:
+        return Marked("actions", text[found.start("lead") :], kind)
+    first, _, below = rest.partition("\n")
+    rest = rest.lstrip() if first.strip() else dedent(below).strip("\n")
+    lead = _CHECK_MARK.sub("", found["lead"])
+    if lead and not first.strip():
+        lead = f"{lead.rstrip()}\n"
+    return Marked(_SECTIONS.get(kind, "context"), lead + reopened + rest, kind)
+
+
+def _read_tag(text: str) -> Marked | None:
+    """`#todo` and `#idea` are marks too. They are kept, as searches rely on them."""
+    found = _TAG.match(text)
+    kind = meanings("marks").get(fold(found["word"]), "") if found else ""
+    return Marked(_SECTIONS[kind], text[found.start("tagged") :], kind) if found and kind in _SECTIONS else None

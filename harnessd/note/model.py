@@ -75,6 +75,15 @@ class Block(Passage, frozen=True):
     unclosed: bool = False
     in_paste: bool = False
     speaker: str | None = None
+    # Lines of its source, from 0, that are no part of it and stay in place: a comment between a heading's entries.
+    furniture: frozenset[int] = frozenset()
+
+    @cached_property
+    def text(self) -> str:
+        text = plain_lines(self.source)
+        if not self.furniture:
+            return text
+        return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in self.furniture)
 
     @property
     def is_short(self) -> bool:
@@ -116,7 +125,7 @@ class Note(Struct, frozen=True, dict=True, weakref=True):
     # Where Incoming's content begins; None when the note has no such title.
     incoming_start: int | None
     blocks: tuple[Block, ...]
-    # The line of the first `##` after Incoming's title.
+    # The line of the first title after Incoming's that could be a section's.
     late_title_line: int | None
 
     @cached_property

@@ -13,6 +13,7 @@ from harnessd.note.tasks import task_of
 from harnessd.note.titles import Titles
 
 _HEADING = re.compile(r"\n(#{1,6})[ \t]([^\r\n]*)")
+_UNDERLINE = re.compile(r"\n(?:==|--)")
 _NEEDS_PARSING = re.compile(r"\n(?: {0,3}<| {1,3}#)")
 
 
@@ -31,7 +32,7 @@ class Outline(NamedTuple):
     def end_of(self, title: Title) -> int:
         first = bisect_right(self.titles, title.start, key=lambda other: other.start)
         later = (self.titles[number] for number in range(first, len(self.titles)))
-        return next((other.start for other in later if other.level <= title.level), len(self.text))
+        return next((other.start for other in later if other.role or other.level <= title.level), len(self.text))
 
     def section(self, role: str) -> str:
         return "".join(self.text[title.start : self.end_of(title)] for title in self.titles if title.role == role)
@@ -63,14 +64,17 @@ def outline_of(data: bytes, titles: Titles) -> Outline:
     text = decode(data)
     if "```" in text or "~~~" in text or "%%" in text or _NEEDS_PARSING.search(text):
         return Outline(text, parse_note(data, titles).titles)
-    found: list[Title] = []
-    line, counted = 1, 0
-    for heading in _HEADING.finditer(text, max(0, read_header(text)[1] - 1)):
+    headings: list[tuple[Title, bool]] = []
+    line, counted, body = 1, 0, max(0, read_header(text)[1] - 1)
+    for heading in _HEADING.finditer(text, body):
         start, level, words = heading.start() + 1, len(heading[1]), heading[2].strip()
         if words.endswith("#") and words.rstrip("#").endswith(" "):
             words = words.rstrip("#").rstrip()
         line, counted = line + text.count("\n", counted, start), start
-        found.append(Title(level, words, start, line, titles.role_of(words) if level == 2 else None))
-        if found[-1].role == "incoming":
+        headings.append((Title(level, words, start, line, None), level == 2))
+        if level == 2 and titles.role_of(words) == "incoming":
             break
+    found = titles.with_roles(headings)
+    if len({title.role for title in found if title.role}) < 4 and _UNDERLINE.search(text, body):
+        return Outline(text, parse_note(data, titles).titles)
     return Outline(text, tuple(found))

@@ -1,8 +1,9 @@
 """Edits as replaced ranges: every other byte of the note stays as it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from harnessd.note.markdown import HEADING, LIST_MARKER, split_lines
 from harnessd.note.model import Block, Note
 
 
@@ -24,16 +25,24 @@ def apply_splices(text: str, splices: Iterable[Splice]) -> str:
     return "".join((*pieces, text[position:]))
 
 
-def remove_blocks(note: Note, blocks: Iterable[Block]) -> list[Splice]:
-    """Remove blocks with the blank lines that set them apart, so that neither gaps grow nor neighbours merge."""
+def remove_blocks(
+    note: Note, blocks: Iterable[Block], staying: Mapping[Block, Collection[int]] | None = None
+) -> list[Splice]:
+    """Remove blocks with the blank lines that set them apart, so that neither gaps grow nor neighbours merge.
+
+    `staying` has the lines of a block's text, from 0, that are to be left where they are.
+    """
     text, floor = note.text, note.incoming_start or 0
     runs: list[list[int]] = []
+    splices = []
     for block in sorted(blocks, key=lambda block: block.start):
-        if runs and _after_blank_lines(text, runs[-1][1]) >= block.start:
+        lines = (staying or {}).get(block, ())
+        if lines or block.furniture:
+            splices.append(Splice(block.start, block.end, "".join(_left_of(block, set(lines), note.newline))))
+        elif runs and _after_blank_lines(text, runs[-1][1]) >= block.start:
             runs[-1][1] = block.end
         else:
             runs.append([block.start, block.end])
-    splices = []
     for start, end in runs:
         before, after = _before_blank_lines(text, start, floor), _after_blank_lines(text, end)
         if after == len(text):
@@ -42,6 +51,18 @@ def remove_blocks(note: Note, blocks: Iterable[Block]) -> list[Splice]:
             end = after
         splices.append(Splice(start, end, ""))
     return splices
+
+
+def _left_of(block: Block, staying: set[int], newline: str) -> Iterator[str]:
+    """Lines that were apart stay apart, or they would read as one."""
+    in_text, last, above = 0, -1, ""
+    for number, line in enumerate(split_lines(block.source)):
+        is_furniture = number in block.furniture
+        if is_furniture or in_text in staying:
+            is_apart = HEADING.match(above) or (LIST_MARKER.match(above) and LIST_MARKER.match(line))
+            yield newline + line if last < number - 1 and above.strip() and line.strip() and not is_apart else line
+            last, above = number, line
+        in_text += not is_furniture
 
 
 def append_blocks(note: Note, sources: Sequence[str]) -> Splice:

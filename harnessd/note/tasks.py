@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from harnessd.note.markdown import Enclosures
+from harnessd.note.chunks import chunks_of
+from harnessd.note.marks import read_opening
 
 _CLOSED = frozenset({"[x]", "[X]", "[-]", "DONE", "CANCELED", "CANCELLED"})
 _SPACE = r"[ \t\u00a0\u202f]"
@@ -14,6 +15,9 @@ _TASK = re.compile(
     rf"{_SPACE}++(?=[^\s:])",
     re.MULTILINE,
 )
+# A capture tool appended it to a line that had no ending.
+GLUED_TASK = re.compile(r"(?<=[^\s`>\"'(])- \[[ xX]\] \S")
+_TYPED_CLUE = re.compile(r"[•◦▪‣●☐□⬜🔲☑☒\u00a0\u202f]|(?<!^- )\[[ \txX]*+\]|\[\]", re.MULTILINE)
 _TYPED_OPENING = re.compile(
     rf"(?P<indent>[ \t]*+)(?:(?P<bullet>[-*+]|\d{{1,9}}[.)])(?P<gap>{_SPACE}*+)|(?P<dot>[•◦▪‣●]){_SPACE}*+)?"
     rf"(?:(?:(?P<open>\[{_SPACE}*+\](?![(\[:])|[☐□⬜🔲]\ufe0f?)|(?P<closed>\[[xX]\](?={_SPACE})|[☑☒]\ufe0f?)){_SPACE}*+)?"
@@ -56,14 +60,25 @@ def ticked(text: str) -> str:
 
 def with_plain_bullets(text: str) -> str:
     """`•`, `☐`, `[]` and no-break spaces at the head of a line, as the Markdown that they stand for."""
-    lines, enclosures = [], Enclosures()
-    for line in text.split("\n"):
-        lines.append(line if enclosures.is_open else _plain_line(line))
-        enclosures.feed(line)
-    return "\n".join(lines)
+    if not _TYPED_CLUE.search(text):
+        return text
+    pieces: list[str] = []
+    after_blank = False
+    for chunk in chunks_of(text):
+        is_prose = chunk.kind in ("text", "entry") and not (after_blank and chunk.kind == "text" and chunk.indent > 3)
+        pieces += (
+            _plain_line(chunk.first) if is_prose else chunk.first,
+            text[chunk.start + len(chunk.first) : chunk.end],
+        )
+        after_blank = chunk.kind == "blank"
+    return "".join(pieces)
 
 
 def _plain_line(line: str) -> str:
+    bullet, stamp, rest = read_opening(line)
+    if stamp and (task := task_of(plain := _plain_line(rest))) and task.sign[0] == "[":
+        # A checkbox counts only in front of the time.
+        line = f"{bullet}{task.sign} {stamp}{plain[task.words_start :]}"
     found = _TYPED_OPENING.match(line)
     if found is None:
         return line

@@ -3,11 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
 
 from harnessd.languages import fold as fold
 from harnessd.languages import languages, pattern
+from harnessd.note.model import Title
 
-_DESCRIPTION = re.compile(r"\s\s|\t|\s-|[–—]|:\s")
+_DESCRIPTION = re.compile(r"\s\s|\t|\s[-(\[|·]|[–—]|:\s")
+# Comments, HTML tags and entities, emoji by name, tags, anchors, and the address of a link.
+_MARKUP = re.compile(r"%%.*?%%|<[^<>]*+>|&#?\w++;|:[a-z_]++:|(?<=\s)[#^][\w/-]++|\{[^{}]*+\}|(?<=\])\([^()]*+\)")
+_NUMBERING = re.compile(r"(?>[\W_]|\d{1,3}(?!\d)|(?:[ivx]{1,4}|[a-e])[.)] )*+")
 _MAX_TITLE_CHARS = 300
 
 # Finds every line that could be a `##` title, without knowing whether a fence hides it.
@@ -26,10 +33,23 @@ def heading_key(title: str) -> str:
     return bare or words
 
 
-def _readings(title: str) -> tuple[str, str]:
+@lru_cache(maxsize=256)
+def _readings(title: str) -> tuple[str, ...]:
     start = re.search(r"[^\W_]", title[:_MAX_TITLE_CHARS].replace("ℹ", " "))
     lead = _DESCRIPTION.split(title[start.start() if start else 0 : _MAX_TITLE_CHARS], maxsplit=1)[0]
-    return heading_key(title), heading_key(lead)
+    bare = undecorated(title)
+    return heading_key(title), heading_key(lead), _trimmed(bare), _trimmed(_DESCRIPTION.split(bare, maxsplit=1)[0])
+
+
+def undecorated(title: str) -> str:
+    """Folded, and from its first word on."""
+    bare = fold(_MARKUP.sub("", title[:_MAX_TITLE_CHARS].replace("ℹ", "")))
+    return _NUMBERING.sub("", bare, count=1)
+
+
+def _trimmed(words: str) -> str:
+    end = next((end for end in range(len(words), 0, -1) if words[end - 1].isalnum()), 0)
+    return " ".join(words[:end].split())
 
 
 def is_rules_title(title: str) -> bool:
@@ -46,8 +66,36 @@ class Titles:
         }
 
     def role_of(self, title: str) -> str | None:
-        whole, lead = _readings(title)
-        return self._roles.get(whole) or self._roles.get(lead)
+        return next(filter(None, map(self._roles.get, _readings(title))), None)
+
+    def is_name_of(self, role: str, title: str) -> bool:
+        """With no description."""
+        return self._roles.get(_trimmed(undecorated(title))) == role
+
+    def with_roles(self, headings: Sequence[tuple[Title, bool]]) -> list[Title]:
+        """The headings up to Incoming's, with their roles. Each comes with whether it is written with `##`.
+
+        Any other form of heading stands in only for a section that has no `##` title.
+        """
+        named = [self.role_of(title.text) for title, _ in headings]
+        usual = {role: index for index, role in enumerate(named) if role and headings[index][1]}
+        taken = set(usual)
+        peers = sum(title.level == 1 and role is not None for (title, _), role in zip(headings, named, strict=True))
+        found: list[Title] = []
+        # The level of the section that the heading is in.
+        section = 6
+        for index, ((title, is_usual), role) in enumerate(zip(headings, named, strict=True)):
+            if role and not is_usual:
+                is_notes_name = index == 0 and title.level == 1 and peers == 1
+                is_placed = index > max(usual.values(), default=-1) if role == "incoming" else title.level <= section
+                role = role if is_placed and not is_notes_name and role not in taken else None
+            if role or title.level <= 2:
+                section = title.level if role or title.level == 2 else 6
+            found.append(replace(title, role=role))
+            taken.add(role or "")
+            if role == "incoming":
+                break
+        return found
 
 
 def title_for(section: str, existing: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """A request, with the passages of the note that its ids stand for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
@@ -27,9 +27,21 @@ class Batch(Struct, frozen=True):
     def target_named(self, name: str) -> str | None:
         return self.targets.get(name_key(name.strip()))
 
+    def besides(self, plan: Plan) -> Iterator[tuple[str, str]]:
+        """For each block that is filed in part, its other words: those that stay, and the items that it repeats."""
+        for part in plan.partial:
+            lines = self.blocks[part.block].text.split("\n")
+            texts = ["\n".join(lines[number] for number in part.lines)]
+            texts += (self.items[item].text for item in part.repeats)
+            yield from ((part.block, text) for text in texts if text)
+
+    def staying_lines(self, plan: Plan) -> dict[Block, tuple[int, ...]]:
+        return {self.blocks[part.block]: part.lines for part in plan.partial}
+
     def rebound(self, plan: Plan, note: Note) -> "Batch | None":
         """The same ids on a newer reading of the note, if every passage the plan names is unchanged."""
         cited = [item for entry in plan.entries for item in entry.cites]
+        cited += [item for part in plan.partial for item in part.repeats]
         named_items = {*plan.changed(), *cited, *(covered.item for covered in plan.covered)}
         items = _match(self.items, self.note.items, note.items, lambda item: (item.hash, item.section, item.is_rule))
         blocks = _match(self.blocks, self.note.blocks, note.blocks, lambda block: block.hash)

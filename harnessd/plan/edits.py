@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
+from harnessd.note.chunks import ANCHOR
 from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures
 from harnessd.note.model import SECTIONS, Item, Note, Part
 from harnessd.note.splice import Splice
@@ -19,8 +20,9 @@ from harnessd.plan.schema import Entry, Plan
 _ByHeading = dict[str | None, list[str]]
 _BLANK = " \t\r\n"
 _NEXT_INDENT = re.compile(r"(?>[ \t]*+\r?\n)*+([ \t]*+)")
-# CommonMark's way to end a list before indented text.
+# CommonMark's way to end a list before indented text, or before another list.
 _LIST_END = "<!-- -->"
+_NUMBER = re.compile(r"^(\d{1,9})[.)][ \t]", re.MULTILINE)
 
 
 class Placement(NamedTuple):
@@ -117,8 +119,9 @@ class _Layout:
         parts = [part for part in self._note.parts if part.section == section]
         if not parts:
             written = [title.text for title in self._note.titles if title.role]
-            pieces = [f"## {title_for(section, written)}", *entries.get(None, [])]
-            self.insert(self._place_of_new_section(section), pieces + _under_headings(entries))
+            offset, level = self._place_of_new_section(section)
+            pieces = [f"{'#' * level} {title_for(section, written)}", *entries.get(None, [])]
+            self.insert(offset, pieces + _under_headings(entries, level))
             return
         known = {heading_key(part.heading or ""): part for part in reversed(parts) if not part.is_rule}
         fresh: _ByHeading = {}
@@ -128,14 +131,18 @@ class _Layout:
             else:
                 fresh[heading] = texts
         if fresh:
-            self.insert(_before_rules(parts).end, _under_headings(fresh))
+            level = next(title.level for title in self._note.titles if title.role == section)
+            self.insert(_before_rules(parts).end, _under_headings(fresh, level))
 
     def insert(self, offset: int, pieces: list[str]) -> None:
         self._pieces.setdefault((offset, offset), []).extend(pieces)
 
-    def _place_of_new_section(self, section: str) -> int:
+    def _place_of_new_section(self, section: str) -> tuple[int, int]:
+        """Its offset, and the level of its title: that of the next section, unless a `##` would then hold it."""
         later = (*SECTIONS[[*SECTIONS].index(section) + 1 :], "incoming")  # type: ignore[arg-type]
-        return next(title.start for title in self._note.titles if title.role in later)
+        following = next(title for title in self._note.titles if title.role in later)
+        is_held = any(title.level == 2 and title.start < following.start for title in self._note.titles)
+        return following.start, min(2, following.level) if is_held else following.level
 
     def splices(self) -> list[Splice]:
         """Ranges that touch are laid out as one, so that each join is judged on its real neighbours."""
@@ -155,11 +162,16 @@ class _Layout:
         tight = bool(HEADING.match(above) or LIST_MARKER.match(above)) or start in self._list_ends
         open_line = bool(above)
         lines = []
+        previous = self._list_ends.get(start, "")
         for piece in self._kept_apart(start, end, pieces):
+            if start == end and _would_be_renumbered(piece, previous):
+                lines += ["", _LIST_END]
+            previous = piece
             if open_line and not (tight and is_list(piece) and not piece.lstrip()[0].isdigit()):
                 lines.append("")
             lines += piece.split("\n")
-            open_line, tight = True, is_list(piece) or bool(HEADING.match(piece))
+            open_line = True
+            tight = (is_list(piece) and not ANCHOR.match(lines[-1])) or bool(HEADING.match(piece))
         if open_line and below:
             follows_on = (tight and LIST_MARKER.match(below)) or (HEADING.match(above) and not pieces)
             new_title = any(HEADING.match(piece) for piece in pieces)
@@ -180,6 +192,12 @@ class _Layout:
         return [*pieces, _LIST_END] if marker and depth >= marker.end() else pieces
 
 
+def _would_be_renumbered(piece: str, previous: str) -> bool:
+    """A numbered list right after another becomes part of it."""
+    first, numbers = _NUMBER.match(piece), _NUMBER.findall(previous) if _NUMBER.match(previous) else []
+    return bool(first and numbers) and first is not None and int(first[1]) != int(numbers[-1]) + 1
+
+
 def _indented_like(item: Item, rendered: str) -> str:
     """So that the entry stays level with the rest of an indented list."""
     if not (item.is_list_entry and is_list(rendered)):
@@ -187,8 +205,9 @@ def _indented_like(item: Item, rendered: str) -> str:
     return indent(rendered, " " * (len(item.source) - len(item.source.lstrip(" "))))
 
 
-def _under_headings(entries: _ByHeading) -> list[str]:
-    return [piece for heading, texts in entries.items() if heading for piece in (f"### {heading}", *texts)]
+def _under_headings(entries: _ByHeading, section_level: int) -> list[str]:
+    marks = "#" * min(6, max(3, section_level + 1))
+    return [piece for heading, texts in entries.items() if heading for piece in (f"{marks} {heading}", *texts)]
 
 
 def _before_rules(parts: list[Part]) -> Part:

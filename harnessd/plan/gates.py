@@ -208,7 +208,9 @@ class _Gates:
             if block in self._batch.blocks and item in self._batch.items:
                 # An item on its way out covers nothing: what replaces it must.
                 standing = [entry.text for entry in successors.get(item, ())]
-                results[block] += standing or [self._item_text[item]]
+                results[block] += standing or [self._item_text[item], self._batch.items[item].heading or ""]
+        for block, text in self._batch.besides(self._plan):
+            results[block].append(text)
         for name, texts in results.items():
             yield from self._block_loss(name, [self._values(text) for text in texts])
         for item, entries in successors.items():

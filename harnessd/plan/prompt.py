@@ -38,6 +38,7 @@ class Question(Struct, frozen=True):
     def schema(self) -> dict[str, Any]:
         """The answer's JSON Schema, in the strict dialect: no references, no defaults, every key required."""
         schema = msgspec.json.schema(self.answer_type)
+        schema.get("$defs", {}).get("Plan", {}).get("properties", {}).pop("partial", None)
         strict: dict[str, Any] = _strict(schema, schema.get("$defs", {}))
         return strict
 

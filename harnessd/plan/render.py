@@ -1,16 +1,19 @@
 """An entry as the lines that go in the note, and a block as an entry in its writer's own words."""
 
 import re
-from textwrap import dedent
+from textwrap import dedent, indent
 
 from harnessd.note.addresses import read_address
+from harnessd.note.chunks import ANCHOR, Chunk, chunks_of
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.model import MalformedError
+from harnessd.note.tasks import with_plain_bullets
 from harnessd.note.titles import name_key
 from harnessd.plan.schema import WARNING
 
 SUGGESTION = "suggestion, not adopted"
-_STANDS_ALONE = re.compile(r"```|~~~|\|.*\n *\|? *:?-+")
+_BARE_BOX = re.compile(r"\[[^\[\]\d\n]\] (?!.*\n\[.?\])")
+_STANDS_ALONE = re.compile(r"```|~~~|>|\$\$|<|\|.*\n *\|? *:?-+")
 _BULLET = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(?:\[.\][ \t]+)?")
 _HEADING_LINE = re.compile(r"^([ \t>]*+(?>(?:[-*+]|\d{1,9}[.)])[ \t]++(?:\[.\] )?)*+)#{1,6}(?:[ \t]++(.*)|$)")
 _UNDERLINE = re.compile(r"[ \t]*+(?:=++|-++)[ \t]*+$")
@@ -20,24 +23,59 @@ _CONTROL = re.compile(r"[\x00\r]")
 def render_entry(section: str, text: str) -> str:
     """Lines joined by LF, with none at the end. Later lines are indented, so an entry is one item."""
     text = dedent(text.replace("\r\n", "\n")).strip()
-    if _STANDS_ALONE.match(text):
-        return text
-    first, *rest = text.split("\n")
-    marker = LIST_MARKER.match(first)
-    if marker is None:
-        first = ("- [ ] " if section == "actions" and not re.match(r"\[[ xX]\] ", first) else "- ") + first
-    width = len(marker[0]) if marker else 2
-    lines = [first]
-    enclosures = Enclosures()
-    enclosures.feed(first)
-    indent = ""
-    for line in rest:
-        if not enclosures.is_open:
-            is_placed = marker is not None and (line[:1] in (" ", "\t") or LIST_MARKER.match(line))
-            indent = "" if is_placed else " " * width
-        enclosures.feed(line)
-        lines.append(indent + line if line.strip() else "")
-    return "\n".join(lines)
+    if _BARE_BOX.match(text):
+        return under_bullet("- ", with_plain_bullets(f"- {text}")[2:])
+    text = with_plain_bullets(text)
+    if not LIST_MARKER.match(text.partition("\n")[0]):
+        stands_alone = text and next(chunks_of(text)).kind in ("unit", "table", "quote", "foreign", "unclosed")
+        return text if stands_alone else under_bullet("- [ ] " if section == "actions" else "- ", text)
+    pieces, width = [], 0
+    for chunk, lines in _with_lines(text):
+        marker = LIST_MARKER.match(chunk.first)
+        width = marker.end() if marker else width
+        pieces.append(lines if chunk.indent or marker or _keeps_the_margin(chunk, text) else _indented(lines, width))
+    return _with_anchor_on_its_line("".join(pieces))
+
+
+def under_bullet(bullet: str, text: str) -> str:
+    """One list entry. Lines that are already indented under the first keep their own indentation."""
+    line, newline, _ = text.partition("\n")
+    opening = bullet + line + newline
+    (_, first), *rest = _with_lines(bullet + text)
+    moved = [chunk for chunk, _ in rest if chunk.kind != "blank" and not _keeps_the_margin(chunk, bullet + text)]
+    is_code = bool(moved) and rest[0][0].kind == "blank" and moved[0].indent >= 4 and moved[0].kind != "entry"
+    has_tabs = any(chunk.kind == "entry" and chunk.first[0] == "\t" for chunk in moved)
+    is_placed = not is_code and all(chunk.indent >= 2 for chunk in moved)
+    pieces = [opening, indent(first[len(opening) :], "  ")]
+    for chunk, lines in rest:
+        if is_placed or _keeps_the_margin(chunk, bullet + text):
+            pieces.append(lines)
+        else:
+            pieces.append(indent(lines, "\t") if has_tabs and not is_code else _indented(lines, 2))
+    return _with_anchor_on_its_line("".join(pieces))
+
+
+def _with_lines(text: str) -> list[tuple[Chunk, str]]:
+    return [(chunk, text[chunk.start : chunk.end]) for chunk in chunks_of(text)]
+
+
+def _indented(lines: str, width: int) -> str:
+    # Spaces in front of a tab would not move it.
+    margin = re.match(r"[ \t]*", lines)
+    old = margin[0] if margin and "\t" in margin[0] else ""
+    return re.sub(rf"(?m)^{old}(?=.)", " " * width + old.expandtabs(4), lines)
+
+
+def _keeps_the_margin(chunk: Chunk, text: str) -> bool:
+    """Other tools look for a closing comment or `^block-id` at the start of a line."""
+    return chunk.kind in ("comment", "anchor") and chunk.end == len(text)
+
+
+def _with_anchor_on_its_line(entry: str) -> str:
+    """Under a list, a `^block-id` would stand for the whole list."""
+    above, _, last = entry.rpartition("\n")
+    is_one_paragraph = ANCHOR.match(last) and all(chunk.kind == "text" for chunk in [*chunks_of(above.rstrip())][1:])
+    return f"{above.rstrip()} {last.strip()}" if above and is_one_paragraph else entry
 
 
 def is_list(rendered: str) -> bool:
@@ -77,8 +115,10 @@ def own_words(text: str, *, marked_like: str = "") -> str:
     """A block's text with its headings made bold, and the markers of status that another wording of it has."""
     lines: list[str] = []
     enclosures = Enclosures()
+    in_formula = False
     for line in dedent(text).strip().split("\n"):
-        in_fence = enclosures.fence
+        in_fence = enclosures.fence or in_formula
+        in_formula ^= not enclosures.fence and line.strip() == "$$"
         enclosures.feed(line)
         if not in_fence and (heading := _HEADING_LINE.match(line)):
             words = (heading[2] or "").rstrip("# \t")

@@ -79,6 +79,16 @@ class Stay(Struct, frozen=True):
     reason: str = ""
 
 
+class Partial(Struct, frozen=True):
+    """What a block holds besides its entries. It is no part of the protocol: only `builtin` files part of a block."""
+
+    block: str
+    # The lines that stay in Incoming, from 0.
+    lines: tuple[int, ...] = ()
+    # The items that its other lines repeat.
+    repeats: tuple[str, ...] = ()
+
+
 class Plan(Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     transfers: tuple[Transfer, ...] = ()
@@ -86,6 +96,7 @@ class Plan(Struct, frozen=True):
     noise: tuple[str, ...] = ()
     stays: tuple[Stay, ...] = ()
     done: tuple[Done, ...] = ()
+    partial: tuple[Partial, ...] = ()
 
     def filed(self) -> list[str]:
         """A block may tick tasks and feed entries too: that is one fate."""
@@ -123,4 +134,5 @@ class Plan(Struct, frozen=True):
             tuple(block for block in self.noise if block not in blocks),
             tuple(stay for stay in self.stays if stay.block not in blocks),
             tuple(done for done in self.done if done.block not in blocks),
+            tuple(part for part in self.partial if part.block not in blocks),
         )

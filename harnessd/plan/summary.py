@@ -59,4 +59,6 @@ def summary_lines(summary: Summary, request: SummaryRequest) -> list[str]:
 def marked_lines(turns: Sequence[Turn]) -> list[str]:
     """With no engine to judge: the lines that the person marked, such as `decided: …`, in their own words."""
     lines = (line.strip() for turn in turns if turn.speaker == "User" for line in mask(turn.text).split("\n"))
-    return list(dict.fromkeys(f"- {line.lstrip('-*+ ')}" for line in lines if read_mark(line) and MASK not in line))
+    # To an agent, `note:` and `done:` are conversation.
+    marked = (line for line in lines if (mark := read_mark(line)) and mark.kind not in ("note", "done"))
+    return list(dict.fromkeys(f"- {line.lstrip('-*+ ')}" for line in marked if MASK not in line))

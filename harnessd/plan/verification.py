@@ -69,6 +69,8 @@ def checks_for(plan: Plan, batch: Batch, *, everything: bool) -> list[Check]:
         entries[covered.block] += successors or [Entry(batch.items[covered.item].section, shown[covered.item])]
     for done in plan.done:
         entries[done.block].append(Entry("actions", ticked(shown[done.item]), replaces=(done.item,)))
+    for name, text in batch.besides(plan):
+        entries[name].append(Entry("incoming", text))
     noise = set(plan.noise)
     checks = []
     for name, block in batch.blocks.items():

@@ -107,7 +107,7 @@ def test_a_mark_inside_a_fence_is_not_one():
     assert why_it_stays("```\ntodo: grout\n```")
 
 
-@pytest.mark.parametrize("block", [TASK, FACT, IDEA, f"{FACT}\ntodo: grout"])
+@pytest.mark.parametrize("block", [TASK, FACT, IDEA])
 def test_without_guessing_unmarked_text_stays(block):
     assert "no mark" in why_it_stays(block, guess=False)
 
@@ -186,8 +186,9 @@ def test_several_jottings_in_a_block_are_filed_separately(gap, stop):
     assert places == {"context": [f"- {FACT}{stop}"], "actions": [f"- [ ] {TASK}{stop}"], "ideas": [f"- {IDEA}{stop}"]}
 
 
-def test_one_doubtful_line_keeps_the_whole_block():
-    assert "not plain" in why_it_stays(f"{TASK}\nhmm ok")
+def test_a_doubtful_line_stays_alone():
+    filed = file(f"{TASK}\nhmm ok")
+    assert (filed.places, filed.plan.partial[0].lines) == ({"actions": [f"- [ ] {TASK}"]}, (1,))
 
 
 def test_a_sentence_is_not_parted_from_what_it_points_to():
@@ -212,15 +213,13 @@ def test_a_wrapped_line_is_one_jotting():
         "明日 配管工に電話する",
         f"> {TASK}",
         f"ChatGPT: {TASK}",
-        f"### Plans\n{TASK}",
-        f"- [?] {TASK}",
         "| room | cost |\n|---|---|\n| hall | 400 |",
         pytest.param(f"{FACT} and " * 20, id="long line"),
         pytest.param(f"{FACT}.\n" * 70, id="long block"),
     ],
 )
 def test_what_is_not_a_short_english_or_french_jotting_stays(block):
-    assert "not plain" in why_it_stays(block)
+    assert "`todo:`" in why_it_stays(block)
 
 
 def test_an_assistants_advice_in_a_short_chat_is_not_made_a_task():

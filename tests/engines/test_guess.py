@@ -8,9 +8,9 @@ import pytest
 
 from harnessd.engines.builtin.guess.grammar import is_order, with_nouns
 from harnessd.engines.builtin.guess.guesser import WEIGHTS_FILE, Guesser
-from harnessd.engines.builtin.guess.jottings import guess_jottings
 from harnessd.engines.builtin.guess.weights import FORMAT, Linear, Weights, decode, encode
 from harnessd.engines.builtin.guess.words import tokens_of
+from harnessd.engines.builtin.reading import read_block
 from harnessd.note.model import SECTIONS
 from training.corpus import HELD_OUT, LANGUAGES, digest_of, read_examples, read_file
 from training.scores import Outcome, interval, report
@@ -109,7 +109,7 @@ def test_an_order_is_told_from_a_noun(text, expected):
 )
 def test_linked_sentences_never_bury_a_task_or_promote_an_idea(first, second, whole, filed):
     sections = {"The roof leaks.": first, "Fix it.": second, "The roof leaks. Fix it.": whole}
-    assert [jotting.section for jotting in guess_jottings("The roof leaks. Fix it.", sections.get)] == filed
+    assert [each.section for _, each in read_block("The roof leaks. Fix it.", sections.get).jottings] == filed
 
 
 def test_the_interval_is_wilsons():

@@ -79,7 +79,7 @@ def test_furniture_is_no_block_and_stays_in_place(harness, piece):
         ["~~~~\n~~~\n\n~~~~", "\n\n", "after"],
         ["| a |\n|---|\n| b |", "\n\n", "after"],
         ["> a\n>\n> - b\n> - c", "\n\n", "after"],
-        ["# Title\n\n## Subtitle\n\ntext", "\n\n", "after"],
+        ["# Title\n\n## Subtitle\n\ntext\n\nmore", "\n\n", "# Next\n- a\n- b", "\n---\n", "after"],
         ["before", "\n", "### Title\ntext"],
         ["text %% an aside\n\nthat goes on %% and ends", "\n\n", "after"],
         ["`%%` and `<!--` in code", "\n\n", "after"],
@@ -150,7 +150,7 @@ def test_an_item_is_an_entry_with_its_children_or_a_paragraph_a_fence_or_a_table
     ],
 )
 def test_a_mark_may_be_bold_bulleted_or_french(text, section, rest):
-    assert read_mark(text) == (section, rest)
+    assert read_mark(text)[:2] == (section, rest)
 
 
 @pytest.mark.parametrize("text", ["todo:", "todo://x", "no idea: x", "**todo:**", "mastodon: x"])

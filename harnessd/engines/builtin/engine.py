@@ -1,21 +1,30 @@
 """The `builtin` kind: offline, and never rewords. It files what is marked or plain to see, and leaves the rest."""
 
+import re
+
 import msgspec
 
+from harnessd.engines.builtin.finished import named_task
 from harnessd.engines.builtin.guess.guesser import Guesser
-from harnessd.engines.builtin.guess.jottings import guess_jottings, quotes_assistant
 from harnessd.engines.builtin.headings import Headings
-from harnessd.engines.builtin.jotting import BULLET, Jotting, as_task, marked_jottings, titled_jottings
+from harnessd.engines.builtin.jotting import Jotting, as_task, quotes_assistant
+from harnessd.engines.builtin.passages import is_marked
+from harnessd.engines.builtin.reading import MARKS, read_block
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.note.addresses import read_address
-from harnessd.note.marks import read_mark
+from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
-from harnessd.note.titles import is_rules_title, name_key
+from harnessd.note.tasks import task_of, ticked
+from harnessd.note.titles import heading_key, is_rules_title, name_key
 from harnessd.plan.prompt import Question
-from harnessd.plan.render import own_words, render_entry, structure_problem, without_own_address
-from harnessd.plan.schema import Covered, Entry, Plan, Request, RequestBlock, Stay, Transfer
+from harnessd.plan.render import without_own_address
+from harnessd.plan.schema import Covered, Done, Entry, Partial, Plan, Request, RequestBlock, Stay, Transfer
 
-_MARKS = "`- [ ]`, `todo:`, `idea:` or `decided:`"
+# A section, a heading's key, and words.
+_Key = tuple[str, str, str]
+_PASTE = (
+    "it is part of a paste, which only a model can sum up. If these are your own words, type a line of --- above them"
+)
 
 
 def ask(setup: Setup, question: Question) -> Reply:
@@ -32,63 +41,111 @@ class _Filing:
         self._theme = request.theme
         self._themes = {name_key(theme.name): theme.name for theme in request.themes}
         items = [item for item in reversed(request.items) if not is_rules_title(item.heading or "")]
-        self._items = {(item.section, _sameness(item.text)): item.id for item in items}
+        self._items = {_key(item.section, item.heading, item.text): item.id for item in items}
+        # The open tasks: items by their id, and new entries by their key.
+        self._tasks: dict[str | _Key, tuple[str | None, str]] = {
+            item.id: (item.heading, item.text) for item in items if item.section == "actions" and task_of(item.text)
+        }
         self._headings = Headings(request)
-        self._entries: dict[tuple[str, str], Entry] = {}
-        self._sources: dict[tuple[str, str], dict[str, None]] = {}
+        self._entries: dict[_Key, Entry] = {}
+        self._sources: dict[_Key, dict[str, None]] = {}
         self._transfers: list[Transfer] = []
         self._covered: list[Covered] = []
         self._stays: list[Stay] = []
+        self._done: list[Done] = []
+        self._partial: list[Partial] = []
         self._advice = _advice(request.blocks)
 
     def plan(self) -> Plan:
         entries = (
             msgspec.structs.replace(entry, blocks=tuple(self._sources[key])) for key, entry in self._entries.items()
         )
-        return Plan(tuple(entries), tuple(self._transfers), tuple(self._covered), (), tuple(self._stays))
+        return Plan(
+            entries=tuple(entries),
+            transfers=tuple(self._transfers),
+            covered=tuple(self._covered),
+            stays=tuple(self._stays),
+            done=tuple(self._done),
+            partial=tuple(self._partial),
+        )
 
     def decide(self, block: RequestBlock) -> None:
-        text = without_own_address(block.text, self._theme).strip()
+        text = without_own_address(block.text, self._theme)
         address = read_address(text)
         if block.paste:
-            self._leave(block, "it is part of a paste, which runs to the next line of ---")
-        elif address and text != block.text.strip():
-            self._leave(block, "it is addressed to two themes")
+            self._leave(block, _PASTE)
+        elif address and text != block.text:
+            self._leave(block, "it is addressed to two themes. Delete one of the two names")
         elif address and name_key(address.theme) in self._themes:
             self._transfers.append(Transfer(block.id, self._themes[name_key(address.theme)]))
         elif item := self._repeated_item(text):
             self._covered.append(Covered(block.id, item))
         elif address:
-            self._leave(block, f"no theme named '{address.theme}' takes transfers")
-        elif block.id in self._advice and marked_jottings(text)[0]:
-            self._leave(block, f"it reads as an assistant's advice; adopt it with {_MARKS}")
-        elif titled := titled_jottings(text):
-            self._file(block, titled[1], heading=titled[0])
-        elif jottings := self._jottings(text):
-            self._file(block, jottings)
-        elif self._setup.settings.guess:
-            self._leave(block, f"its section is not plain; mark it with {_MARKS}")
+            remedy = f"Correct the name, or type {MARKS} in front of it"
+            self._leave(block, f"no theme named '{address.theme}' takes transfers. {remedy}")
+        elif block.id in self._advice and not is_marked(text.partition("\n")[0]):
+            self._leave(block, f"it reads as an assistant's advice. To adopt it, start it with {MARKS}")
         else:
-            self._leave(block, f"it has no mark such as {_MARKS}")
+            self._file(block, text)
 
     def _leave(self, block: RequestBlock, reason: str) -> None:
         self._stays.append(Stay(block.id, reason))
 
     def _repeated_item(self, text: str) -> str | None:
-        unmarked, jottings = marked_jottings(text)
-        wordings = [("context", text), ("ideas", text), ("actions", text), ("actions", as_task(text))]
-        if len(jottings) == 1 and not unmarked:
-            wordings += [jottings[0], (jottings[0].section, mark.rest if (mark := read_mark(text)) else text)]
-        return next(
-            (item for section, words in wordings if (item := self._items.get((section, _sameness(words))))), None
-        )
+        """Marked or not, it has the very words of an item."""
+        wordings = [("context", text), ("ideas", text), ("actions", text), ("actions", as_task(text.strip()))]
+        if (mark := read_mark(text)) and mark.kind == "context":
+            wordings.append((mark.section, mark.rest))
+        return next(filter(None, (self._item_like(section, None, words) for section, words in wordings)), None)
 
-    def _jottings(self, text: str) -> list[Jotting]:
-        unmarked, marked = marked_jottings(text)
-        if not unmarked:
-            return marked
-        guessed = guess_jottings(unmarked, self._guess) if self._setup.settings.guess else []
-        return [*guessed, *marked] if guessed else []
+    def _item_like(self, section: str, heading: str | None, text: str) -> str | None:
+        """Like words under another heading are no repeat."""
+        headings = [heading] if heading else [None, self._headings.of(section, text)]
+        return next(filter(None, (self._items.get(_key(section, each, text)) for each in headings)), None)
+
+    def _file(self, block: RequestBlock, text: str) -> None:
+        reading = read_block(text, self._guess if self._setup.settings.guess else None)
+        if not reading.jottings:
+            self._leave(block, reading.reason)
+            return
+        repeats = []
+        for heading, jotting in reading.jottings:
+            if item := self._item_like(jotting.section, heading, jotting.text):
+                repeats.append(item)
+            elif not (jotting.finished and self._tick(block, heading, jotting)):
+                self._add(block, heading, jotting)
+        if len(repeats) == len(reading.jottings):
+            self._covered.append(Covered(block.id, repeats.pop()))
+        if reading.staying or repeats:
+            # Its address may have been on a line of its own.
+            shift = block.text.count("\n") - text.count("\n")
+            self._partial.append(Partial(block.id, tuple(sorted(n + shift for n in reading.staying)), tuple(repeats)))
+
+    def _add(self, block: RequestBlock, heading: str | None, jotting: Jotting) -> None:
+        section, text = jotting.section, jotting.text
+        # The same jotting made twice is filed once.
+        key = _key(section, heading, text)
+        if key not in self._entries:
+            self._entries[key] = entry = Entry(section, text, heading=heading or self._headings.of(section, text))
+            self._tasks |= {key: (entry.heading, text)} if section == "actions" else {}
+        self._sources.setdefault(key, {})[block.id] = None
+
+    def _tick(self, block: RequestBlock, heading: str | None, jotting: Jotting) -> bool:
+        """Whether the tick says all that the jotting does."""
+        under = heading_key(heading or "")
+        tasks = {name: task for name, task in self._tasks.items() if under in ("", heading_key(task[0] or ""))}
+        name = named_task(jotting.finished, tasks)
+        if name is None:
+            return False
+        text = self._tasks.pop(name)[1]
+        if isinstance(name, str):
+            self._done.append(Done(block.id, name))
+        else:
+            self._entries[name] = msgspec.structs.replace(self._entries[name], text=ticked(text))
+            self._sources[name][block.id] = None
+        self._items.pop(_key("actions", tasks[name][0], text), None)
+        # A time, a tag or a link that the task lacks is kept in Context.
+        return all(word in text for word in re.findall(r"\S*[\d#\[/`]\S*", jotting.text[_bullet_end(jotting.text) :]))
 
     def _guess(self, text: str) -> Section | None:
         try:
@@ -98,28 +155,13 @@ class _Filing:
             raise EngineError(self._setup.name, "crashed", fact) from error
         return guesser.section(text)
 
-    def _file(self, block: RequestBlock, jottings: list[Jotting], heading: str | None = None) -> None:
-        entries = [
-            Entry(section, own_words(text), heading=heading or self._headings.of(section, text))
-            for section, text in jottings
-        ]
-        problems = (structure_problem(render_entry(entry.section, entry.text)) for entry in entries)
-        if problem := next(filter(None, problems), None):
-            self._leave(block, f"it {problem}")
-            return
-        for entry in entries:
-            # The same jotting made twice is filed once.
-            key = (entry.section, _sameness(f"{heading or ''} {entry.text}"))
-            self._entries.setdefault(key, entry)
-            self._sources.setdefault(key, {})[block.id] = None
-
 
 def _advice(blocks: tuple[RequestBlock, ...]) -> set[str]:
     """The blocks that carry on an assistant's turn, in a chat too short to be a paste."""
     advice = set()
     in_turn, above = False, ""
     for block in blocks:
-        in_turn = in_turn and (above.rstrip(" *_\n").endswith(":") or bool(BULLET.match(block.text)))
+        in_turn = in_turn and (above.rstrip(" *_\n").endswith(":") or _bullet_end(block.text) > 0)
         if in_turn:
             advice.add(block.id)
         in_turn = not block.paste and (in_turn or quotes_assistant(block.text))
@@ -127,5 +169,9 @@ def _advice(blocks: tuple[RequestBlock, ...]) -> set[str]:
     return advice
 
 
-def _sameness(text: str) -> str:
-    return " ".join(BULLET.sub("", text.strip()).split())
+def _bullet_end(text: str) -> int:
+    return len(read_opening(text).bullet)
+
+
+def _key(section: str, heading: str | None, text: str) -> _Key:
+    return section, heading_key(heading or ""), " ".join(text[_bullet_end(text) :].split())

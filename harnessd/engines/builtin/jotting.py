@@ -1,77 +1,145 @@
-"""One thing jotted down, and what its mark says of it. Part of the `builtin` kind."""
+"""What a passage is: a task, a fact or an idea, by its mark or by a guess. Part of the `builtin` kind."""
 
 import re
+from collections.abc import Callable
+from textwrap import dedent
 from typing import NamedTuple
 
-from harnessd.note.markdown import Enclosures
-from harnessd.note.marks import read_mark
+from harnessd.engines.builtin.guess.guesser import MAX_CHARS
+from harnessd.engines.builtin.passages import Passage, passages_of, points_back
+from harnessd.languages import fold, pattern
+from harnessd.note.blocks import NUMBER, is_lead_in
+from harnessd.note.chunks import chunks_of
+from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
-from harnessd.note.titles import is_rules_title
+from harnessd.note.pastes import is_assistant
+from harnessd.note.tasks import has_open_task, task_of
+from harnessd.plan.render import under_bullet
 
-BULLET = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]+")
-_TITLE = re.compile(r"### ([^\n]{1,100})\n\s*+")
-_CHECKBOX = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t\u00a0]++\[([ xX\u00a0])\][ \t\u00a0]++\S")
-_UNCHECKED_BULLET = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]++(?!\[.\])", re.MULTILINE)
-_LONE_LINK = re.compile(
-    r"(?:[-*+] ++)?(?:!?\[\[[^\[\]\n]++\]\]"
-    r"|!?\[[^\[\]\n]*\]\((?>[^()\n]|\([^()\n]*+\))++\)|<?(?:https?://|www\.)\S+)[ \t]*"
+# The section of one jotting, or None when in doubt.
+SectionOf = Callable[[str], Section | None]
+
+_LINK = re.compile(
+    r"!?\[\[[^\[\]\n]++\]\]|!?\[[^\[\]\n]*+\]\((?>[^()\n]|\([^()\n]{0,200}+\)){1,2000}+\)|<?(?:https?://|www\.)\S+"
 )
+_CAPTION_WORDS = 6
+_MAX_LINKS_CHARS = 20_000
+_TICKED = re.compile(r"[ \t]*+[✅✔✓☑]\ufe0f?(?: \d{4}-\d\d-\d\d)?[.!]*+$")
+_CROSSED_OUT = re.compile(r"[✅✔✓❌]|~~.*~~[.!]?$|<(?:s|del)>.*</(?:s|del)>$|.*❌$")
+# Code, tables, quotes and HTML are seldom the writer's own jottings.
+_NOT_PROSE = re.compile(r"```|~~~|\$\$|^[ \t]*+(?:[|>]|#{1,6}\s|<[A-Za-z!/]|[=-]++[ \t]*+$)", re.MULTILINE)
+_LABEL = r"(?m)^[-*_ ]{0,4}(\w[\w ]{0,12}?)(?: <speakers.said>)?[*_]{0,2}[ \u00a0]?:"
+# Three letters before the stop rule out most abbreviations.
+_SENTENCE_GAP = re.compile(r"(?<=[a-zà-ÿ\d]{3}[.!?])(?<!etc\.)(?<!Prof\.)(?<!approx\.) +(?=[A-ZÀ-Ý])")
+_ENCLOSED = re.compile(r"[\"«“`(\[*_<]|%%|==|~~| \^")
 
 
 class Jotting(NamedTuple):
     section: Section
     text: str
+    # The task that it says is finished, in the writer's words.
+    finished: str = ""
+
+
+def by_mark(passage: Passage) -> Jotting | None:
+    text, (first, *others) = passage.text, passage.chunks
+    line, _, below = text.partition("\n")
+    if task := task_of(text):
+        is_open = task.is_open or has_open_task(below)
+        return Jotting("actions" if is_open else "context", text)
+    mark = read_mark(text)
+    said = read_opening(mark.rest if mark else line).rest.partition("\n")[0].rstrip()
+    if mark and mark.kind == "done":
+        return Jotting("context", text, "" if "\n" in mark.rest else said)
+    if not has_open_task(below) and len(said) <= MAX_CHARS:
+        if tick := _TICKED.search(said):
+            return Jotting("context", text, "" if below else said[: tick.start()])
+        if _CROSSED_OUT.match(said) and not (mark and mark.section == "ideas"):
+            return Jotting("context", text)
+    if mark is None:
+        is_checklist = passage.entries and all(task_of(chunk.first) for chunk in others if chunk.kind != "anchor")
+        if others and is_checklist and is_lead_in(first.first):
+            return Jotting("actions" if has_open_task(below) else "context", under_bullet("- ", text))
+        links = (read_opening(line).rest.strip() for line in text.split("\n"))
+        return Jotting("context", text) if len(text) < _MAX_LINKS_CHARS and all(map(_LINK.fullmatch, links)) else None
+    if mark.kind == "context":
+        # The mark stays, since it is what says that this was decided.
+        return Jotting("context", text)
+    if mark.rest.partition("\n")[0].strip() not in line:
+        return Jotting(mark.section, as_task(mark.rest) if mark.section == "actions" else mark.rest)
+    # Its own bullet keeps its other lines in place.
+    bullet = (read_opening(line).bullet if below else "") or "- "
+    box = "[ ] " if mark.section == "actions" and not task_of(f"- {mark.rest}") else ""
+    is_placed = first.kind == "entry" and below
+    return Jotting(mark.section, bullet + box + mark.rest if is_placed else under_bullet(bullet + box, mark.rest))
 
 
 def as_task(text: str) -> str:
     """Text with a checkbox; on each entry, if it is a list."""
-    if BULLET.match(text):
-        return _UNCHECKED_BULLET.sub(r"\g<0>[ ] ", text)
-    return text if text.startswith(("[ ] ", "```", "~~~", "|")) else f"[ ] {text}"
+    chunks = list(chunks_of(text))
+    if not chunks or chunks[0].kind in ("unit", "table"):
+        return text
+    if chunks[0].kind != "entry":
+        return under_bullet("- [ ] ", text)
+    pieces = []
+    for chunk in chunks:
+        piece = text[chunk.start : chunk.end]
+        is_bare = chunk.kind == "entry" and chunk.indent <= chunks[0].indent and not task_of(piece)
+        cut = len(read_opening(piece).bullet)
+        pieces.append(f"{piece[:cut]}[ ] {piece[cut:]}" if is_bare else piece)
+    return "".join(pieces)
 
 
-def marked_jottings(text: str) -> tuple[str, list[Jotting]]:
-    """What comes before the first mark; then one jotting for each marked line, with the lines that follow it."""
-    first, *rest = text.split("\n")
-    tasks = [line for line in rest if line.strip() and not line[0].isspace()]
-    if first.rstrip().endswith(":") and tasks and all(map(_CHECKBOX.match, tasks)) and not _marked(first):
-        is_open = any(_section_of(task) == "actions" for task in tasks)
-        return "", [Jotting("actions" if is_open else "context", "\n  ".join([f"- {BULLET.sub('', first)}", *rest]))]
-    groups = [[first]]
-    enclosures = Enclosures()
-    enclosures.feed(first)
-    for line in rest:
-        # A link on a line of its own illustrates the line above.
-        if enclosures.is_open or line[:1].isspace() or not (_CHECKBOX.match(line) or read_mark(line)):
-            groups[-1].append(line)
-        else:
-            groups.append([line])
-        enclosures.feed(line)
-    passages = ["\n".join(group) for group in groups]
-    jottings = [jotting for passage in passages if (jotting := _marked(passage))]
-    return ("" if len(jottings) == len(passages) else passages[0]), jottings
+def by_guess(passage: Passage, section_of: SectionOf) -> list[Jotting]:
+    """Every word of the passage, in order, or nothing when any part is in doubt."""
+    text = passage.text
+    if _NOT_PROSE.search(text) or quotes_assistant(text):
+        return []
+    if len(passage.entries) > 1 and NUMBER.match(text):
+        return _steps(passage, section_of)
+    if len(text) > MAX_CHARS:
+        return []
+    if has_open_task(text):
+        return [Jotting("actions", text if passage.chunks[0].kind == "entry" else under_bullet("- ", text))]
+    opening = read_opening(text)
+    sentences = _SENTENCE_GAP.split(opening.rest)
+    sections = [_section(sentence, section_of) for sentence in sentences]
+    stand_alone = not ("\n" in text or _ENCLOSED.search(text) or any(map(points_back, sentences[1:])))
+    if len(set(sections)) > 1 and all(sections) and stand_alone:
+        sentences[0] = opening.stamp + sentences[0]
+        return [_jotting(section, sentence) for section, sentence in zip(sections, sentences, strict=True) if section]
+    whole = _section(opening.rest, section_of) if len(sentences) > 1 else sections[0]
+    # A fact may explain a task or an idea, but a task must not be buried in either, nor an idea become one.
+    return [_jotting(whole, text)] if whole and set(sections) <= {whole, "context", None} else []
 
 
-def titled_jottings(text: str) -> tuple[str, list[Jotting]] | None:
-    """A `###` heading with nothing but marked lines under it."""
-    title = _TITLE.match(text)
-    if title is None or is_rules_title(title[1]):
-        return None
-    unmarked, jottings = marked_jottings(text[title.end() :])
-    return (title[1].strip(), jottings) if jottings and not unmarked else None
+def quotes_assistant(text: str) -> bool:
+    return any(map(is_assistant, pattern(_LABEL).findall(text)))
 
 
-def _section_of(line: str) -> Section | None:
-    jotting = _marked(line)
-    return jotting.section if jotting else None
+def _section(text: str, section_of: SectionOf) -> Section | None:
+    if pattern(r"<jottings.needless>\b").match(fold(text)):
+        return "context"
+    caption, links = _LINK.subn("", text)
+    return section_of(text) or ("context" if links and len(caption.split()) <= _CAPTION_WORDS else None)
 
 
-def _marked(text: str) -> Jotting | None:
-    if checkbox := _CHECKBOX.match(text):
-        return Jotting("context" if checkbox[1] in "xX" else "actions", text)
-    if mark := read_mark(text):
-        if mark.section == "context":
-            # The mark stays, since it is what says that this was decided.
-            return Jotting("context", text)
-        return Jotting(mark.section, as_task(mark.rest) if mark.section == "actions" else mark.rest)
-    return Jotting("context", text) if all(map(_LONE_LINK.fullmatch, text.split("\n"))) else None
+def _steps(passage: Passage, section_of: SectionOf) -> list[Jotting]:
+    """A numbered list goes to one section. Among steps to take, a remark has no checkbox."""
+    text, origin = passage.text, passage.chunks[0].start
+    starts = [entry.start - origin for entry in passage.entries]
+    steps = [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+    sections = []
+    for step in steps:
+        marked = by_mark(passages_of(dedent(step))[0])
+        sections.append(marked.section if marked else _section(read_opening(step).rest.strip(), section_of))
+    if len(set(sections)) == 1 and sections[0] in ("context", "ideas"):
+        return [Jotting(sections[0], text)]
+    if "ideas" in sections or sections.count("actions") <= sections.count(None):
+        return []
+    boxed = (step if section == "context" else as_task(step) for step, section in zip(steps, sections, strict=True))
+    return [Jotting("actions", "".join(boxed))]
+
+
+def _jotting(section: Section, text: str) -> Jotting:
+    return Jotting(section, as_task(text) if section == "actions" else text)
