@@ -96,7 +96,8 @@ def status_lines(report: dict[str, Any], *, passes: int) -> Iterator[tuple[str, 
         )
         if note["detail"]:
             yield f"    {note['detail']}", "plain"
-    if count and not report["notes"] and all(warning["code"] != "overwritten" for warning in report["warnings"]):
+    is_amiss = any(warning["code"] in ("overwritten", "missing-section") for warning in report["warnings"])
+    if count and not report["notes"] and not is_amiss:
         yield "Every note is clean.", "good"
     for warning in report["warnings"]:
         yield f"Warning: {warning['path'] + ': ' if warning['path'] else ''}{warning['detail']}", "warn"

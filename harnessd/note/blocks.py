@@ -110,7 +110,7 @@ def _is_furniture(draft: _Draft) -> bool:
 def _continues(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
     kind, first, last = chunk.kind, draft.first, draft.last
     if chunk.indent >= first.indent + 2 and kind != "definition":
-        return True
+        return not (after_blank and first.kind == "empty-entry" and last is first)
     if kind == "comment":
         return not (after_blank or draft.only_headings) and TOOL_COMMENT.match(chunk.first) is not None
     if kind in ("ruler", "foreign", "definition", "empty-entry"):

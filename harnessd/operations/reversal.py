@@ -49,12 +49,16 @@ class _EditedNote:
             position += len(line)
             self._line_ends.setdefault(line_digest(line), []).append(position)
         self._leaving: set[Item] = set()
+        # What stayed of the blocks that were filed in part, and gives way to the whole.
+        self._remains: set[Passage] = set()
 
     def without(self, step: Step) -> Reversal:
         note, splices, homeless = self._note, [], []
         for hunk in step.hunks:
             cuts = self._cuts(hunk)
             place = cuts[0].start if cuts else self._place(hunk)
+            if place is not None and not cuts and self._pieces(hunk):
+                cuts = self._remainder(hunk, place)
             if place is None:
                 homeless += self._pieces(hunk)
             elif restored := _restored(hunk, self._originals):
@@ -65,7 +69,11 @@ class _EditedNote:
         placed = list((Counter(pieces) - Counter(homeless)).elements())
         padded = [self._padded(splice) for splice in splices]
         bare = [splice._replace(text=note.newline) for splice in splices if splice.start < splice.end]
-        for attempt, back, rest in ((splices, placed, homeless), (padded, placed, homeless), (bare, [], pieces)):
+        # A heading that is put back would take in the drafts written since, so it may have to go after them.
+        above = [splice for splice in padded if splice.start < (note.incoming_start or 0)]
+        items = [piece for piece in placed if not piece.is_block]
+        for attempt, back in ((splices, placed), (padded, placed), (above, items), (bare, [])):
+            rest = list((Counter(pieces) - Counter(back)).elements())
             if after := self._checked(attempt, back):
                 return self._finished(after, rest, _cut_by(attempt, note), edited)
         return self._finished(note, pieces, [], edited + len(self._leaving))
@@ -93,6 +101,13 @@ class _EditedNote:
                 if digest_of(inserted.encode()) == hunk.inserted and not self._heads_more(inserted, start + length):
                     return [Splice(start, start + length, "")]
         return [Splice(item.start, item.end, "") for item in items]
+
+    def _remainder(self, hunk: Hunk, place: int) -> list[Splice]:
+        end = place + hunk.end - hunk.start
+        if hunk.items or end == place or digest_of(self._note.text[place:end].encode()) != hunk.inserted:
+            return []
+        self._remains.update(block for block in self._note.blocks if place <= block.start and block.end <= end)
+        return [Splice(place, end, "")]
 
     def _heads_more(self, inserted: str, end: int) -> bool:
         """Whether the person has since written under a heading that the pass made."""
@@ -129,7 +144,7 @@ class _EditedNote:
             wanted = Counter(
                 (isinstance(passage, Item), passage.hash)
                 for passage in (*note.items, *note.blocks)
-                if passage not in self._leaving
+                if passage not in self._leaving and passage not in self._remains
             )
             wanted.update((not piece.is_block, hash_of(self._originals[piece.digest])) for piece in restored)
             found = Counter((isinstance(passage, Item), passage.hash) for passage in (*after.items, *after.blocks))

@@ -167,7 +167,8 @@ class _Gates:
                 continue
             faults = {
                 "is in another section": entry.section not in ("context", item.section),
-                "has another tool's comment under it": batch.note.text.startswith("<!--", item.end),
+                "has another tool's comment under it": batch.note.text.startswith("<!--", item.end)
+                or item.text.rpartition("\n")[2].startswith(("<!--", "%%")),
             }
             if entry.replaces:
                 yield Problem("Structure", entry.blocks, f"{label} has both `append_to` and `replaces`")

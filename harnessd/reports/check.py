@@ -193,9 +193,10 @@ def _unreadable(theme: Theme, error: HeldError) -> Finding:
 
 
 def _sections(theme: Theme, outline: Outline) -> Iterator[Finding]:
-    titles = [title for title in outline.titles if title.level == 2]
+    titles = [title for title in outline.titles if title.level == 2 or title.role]
     roles = [title.role for title in titles]
-    for role in (role for role in _ORDER if role not in roles):
+    # The survey reports a missing Incoming, unless the theme is archived.
+    for role in (role for role in (_ORDER if theme.is_archived else SECTIONS) if role not in roles):
         place = "at the end" if role == "incoming" else "in the order Actions, Context, Ideas, Incoming"
         problem, remedy = f"The note has no {role.title()} section.", f"Add `## {role.title()}`, {place}."
         yield Finding("missing-section", "error", theme.path, 1, problem, remedy)

@@ -100,6 +100,9 @@ def _around(theme: Theme) -> Iterator[Finding]:
     if theme.facts.header and theme.header.status not in STATUSES:
         remedy = f"Use one of {', '.join(STATUSES)}: `harnessd set-status {theme.name} active`."
         yield Finding("unknown-status", "warning", theme.path, 2, "Its status is not one of the usual ones.", remedy)
+    if not (theme.facts.has_incoming or theme.facts.hold or theme.is_archived):
+        problem = "The note has no Incoming section, so nothing in it is filed."
+        yield Finding("missing-section", "error", theme.path, 1, problem, "Add a line `## Incoming` above your drafts.")
     for name in theme.loose:
         path = f"{theme.folder_path}/{name}"
         if name in theme.lookalikes:

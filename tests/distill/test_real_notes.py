@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harnessd.engines.builtin import engine as builtin
-from tests.kit.harness import note_text, read
+from tests.kit.harness import append, note_text, read
 from tests.kit.notes import entry
 
 TASK = "Call the plumber about the leak"
@@ -334,9 +334,11 @@ def test_a_capture_glued_to_the_title_is_reported(harness, glued):
     assert "line break" in harness.run("check").out
 
 
-def test_undoing_a_block_that_was_filed_in_part_gives_it_back_as_it_was(harness):
+@pytest.mark.parametrize("later", ["", "\na later draft\n"])
+def test_undoing_a_block_that_was_filed_in_part_gives_it_back_as_it_was(harness, later):
     file = harness.theme(incoming=f"{TASK}\nhmm\nBuy more screws")
     before = read(file)
     harness.run("distill")
+    append(file, later)
     assert harness.run("undo", "garden", "--yes").code == 0
-    assert read(file) == before
+    assert read(file) == before + later

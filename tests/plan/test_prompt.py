@@ -8,6 +8,8 @@ from harnessd.plan.prompt import Question, instructions_for
 from harnessd.plan.schema import Entry, Plan, Request, RequestBlock
 
 FIELDS = (*Plan.__struct_fields__, *Entry.__struct_fields__, "seen", "paste", "speaker", "outline", "problems")
+# Only `builtin` files part of a block.
+FIELDS = tuple(field for field in FIELDS if field != "partial")
 MARKERS = ("⚠", "the human, ", "reason not recorded", "suggestion, not adopted", "USER.md", "Rules for agents")
 
 
