@@ -2,14 +2,17 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
+from harnessd.languages import fold, languages, pattern, words
 from harnessd.note.passwords import labelled_secrets
 from harnessd.note.sieve import Sieve
+from harnessd.note.tokens import COMPOUND_END, clues, is_a, is_random
+from harnessd.note.tokens import MASK as MASK
 
-MASK = "[secret]"
 RELEASE = re.compile(r"%%[ \t]?not-secret[ \t]?%%", re.IGNORECASE)
 
 
@@ -32,11 +35,28 @@ _TOKEN = re.compile(
       | (?:hf|npm|gsk|dop_v1)_[A-Za-z0-9]{30,}+ | (?:pypi|xai|tskey)-(?=[\w-]{0,200}\d)[\w-]{30,}+
       | SG\.[\w-]{16,}+\.[\w-]{16,}+ | AGE-SECRET-KEY-1\w{20,}+ | \d{8,10}:AA[\w-]{30,}+
       | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+ | [Bb]earer[ ](?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}+=*+
+      | (?:shp(?:at|ss|ca|pa)|dckr_pat|lin_api|ntn|sbp|sntry[su]|figd|glsa|glc|r8|nfp)_(?=[\w-]{0,200}\d)[\w-]{25,}+
+      | (?:gl(?:dt|rt|ptt|cbt)|pplx|xkeysib|PMAK|sq0atp|sq0csp)-(?=[\w-]{0,200}\d)[\w-]{20,}+ | hv[sb]\.[\w-]{24,}+
+      | ATATT3[\w=-]{30,}+ | dapi[a-f\d]{32} | sk\.eyJ[\w.-]{20,}+ | A3-[A-Z\d]{6}-[A-Z\d-]{28,}+ | [xyz]prv\w{100,}+
+      | (?<=tion:[ ]Basic[ ])[A-Za-z\d+/]{14,}+=*+ | discord(?:app)?\.com/api/webhooks/\S++
       | otpauth://\S{5,}+ | hooks\.slack\.com/services/\S++ | (?:\d{6}-){7}\d{6}
     )""",
     re.VERBOSE | re.ASCII,
 )
-_IN_URL = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@")
+_LOGINS = (
+    re.compile(r"://[^\s/:@]{0,100}:(?!(?:pass(?:word)?|pwd?|\*+|x+)@|[\[<{]|\$[{A-Z])([^\s/]{1,200})@"),
+    re.compile(r"curl [^\n]{0,200}?(?<= )(?:-u|--user) ['\"]?[^\s:]{1,100}:(?![\[<{$])(\S++)"),
+    re.compile(r"mysql[^\n]{0,200}? -p(?![\[<{$])(\S{4,}+)"),
+    re.compile(r"sshpass -p ?(?![\[<{$])(\S{4,}+)"),
+)
+# With no label: a word with a figure and a symbol, as in `Popcorn!77`; and a long string beside a name.
+_LIKELY_PASSWORD = re.compile(r"(?<![^\s:=(])(?=[^\W_])[\w!$%&*@?#+-]{8,40}+(?=[.,;)]?(?:\s|$))")
+_LONG_STRING = re.compile(r"(?<=[^\s][ :=])[A-Za-z\d_-]{24,200}+(?=[.,;)]?(?:\s|$))")
+_EXPIRY = re.compile(r"[^\d\n]{1,16}(?:0[1-9]|1[0-2]) ?/ ?(?:20)?[2-4]\d\b(?!/)(?:[^\d\n]{1,8}\d{3,4}\b)?")
+# A figure or a symbol on this line, or a figure on a short line under it.
+_NEAR_A_VALUE = re.compile(r"[^\n\d/!#$%*@^~]*+(?:[^\n]|(?:\n[^\n\d]{0,30}+){1,4}\d)")
+_PHRASE_WORDS = 12
+_MAX_ROUNDS = 5
 _IBAN = re.compile(r"(?<![^\W_])[A-Z]{2}\d\d(?:[ \u00a0\u202f-]?[A-Z0-9]){11,30}", re.IGNORECASE)
 _CARD = re.compile(
     r"(?<![\w/=#-])(?<!\d\.)[2-6]\d{3}(?:\d{9,15}|([ \u00a0\u202f.-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w/-])"
@@ -48,12 +68,7 @@ class Secrets:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._found: list[Secret] = []
-        for secret in sorted(_find(text), key=lambda secret: secret.start):
-            if self._found and secret.start <= self._found[-1].end:
-                self._found[-1] = self._found[-1]._replace(end=max(secret.end, self._found[-1].end))
-            else:
-                self._found.append(secret)
+        self._found = _all_secrets(text)
         self._ends = [secret.end for secret in self._found]
 
     def within(self, start: int, end: int) -> list[Secret]:
@@ -87,6 +102,42 @@ def passages_of(text: str) -> Iterator[tuple[int, int]]:
     return pairwise([0, *(end.end() for end in ends), len(text)])
 
 
+def _all_secrets(text: str) -> list[Secret]:
+    """Masking a secret changes what stands near the next label, so the masked text is searched until it holds none."""
+    found = _merged(_find(text))
+    for _ in range(_MAX_ROUNDS):
+        if not found:
+            return found
+        found, before = _merged([*found, *_still_found(text, found)]), found
+        if found == before:
+            return found
+    return [Secret(0, len(text), found[0].kind)]
+
+
+def _still_found(text: str, found: list[Secret]) -> Iterator[Secret]:
+    """What the masked text holds, placed in the text itself."""
+    edges = [0, *(edge for secret in found for edge in (secret.start, secret.end)), len(text)]
+    kept = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    starts = [0, *accumulate(len(piece) + len(MASK) for piece in kept[:-1])]
+
+    def place(position: int) -> int:
+        index = bisect_right(starts, position) - 1
+        return min(edges[2 * index] + position - starts[index], edges[2 * index + 1])
+
+    for secret in _find(MASK.join(kept)):
+        yield Secret(place(secret.start), place(secret.end), secret.kind)
+
+
+def _merged(secrets: Iterable[Secret]) -> list[Secret]:
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if merged and secret.start <= merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
+        else:
+            merged.append(secret)
+    return merged
+
+
 def _find(text: str) -> Iterator[Secret]:
     position = 0
     while key := _PRIVATE_KEY.search(text, position):
@@ -96,16 +147,68 @@ def _find(text: str) -> Iterator[Secret]:
     sieve = Sieve(text)
     for token in sieve.search(_TOKEN, sieve.runs, [b"x" * 15]):
         yield Secret(*token.span(), "key or token")
-    for login in _IN_URL.finditer(text):
+    for login in (login for shape in _LOGINS for login in shape.finditer(text)):
         yield Secret(*login.span(1), "password")
-    for label_start, start, end, kind in labelled_secrets(text, sieve):
-        yield Secret(start, end, kind, label_start)
+    yield from _told_by_words(text, sieve)
+    yield from _told_by_looks(text, sieve)
     for iban in sieve.search(_IBAN, sieve.shapes, [b"aa00"]):
         if length := _iban_length(iban[0]):
             yield Secret(iban.start(), iban.start() + length, "IBAN")
     for card in sieve.search(_CARD, sieve.shapes, [b"0000-0000", b"0" * 13]):
-        if _is_card_number(re.sub(r"\D", "", card[0])):
+        if expiry := _EXPIRY.match(text, card.end()):
+            yield Secret(card.start(), expiry.end(), "card number")
+        elif _is_card_number(re.sub(r"\D", "", card[0])):
             yield Secret(*card.span(), "card number")
+
+
+def _told_by_words(text: str, sieve: Sieve) -> Iterator[Secret]:
+    labelled, common, compound = [], words("common"), pattern(COMPOUND_END + r"\b")
+    labels, everyday = clues(everyday=False), clues(everyday=True)
+    for start, end, folded in sieve.word_lines():
+        line = folded.split()
+        is_likely = not everyday.isdisjoint(line) and _NEAR_A_VALUE.match(text, start)
+        if is_likely or not labels.isdisjoint(line) or compound.search(folded):
+            labelled.append((start, end))
+        if len(line) >= _PHRASE_WORDS and len(common.intersection(line)) < 4 and _holds_a_wallet_phrase(line):
+            yield Secret(start, start + len(text[start:end].rstrip()), "recovery code")
+    for label_start, start, end, kind in labelled_secrets(text, labelled):
+        yield Secret(start, end, kind, label_start)
+
+
+def _told_by_looks(text: str, sieve: Sieve) -> Iterator[Secret]:
+    for word in sieve.search(_LIKELY_PASSWORD, sieve.shapes, [b"a!", b"0!"]):
+        if _is_password(word[0]):
+            yield Secret(*word.span(), "password")
+    for string in sieve.search(_LONG_STRING, sieve.runs, [b"x" * 24]):
+        if len(re.findall("[a-z][A-Z]", string[0])) > 3 and is_random(string[0]):
+            before = fold(text[max(0, string.start() - 40) : string.start()].rpartition("\n")[2])
+            if not any(is_a(word, "public") for word in re.findall("[a-z]+", before)):
+                yield Secret(*string.span(), "key or token")
+
+
+def _is_password(word: str) -> bool:
+    if not all(re.search(needed, word) for needed in ("[A-Z]", "[a-z]{2}", r"\d", r"\w(?:[!$&*@?#]+\w|[!$#]+$)")):
+        return False
+    # `Ticket#4410`, `Office365!`, `Sheet1!B12` and `H&M2027` are none.
+    is_known = is_a(fold(re.split("[!#]", word)[0]), "before_numbers", "public", "talk", "networks")
+    return not is_known and not re.search(r"![A-Z]{1,2}\d+$|[A-Z]&[A-Z](?![a-z])", word)
+
+
+def _holds_a_wallet_phrase(line: list[str]) -> bool:
+    def has_run(fits: Callable[[str], bool]) -> bool:
+        return any(is_in and len(list(run)) >= _PHRASE_WORDS for is_in, run in groupby(line, fits))
+
+    # The first test spares most texts the loading of the lists.
+    return has_run(lambda word: 3 <= len(word) <= 9) and has_run(_wallet_words().__contains__)
+
+
+@cache
+def _wallet_words() -> frozenset[str]:
+    """The words of BIP 39, from which wallets draw their recovery phrases."""
+    from mnemonic import Mnemonic
+
+    names = {language.get("name", "").lower() for language in languages().values()} & {*Mnemonic.list_languages()}
+    return frozenset(fold(word) for name in names for word in Mnemonic(name).wordlist)
 
 
 def _iban_length(candidate: str) -> int:

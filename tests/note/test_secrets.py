@@ -1,20 +1,23 @@
 """A secret reaches no engine and no trash, and ordinary talk of secrets is left alone."""
 
+import random
+import unicodedata
+from base64 import b64encode, encodebytes
 from pathlib import Path
-from unittest import mock
+from statistics import mean
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from harnessd.note import passwords
-from harnessd.note.secrets import mask
-from harnessd.note.sieve import Sieve
+from harnessd.languages import words
+from harnessd.note.redaction import masked_lines, secret_lines
+from harnessd.note.secrets import MASK, mask
 from tests.kit.harness import append, incoming, read
 
 
 def cases(name):
-    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
+    lines = (Path(__file__).parent / name).read_text("utf-8").splitlines()
     return [line.replace("⏎", "\n").replace("¦", "") for line in lines if line and not line.startswith("//")]
 
 
@@ -70,13 +73,53 @@ def test_in_a_longer_text_a_marker_releases_its_own_entry_only():
     assert mask(text) == "- gate code 1234 %% not-secret %%\n- PIN [secret]\n\nCVV [secret]\n"
 
 
-ALPHABET = st.characters(max_codepoint=0xFF) | st.just("’")
+def jotted(name):
+    """For each language: the secrets that are hidden, and the look-alikes that are held, as lists of booleans."""
+    results = {}
+    for case in cases(f"jotted/{name}.txt"):
+        if case.startswith("== "):
+            caught, held = results.setdefault(case[3:], ([], []))
+            continue
+        text, _, hidden = case.partition(" => ")
+        (caught if hidden else held).append(hidden not in mask(text) if hidden else mask(text) != text)
+    return results
 
 
-@settings(max_examples=settings().max_examples // 3)
-@given(st.lists(st.from_regex(passwords._LABEL, alphabet=ALPHABET, fullmatch=True), min_size=4, max_size=8))
-def test_the_sieve_finds_all_that_a_plain_search_finds(pieces):
-    text = "\n".join(f"é {piece}: Ab3-4567 abcd-1234" for piece in pieces) + "\n" + "\n".join(cases("secrets.txt"))
-    with mock.patch.object(Sieve, "search", lambda _, pattern, *clues: pattern.finditer(text)):
-        plain = mask(text)
-    assert mask(text) == plain
+@pytest.mark.parametrize("name", ["development"])
+def test_nine_secrets_in_ten_are_caught_and_at_most_one_look_alike_in_ten_is_held(name):
+    results = jotted(name)
+    assert set(results) == {"en", "fr", "de", "es"}
+    for caught, held in results.values():
+        assert mean(caught) >= 0.9 and mean(held) <= 0.1
+
+
+def test_a_secret_is_found_however_its_accents_and_spaces_were_typed():
+    for text in ("contraseña del wifi: girasol", "Türcode: 4590", "clé wifi : tournesol"):
+        for typed in (unicodedata.normalize("NFD", text), text.upper(), text.replace(" ", "\u00a0"), f"> - **{text}**"):
+            assert MASK in mask(typed), typed
+
+
+def test_an_embedded_image_is_no_secret():
+    image = random.Random(0).randbytes(100_000)
+    for encoded in (f"![](data:image/png;base64,{b64encode(image).decode()})", encodebytes(image).decode()):
+        assert mask(encoded) == encoded
+
+
+def test_every_label_of_every_language_hides_its_value():
+    values = {"password": "sunflower", "pin": "4821", "key": "Ab3dE5fG7h", "recovery": "4f7a1-9c2e8", "lock": "4821"}
+    for kind, value in values.items():
+        for label in words(f"secrets.labels.{kind}"):
+            assert mask(f"{label}: {value}") == f"{label}: {MASK}"
+
+
+LINES = [case.partition(" => ")[0] for case in cases("jotted/development.txt") + cases("secrets.txt")]
+PIECES = st.sampled_from(LINES) | st.sampled_from(sorted({word for line in LINES for word in line.split()}))
+JOINS = st.sampled_from([" ", " ", "\n", "\n\n", "\r\n", ": ", "", ", ", " [secret] ", "\ud800"])
+
+
+@given(st.lists(st.tuples(PIECES, JOINS), max_size=10))
+def test_masked_text_holds_no_secret(pieces):
+    text = "".join(piece + join for piece, join in pieces)
+    assert secret_lines(mask(text)) == []
+    assert mask(mask(text)) == mask(text)
+    assert masked_lines(text).count("\n") == text.count("\n")
