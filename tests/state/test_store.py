@@ -90,3 +90,17 @@ def test_the_daemon_outlives_damage_to_its_state(harness, state_file):
     append(note, "\ntodo: weed\n")
     eventually(lambda: "- [ ] weed" in read(note))
     assert daemon.stop() == 0
+
+
+@pytest.mark.parametrize("command", ["status", "list", "search oak", "brief reno", "check", "trash list", "actions"])
+def test_a_state_that_cannot_be_written_stops_no_reading(harness, command):
+    harness.theme("reno", actions="- [ ] oil the oak", incoming="a draft")
+    harness.write("9-trash/trash.md", "## reno\n\n### 2026-01-01 10:00:00 filed\n\n```\noak\n```\n")
+    # A file in the folder's place stops root too, which a mode would not.
+    (folder := harness.config.places.state.parent).parent.mkdir(parents=True)
+    folder.touch()
+
+    result = harness.run(*command.split())
+
+    assert ("1 theme" if command == "check" else "reno") in result.out and result.err == ""
+    assert ("state.sqlite cannot be used" in result.out) == (command in ("status", "check"))
