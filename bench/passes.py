@@ -2,49 +2,64 @@
 
 import os
 import random
-import shutil
 import statistics
-from pathlib import Path
 
-from bench.roots import Roots, append, sentence
-from bench.timing import Cost, Rows, ms, run_once, timed
+from bench.roots import Root, Roots, append, sentence
+from bench.timing import Cost, Rows, ms, run_once, timed, typical
 from harnessd.distill.run import distill
 from harnessd.trash.format import PREAMBLE, Record, add_records
+from harnessd.trash.store import ROLL_OVER_BYTES
 from harnessd.workspace import RunOptions, Workspace
 
-_TRASH_BYTES = 15_000_000
+_TRASH_BYTES = 150_000_000
 _RUNS = 15
 
 
-def _copy_and_sync(file: Path) -> None:
-    copy = shutil.copyfile(file, file.with_name("copy"))
-    with copy.open("rb") as stream:
-        os.fsync(stream.fileno())
-    copy.unlink()
+def _with_trash(roots: Roots, *, is_rolled: bool) -> Root:
+    """Rolled over, with a trash.md that is almost full; or in one file, as a release before roll-over left it."""
+    root, chance = roots.fresh(20), random.Random(0)
+    full = PREAMBLE
+    while len(full) < ROLL_OVER_BYTES - 10_000:
+        texts = ("\n".join(sentence(chance) for _ in range(chance.randint(1, 5))).encode() for _ in range(10))
+        records = [Record("2026-01-01 10:00:00", "filed", text, "0123456789ab", "theme") for text in texts]
+        full = add_records(full, chance.choice(root.notes).stem, records)
+    copies, folder = _TRASH_BYTES // len(full), root.path / "9-trash"
+    (folder / "trash.md").write_bytes(full if is_rolled else full * copies)
+    for number in range(copies if is_rolled else 0):
+        (folder / f"trash-20250101-{number:06}.md").write_bytes(full)
+    os.sync()
+    return root
+
+
+def _command_cost(root: Root) -> Cost:
+    append(note := root.notes[0], f"todo: {sentence(random.Random())}\n")
+    cost = run_once(root.command("distill"))
+    if "todo:" in note.read_text("utf-8"):
+        raise RuntimeError("the draft was not filed")
+    return cost
+
+
+def _pass_seconds(root: Root, workspace: Workspace) -> float:
+    append(root.notes[1], f"todo: {sentence(random.Random())}\n")
+    tree = workspace.surveyor.survey()
+    return timed(lambda: distill(workspace, tree, tree.one(root.notes[1].stem), RunOptions()))
 
 
 def large_trash(roots: Roots) -> Rows:
-    root, chance = roots.fresh(), random.Random(0)
-    trash, sections = root.path / "9-trash" / "trash.md", [PREAMBLE]
-    for note in root.notes:
-        records: list[Record] = []
-        while sum(len(record.render()) for record in records) < _TRASH_BYTES / len(root.notes):
-            text = "\n".join(sentence(chance) for _ in range(chance.randint(1, 5)))
-            records.append(Record("2026-01-01 10:00:00", "filed", text.encode()))
-        sections.append(add_records(b"\n", note.stem, records))
-    trash.write_bytes(b"".join(sections))
-    workspace = Workspace(root.config)
-    tree = workspace.surveyor.survey()
-    passes, copies = [], []
-    for note in chance.sample(root.notes, _RUNS):
-        append(note, f"todo: a draft for {note.stem}\n")
-        theme = tree.one(note.stem)
-        passes.append(timed(lambda theme=theme: distill(workspace, tree, theme, RunOptions())))  # type: ignore[misc]
-        copies.append(timed(lambda: _copy_and_sync(trash)))
-        if "- [ ] a draft" not in note.read_text("utf-8"):
-            raise RuntimeError("the draft was not filed")
-    ours, theirs = statistics.median(passes), statistics.median(copies)
-    yield "A pass with a 15 MB trash", f"{ms(ours)} ({ours / theirs:.1f}×)", f"copy and sync {ms(theirs)}"
+    def row(label: str, ours: Cost, bare: Cost) -> tuple[str, str, str]:
+        return label, f"{ours} ({ours.seconds / bare.seconds:.2f}×, {ours.mib / bare.mib:.2f}×)", f"none: {bare}"
+
+    pair = roots.fresh(20), _with_trash(roots, is_rolled=True)
+    rounds = [[_command_cost(root) for root in pair] for _ in range(_RUNS + 1)][1:]
+    bare, ours = map(typical, zip(*rounds, strict=True))
+    yield row("`distill` with 150 MB of trash", ours, bare)
+    opened = [(root, Workspace(root.config)) for root in pair]
+    passes = [[_pass_seconds(*each) for each in opened] for _ in range(_RUNS + 1)][1:]
+    without, within = map(statistics.median, zip(*passes, strict=True))
+    yield "The pass alone", f"{ms(within)} ({within / without:.2f}×)", f"none: {ms(without)}"
+    whole = _with_trash(roots, is_rolled=False)
+    run_once(whole.command("list"))
+    yield row("The first `distill`, with all of it in trash.md", _command_cost(whole), bare)
 
 
 def growth(roots: Roots) -> Rows:

@@ -23,7 +23,7 @@ from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import TRASH_FILE, is_prose_name
 from harnessd.tree.mentioned import mentioned_in_root
-from harnessd.tree.reading import has_content
+from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
@@ -93,7 +93,7 @@ class Checks:
                 raise changed(path)
             case Move(path, _, expected) | Delete(path, expected) if expected and fingerprint_of(path) != expected:
                 raise changed(path)
-            case DeleteText(path, data) | RewriteTrash(path, data) if not has_content(path, data):
+            case DeleteText(path, data) | RewriteTrash(path, data) if read_file(path) != data:
                 raise changed(path)
 
 

@@ -17,7 +17,7 @@ from harnessd.note.model import digest_of
 from harnessd.system.durable import NO_FOLLOW, sync_file, sync_folder, write_new, write_whole
 from harnessd.system.machine import machine_id
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import list_names, read_bytes
+from harnessd.tree.reading import names_beginning, read_bytes
 
 FORMAT = 1
 
@@ -67,7 +67,7 @@ def save_copy(folder: Path, note: Path, old: bytes, new: bytes) -> Path:
 def copies_in(folder: Path) -> list[Copy]:
     """The copies left by interrupted writes. Needs the commit lock, or it would find those under way."""
     copies = []
-    for file in (folder / name for name in sorted(list_names(folder)) if name.startswith(_prefix())):
+    for file in (folder / name for name in names_beginning(folder, _prefix())):
         if file.suffix == ".partial":
             # Never finished, so its note was never touched.
             file.unlink()
@@ -85,7 +85,7 @@ def copies_in(folder: Path) -> list[Copy]:
 
 
 def has_copies(folder: Path) -> bool:
-    return any(name.startswith(_prefix()) for name in list_names(folder))
+    return bool(names_beginning(folder, _prefix()))
 
 
 def discard(copy: Copy, *, once_synced: Path | None = None) -> None:

@@ -11,7 +11,6 @@ import secrets
 import shutil
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from harnessd.system.durable import read_all, sync_folder, write_new
 from harnessd.system.machine import machine_id
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import has_content, list_names, read_bytes
+from harnessd.tree.reading import names_beginning, read_bytes
 
 # Without exclusive access, nothing but time says that the last writer has let go.
 DISPLACED_GRACE_SECONDS = 60
@@ -35,10 +34,7 @@ def swap_in(
 ) -> None:
     """Put `new` in place of `old`, None being no file. `holding` is a folder on the same volume."""
     fresh = holding / f"{_prefix()}new-{secrets.token_hex(4)}"
-    # Hashing a large trash takes as long as writing it, and the two can overlap.
-    with ThreadPoolExecutor(1) as hasher:
-        digests = hasher.map(digest_of, (old or b"", new))
-        write_new(fresh, new, mode)
+    write_new(fresh, new, mode)
     is_done = False
     try:
         if old is None:
@@ -46,7 +42,7 @@ def swap_in(
         else:
             _copy_attributes(file, fresh, mtime_ns)
             # The name says which contents are safe to delete, whenever a crash comes.
-            known = "-".join([*digests, secrets.token_hex(4)])
+            known = "-".join([digest_of(old), digest_of(new), secrets.token_hex(4)])
             displaced = holding / f"{_prefix()}displaced-{known}"
             if not _by_exchange(fresh, displaced, file, old):
                 _by_link(fresh, displaced, file, old)
@@ -61,7 +57,7 @@ def swap_in(
 
 def sweep(holding: Path, superseded: bytes | None = None) -> None:
     """Delete displaced files that stayed as they were; bring any other into view. Needs the commit lock."""
-    for name in list_names(holding):
+    for name in names_beginning(holding, _prefix()):
         file = holding / name
         if name.startswith(f"{_prefix()}new-"):
             os.unlink(file)
@@ -76,7 +72,7 @@ def sweep(holding: Path, superseded: bytes | None = None) -> None:
 
 
 def has_leftovers(holding: Path) -> bool:
-    return any(name.startswith((f"{_prefix()}new-", f"{_prefix()}displaced-")) for name in list_names(holding))
+    return bool(names_beginning(holding, f"{_prefix()}new-", f"{_prefix()}displaced-"))
 
 
 def can_exchange(folder: Path) -> bool:
@@ -148,7 +144,7 @@ def _exchange(first: Path, second: Path) -> None:
 def _by_exchange(fresh: Path, displaced: Path, file: Path, old: bytes) -> bool:
     if sys.platform != "linux" and not can_exchange(fresh.parent):
         return False
-    if not has_content(file, old):
+    if read_bytes(file) != old:
         raise changed(file)
     os.rename(fresh, displaced)
     try:
@@ -158,7 +154,7 @@ def _by_exchange(fresh: Path, displaced: Path, file: Path, old: bytes) -> bool:
         if error.errno in _REFUSALS:
             return False
         raise
-    if not has_content(displaced, old):
+    if read_bytes(displaced) != old:
         _exchange(displaced, file)
         raise changed(file)
     return True
@@ -170,7 +166,7 @@ def _by_link(fresh: Path, displaced: Path, file: Path, old: bytes) -> None:
         os.link(file, displaced)
     try:
         for _ in range(50):
-            if not has_content(file, old):
+            if read_bytes(file) != old:
                 raise changed(file)
             try:
                 os.replace(fresh, file)

@@ -22,25 +22,24 @@ from harnessd.note.titles import name_key
 from harnessd.system.durable import make_folder, sync_folder
 from harnessd.trash.format import Record, add_records, check_format, read_records
 from harnessd.tree.hold import HeldError, Hold, changed
-from harnessd.tree.layout import TRASH_FILE
-from harnessd.tree.reading import has_content, is_evicted, list_names, placeholder_hold, read_bytes, read_file
+from harnessd.tree.layout import ROLLED_TRASH, TRASH_FILE
+from harnessd.tree.reading import is_evicted, list_names, placeholder_hold, read_bytes, read_file
 from harnessd.tree.theme import Theme, Tree
 
 FETCH_TIMEOUT_SECONDS = 30.0
 # Every pass rewrites trash.md, and a sync client sends it whole.
 ROLL_OVER_BYTES = 512 << 10
 _SECOND_LOOK_SECONDS = 0.05
-_ROLLED = re.compile(r"trash-(\d{8}-\d{6})(?:-\d+)?\.md")
 
 
 def is_records_file(name: str) -> bool:
-    return name == TRASH_FILE or _ROLLED.fullmatch(name) is not None
+    return name == TRASH_FILE or ROLLED_TRASH.fullmatch(name) is not None
 
 
 def records_files(folders: Iterable[Path], since: str = "") -> list[Path]:
     """Newest first. A file that rolled over before the stamp `since` holds nothing as new as that."""
     files = [folder / name for folder in folders for name in list_names(folder) if is_records_file(name)]
-    ages = {file: rolled[1] if (rolled := _ROLLED.fullmatch(file.name)) else "now" for file in files}
+    ages = {file: rolled[1] if (rolled := ROLLED_TRASH.fullmatch(file.name)) else "now" for file in files}
     return sorted((file for file in files if ages[file] >= _compact(since)), key=ages.__getitem__, reverse=True)
 
 
@@ -94,9 +93,6 @@ def put_in_trash(file: Path, theme: Theme, records: Sequence[Record], now: str) 
         _roll_over(file, now)
     new = add_records(old or b"", theme.name, absent)
     swap_in(file, old, new, file.parent, mode=mode)
-    with suppress(OSError):
-        if has_content(file, new):
-            return
     found = read_trash(file)
     if found is None:
         raise changed(file)
@@ -118,7 +114,8 @@ def _compact(stamp: str) -> str:
 def _absent(records: Sequence[Record], theme: Theme, trash: bytes) -> list[Record]:
     present: Counter[bytes] = Counter()
     # A search or two spares reading the records.
-    if any(f"### {stamp} ".encode() in trash for stamp in {record.stamp for record in records}):
+    stamps = {f"### {record.stamp} ".encode() for record in records}
+    if any(stamp in trash for stamp in stamps) and any(record.data.strip() in trash for record in records):
         for name, record in read_records(trash):
             if record.key == theme.key or (not record.key and name_key(name) == name_key(theme.name)):
                 present[record._replace(key=theme.key, folder=theme.folder_path).render()] += 1

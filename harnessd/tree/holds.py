@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from harnessd.config.schema import Watch
@@ -14,6 +15,7 @@ from harnessd.tree.editors.obsidian import obsidian_sightings
 from harnessd.tree.editors.vscode import vscode_sightings
 from harnessd.tree.git import git_hold
 from harnessd.tree.hold import Hold
+from harnessd.tree.layout import ROLLED_TRASH
 
 
 def note_hold(file: Path, watch: Watch, now: float, *, ignore_open: bool = False) -> Hold | None:
@@ -36,6 +38,7 @@ def trash_hold(file: Path, now: float, *, ignore_open: bool = False) -> Hold | N
     names = _siblings(file)
     if isinstance(names, Hold):
         return names
+    names = list(filterfalse(ROLLED_TRASH.fullmatch, names))
     if file.parent.is_symlink():
         return Hold("read-only", f"{file.parent.name} is a symbolic link, so it is not written. Make it a folder.")
     if hold := sync.transfer_hold(file, names, now) or read_only_hold(file) or read_only_hold(file.parent):

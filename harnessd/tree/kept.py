@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from harnessd.tree.reading import list_names
+from harnessd.tree.reading import names_beginning
 
 _PREFIX = "harnessd-kept-"
 
@@ -13,4 +13,4 @@ def kept_name(subject: str, version: str, token: str) -> str:
 
 
 def kept_files(folders: Iterable[Path]) -> list[Path]:
-    return [folder / name for folder in folders for name in sorted(list_names(folder)) if name.startswith(_PREFIX)]
+    return [folder / name for folder in folders for name in names_beginning(folder, _PREFIX)]

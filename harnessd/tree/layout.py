@@ -1,6 +1,7 @@
 """The fixed folders of a root, and the folders where no note is sought."""
 
 import os
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -12,6 +13,8 @@ from harnessd.note.titles import name_key
 
 Fixed = Literal["dashboard", "inbox", "trash"]
 TRASH_FILE = "trash.md"
+# What it rolls over to, named for that moment.
+ROLLED_TRASH = re.compile(r"trash-(\d{8}-\d{6})(?:-\d+)?\.md")
 FILES_FOLDER = "files"
 _PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst")
 

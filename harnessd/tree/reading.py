@@ -10,7 +10,6 @@ from harnessd.errors import cause_of
 from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError, Hold
 
-_PIECE_BYTES = 64 << 10
 _MACOS_DATALESS = 0x40000000
 _WINDOWS_NOT_LOCAL = 0x400000 | 0x40000 | 0x1000
 
@@ -43,16 +42,6 @@ def read_bytes(file: Path, limit: int = -1) -> bytes:
     return _read(file, limit)
 
 
-def has_content(file: Path, expected: bytes) -> bool:
-    """Raises OSError. A large file is compared piece by piece, which is several times faster."""
-    if len(expected) <= _PIECE_BYTES or sys.platform == "win32":
-        return read_bytes(file) == expected
-    with open(os.open(file, os.O_RDONLY | NO_FOLLOW), "rb") as stream:
-        pieces = range(0, len(expected), _PIECE_BYTES)
-        is_prefix = all(stream.read(_PIECE_BYTES) == expected[at : at + _PIECE_BYTES] for at in pieces)
-        return is_prefix and not stream.read(1)
-
-
 def read_file(file: Path, limit: int = -1) -> bytes:
     """Raises FileNotFoundError when it is gone, and HeldError when it must not or cannot be read."""
     try:
@@ -71,6 +60,10 @@ def list_names(folder: Path) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
+
+
+def names_beginning(folder: Path, *prefixes: str) -> list[str]:
+    return sorted(name for name in list_names(folder) if name.startswith(prefixes))
 
 
 def _read(file: Path, limit: int) -> bytes:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from harnessd.system.machine import machine_id
-from harnessd.tree.reading import list_names, read_bytes
+from harnessd.tree.reading import names_beginning, read_bytes
 from harnessd.tree.theme import Theme, Tree
 
 FORMAT = 1
@@ -65,7 +65,7 @@ def spooled_in(folders: Iterable[Path], tree: Tree, elsewhere: Iterable[Path]) -
 
 def _labelled(folders: Iterable[Path]) -> Iterator[tuple[Path, Label | None]]:
     prefix = spool_prefix()
-    for file in (folder / name for folder in folders for name in list_names(folder) if name.startswith(prefix)):
+    for file in (folder / name for folder in folders for name in names_beginning(folder, prefix)):
         label = None
         with suppress(OSError, msgspec.DecodeError, UnicodeError):
             label = msgspec.json.decode(read_bytes(file, _LABEL_BYTES).partition(b"\n")[0], type=Label)

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from harnessd.tree import sync
 from harnessd.tree.facts import Facts, facts_of, read_facts, unread
 from harnessd.tree.hold import HeldError
 from harnessd.tree.keys import Keys
-from harnessd.tree.layout import TRASH_FILE, Layout, is_prose_name
+from harnessd.tree.layout import ROLLED_TRASH, TRASH_FILE, Layout, is_prose_name
 from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.reading import is_evicted, list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
@@ -305,7 +306,9 @@ class Surveyor:
     def _trash_conflicts(self, top: _Listing, themes: list[Theme]) -> Iterator[str]:
         folders = [f"{theme.folder_path}/{theme.own_trash}" for theme in themes if theme.own_trash]
         for folder in filter(None, (self._layout.trash_among(top.folders), *folders)):
-            for name in sync.conflict_copies(TRASH_FILE, list_names(self._layout.root / folder)):
+            for name in sync.conflict_copies(
+                TRASH_FILE, filterfalse(ROLLED_TRASH.fullmatch, list_names(self._layout.root / folder))
+            ):
                 yield f"{folder}/{name}"
 
 
