@@ -39,7 +39,7 @@ def _changes(batch: Batch, plan: Plan) -> Iterator[tuple[Sequence[str], list[str
         # A block that is covered by an item on its way out is covered only if that change is made.
         covered = [cover.block for cover in plan.covered if cover.item in replaced]
         with_their_item.update(covered)
-        added = [f"{_place(entry, batch)}: {rendered_entry(entry)}" for entry in entries]
+        added = [f"{_place(entry, batch)}: {rendered_entry(entry, batch)}" for entry in entries]
         yield [*blocks, *covered], [batch.items[item].text for item in replaced], added
     for transfer in plan.transfers:
         yield [transfer.block], [], [f"(sent to {transfer.theme})"]

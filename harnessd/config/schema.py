@@ -139,6 +139,7 @@ class Settings(Table, frozen=True):
     root: Text | None = None
     engine: Text = "builtin"
     ignore: tuple[Text, ...] = ()
+    relative_dates: Literal["noted", "tasks", "off"] = "noted"
     folders: Folders = field(default_factory=Folders)
     sections: Sections = field(default_factory=Sections)
     privacy: Privacy = field(default_factory=Privacy)

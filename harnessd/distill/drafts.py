@@ -63,8 +63,11 @@ class Drafts:
             drafts.append(Draft(block, memory.seen or today, memory.came_by_transfer))
         neighbours = self._neighbours(opened, with_summaries)
         batch = build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
+        if batch is None:
+            return None
         # An engine may not replace what the gateway keeps from it.
-        return batch and replace(batch, secret_items=batch.secret_items | withheld_items(opened, batch.items))
+        secret_items = batch.secret_items | withheld_items(opened, batch.items)
+        return replace(batch, secret_items=secret_items, relative_dates=self._workspace.settings.relative_dates)
 
     def _neighbours(self, opened: ThemeNote, with_summaries: bool) -> Neighbours:
         if opened.theme.is_private:

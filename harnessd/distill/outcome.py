@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any
 
 from harnessd.commit.changeset import Diff
@@ -56,6 +57,9 @@ class Outcome:
         self.covered += len(plan.covered)
         self.noise += len(plan.noise)
         self.decisions += sum(entry.is_open for entry in plan.entries)
+
+    def remark(self, draft: str, fate: str, reason: str) -> None:
+        self.remarks.append(f"“{shorten(draft[:200], 40, placeholder='…')}” {fate}: {reason[:300].rstrip('.')}.")
 
     def add_diff(self, diff: Diff) -> None:
         """One that carries on from an earlier batch's is shown with it."""

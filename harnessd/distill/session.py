@@ -12,7 +12,7 @@ from harnessd.engines.gateway import Gateway, Subject
 from harnessd.engines.routing import may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
 from harnessd.note.model import digest_of
-from harnessd.plan.gates import Problem
+from harnessd.plan.problem import Problem
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.request import with_problems

@@ -14,6 +14,7 @@ SECTIONS: tuple[Section, ...] = ("actions", "context", "ideas")
 STATUSES = ("active", "area", "backlog", "paused", "archived")
 MAX_NOTE_BYTES = 16 << 20
 SHORT_BLOCK_CHARS = 600
+PASTE_CHARS = 2000
 
 
 class MalformedError(Exception):
@@ -75,6 +76,8 @@ class Block(Passage, frozen=True):
     unclosed: bool = False
     in_paste: bool = False
     speaker: str | None = None
+    # Of the whole paste, where that is known.
+    paste_range: tuple[int, int] = (0, 0)
     # Lines of its source, from 0, that are no part of it and stay in place: a comment between a heading's entries.
     furniture: frozenset[int] = frozenset()
 
@@ -86,8 +89,12 @@ class Block(Passage, frozen=True):
         return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in self.furniture)
 
     @property
+    def in_long_paste(self) -> bool:
+        return self.in_paste and not 0 < self.paste_range[1] - self.paste_range[0] <= PASTE_CHARS
+
+    @property
     def is_short(self) -> bool:
-        return not self.in_paste and len(self.text) <= SHORT_BLOCK_CHARS
+        return not self.in_long_paste and len(self.text) <= SHORT_BLOCK_CHARS
 
 
 class Part(Struct, frozen=True):

@@ -1,71 +1,197 @@
-"""Telling a pasted transcript or article from jottings, and who speaks in it."""
+"""Telling an email, a chat or an article from jottings, and who speaks in it."""
 
 import re
 from bisect import bisect
 from collections import Counter
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from harnessd.languages import fold, pattern, words
+from harnessd.languages import fold, meanings, pattern, words
+from harnessd.note.addresses import read_address
 from harnessd.note.markdown import HEADING
-from harnessd.note.model import Block
+from harnessd.note.marks import read_mark
+from harnessd.note.model import PASTE_CHARS, Block
+from harnessd.note.tasks import task_of
 
-PASTE_CHARS = 2000
-
+_NAME = r"[^\W\d_][\w.'’-]{0,20}(?: [\w.'’-]{1,20}){0,2}?"
 _LABEL = (
-    r"^(?:#{1,6} |> ?)?(?:[\[(]?\d[\d:/., -]{3,22}[\])]? )?[*_]{0,2}"
-    r"([^\W\d_][\w.'’-]{0,20}(?: [\w.'’-]{1,20}){0,2}?)(?: <speakers.said>)?"
-    r"(?: [\[(]\d[\d:]{3,8}[\])])?[*_]{0,2}[ \u00a0]?:(?:[*_]{0,2})(?=\s|$)"
+    r"^(?:#{1,6} |> ?)?\u200e?(?:[\[(]?\d[\d:/., -]{3,22}(?:[ \u202f]?[AaPp][Mm](?: -)?)?[\])]? )?[*_]{0,2}"
+    rf"({_NAME})(?:(?: <speakers.said>)?(?: [\[(]\d[\d:]{{3,8}}[\])])?[*_]{{0,2}}[ \u00a0]?:[*_]{{0,2}}(?=\s|$)"
+    # Slack and Discord write the name and the time on a line of their own.
+    r"|(?:  +\[?| \[| — [^\n]{0,20}?)\d\d?:\d\d(?:[ \u202f]?[AP]M)?\]?$)"
 )
+# As WhatsApp and Telegram copy a message.
+_EXPORTED = re.compile(
+    r"\u200e?(?:\[(?=[^\]]*\d:\d\d)(?=[^\]]*\d[/.]\d)[^\]\n]{8,30}\]|[\d/.]{6,10},? \d\d?:\d\d[^\n]{0,4} -) "
+)
+_HEADER = r"^[> *_]{0,6}(<pastes.headers>)[*_]{0,2} ?:[*_]{0,2} *(\S.*)"
+_SIGN_OFF = r"^[> ]{0,4}<pastes.sign_offs>(?:[,.!]? *$|, +\w[\w .'-]{0,30}$)"
+_HEADER_LINES = 8
+# The blocks of a paste, each with its speaker.
+_Speakers = list[str | None]
 
 
 def is_assistant(speaker: str) -> bool:
     return fold(speaker) in words("speakers.assistants")
 
 
+def is_the_writer(speaker: str | None) -> bool:
+    return fold(speaker or "") in words("speakers.people")
+
+
 def _is_speaker(name: str) -> bool:
-    return is_assistant(name) or fold(name) in words("speakers.people")
+    return is_assistant(name) or is_the_writer(name)
 
 
 def mark_pastes(blocks: list[Block], rulers: list[int]) -> tuple[Block, ...]:
     marked: list[Block] = []
     for _, between_rulers in groupby(blocks, lambda block: bisect(rulers, block.start)):
-        marked += _mark_run(list(between_rulers))
+        marked += _Run(list(between_rulers)).marked()
     return tuple(marked)
 
 
-def _mark_run(run: list[Block]) -> list[Block]:
-    if run[-1].end - run[0].start <= PASTE_CHARS:
-        return run
-    labels = [_labels(block.text) for block in run]
-    counts = Counter(label for found in labels for _, label in found)
-    # Any word can come before a colon: a name must come back, and be answered.
-    recurring = {label for label, count in counts.items() if count > 1 and label[0].isupper()}
-    speakers = {label for label in counts if _is_speaker(label)}
-    if len(recurring | speakers) > 1:
-        speakers |= recurring
-    turns = [[(offset, label) for offset, label in found if label in speakers] for found in labels]
+class _Run:
+    """The blocks between two rulers."""
 
-    first = next((n for n, block in enumerate(run) if turns[n] or HEADING.match(block.text.partition("\n")[0])), None)
-    if first is None or run[-1].end - run[first].start <= PASTE_CHARS:
-        return run
-    marked, speaker = run[:first], None
-    for block, block_turns in zip(run[first:], turns[first:], strict=True):
-        if block_turns and (speaker is None or block_turns[0][0] == 0):
-            speaker = block_turns[0][1]
-        marked.append(replace(block, in_paste=True, speaker=speaker))
-        if block_turns:
-            speaker = block_turns[-1][1]
-    return marked
+    def __init__(self, blocks: list[Block]) -> None:
+        self._blocks = blocks
+        self._labels = [_labels(block.text) for block in blocks]
+        counts = Counter(label for found in self._labels for _, label in found)
+        # Any word can come before a colon: a name must come back, and be answered.
+        recurring = {label for label, count in counts.items() if count > 1 and label[0].isupper()}
+        self._speakers = {label for label in counts if _is_speaker(label)}
+        if len(recurring | self._speakers) > 1:
+            self._speakers |= recurring
+        # Blocks before this one have been seen to start no chat.
+        self._no_chat_until = 0
+
+    def marked(self) -> list[Block]:
+        blocks = self._blocks
+        done: list[Block] = []
+        while (first := len(done)) < len(blocks):
+            if speakers := self._email(first) or self._long_paste(first) or self._chat(first):
+                span = (blocks[first].start, blocks[first + len(speakers) - 1].end)
+                done += [
+                    replace(blocks[number], in_paste=True, speaker=speaker, paste_range=span)
+                    for number, speaker in enumerate(speakers, first)
+                ]
+            else:
+                done.append(blocks[first])
+        return done
+
+    def _long_paste(self, first: int) -> _Speakers:
+        """From a heading or a speaker's turn to the ruler."""
+        blocks = self._blocks
+        opens = any(label in self._speakers for _, label in self._labels[first]) or HEADING.match(blocks[first].text)
+        is_long = blocks[-1].end - blocks[first].start > PASTE_CHARS
+        return _by_turn(self._labels[first:], self._speakers) if opens and is_long else []
+
+    def _chat(self, first: int) -> _Speakers:
+        """Turns that follow one another. An assistant's runs on, up to a block that the person has marked."""
+        if first < self._no_chat_until or not self._labels[first]:
+            return []
+        end, speaker = first, ""
+        while end < len(self._blocks) and not _is_marked(self._blocks[end].text):
+            runs_on = is_assistant(speaker) or (end > first and self._blocks[end - 1].text.rstrip("*_ ").endswith(":"))
+            if not (self._labels[end] or runs_on):
+                break
+            speaker = self._labels[end][-1][1] if self._labels[end] else speaker
+            end += 1
+        self._no_chat_until = end
+        text = "\n".join(block.text for block in self._blocks[first:end])
+        names = [label for found in self._labels[first:end] for _, label in found if label[0].isupper()]
+        is_exported = _EXPORTED.match(text) is not None
+        answers = sum(one != other for one, other in pairwise(names))
+        takes_turns = answers >= len(set(names)) > 1 or (answers and (any(map(_is_speaker, names)) or text[0] == "["))
+        # `User: admin` over `Model: X200` is no conversation.
+        if not (is_exported or (takes_turns and pattern(r"\?|\b<pastes.pronouns>\b").search(fold(_unlabelled(text))))):
+            return []
+        known = {name for name in names if _is_speaker(name)}
+        return _by_turn(self._labels[first:end], known if len(known) > 1 else set(names))
+
+    def _email(self, first: int) -> _Speakers:
+        """From its headers or its greeting to its signature."""
+        blocks = self._blocks
+        headers = self._headers(first)
+        if headers is None and not _greets(blocks[first].text):
+            return []
+        end, is_greeted = first + 1, headers is None or "\n\n" in blocks[first].text
+        while (signature := _signature(blocks[end - 1].text)) is None and end < len(blocks):
+            text = blocks[end].text
+            is_more_headers = not is_greeted and end - first < _HEADER_LINES and _header(text)
+            if not is_more_headers and (self._headers(end) is not None or (is_greeted and _greets(text))):
+                break
+            end, is_greeted = end + 1, not is_more_headers
+        if signature is None:
+            if headers is None:
+                return []
+            end = next((number for number in range(first + 1, end) if _is_marked(blocks[number].text)), end)
+        elif not signature and end < len(blocks) and (name := re.match(rf"{_NAME}$", blocks[end].text, re.MULTILINE)):
+            signature, end = (name[0], end + 1) if name[0][0].isupper() else ("", end)
+        sender = re.match(r'"?([^\W\d_][^<>@"\[(,]{0,40})', (headers or {}).get("sender") or signature or "")
+        return [sender[1].strip() if sender else None] * (end - first)
+
+    def _headers(self, first: int) -> dict[str, str] | None:
+        """None unless an email opens here. `From:` over `To:` may be a journey."""
+        text = self._blocks[first].text
+        if ":" not in text and "--" not in text:
+            return None
+        lines = text.split("\n", _HEADER_LINES)[:_HEADER_LINES]
+        if _header(text):
+            lines += [line for block in self._blocks[first + 1 : first + 5] for line in block.text.split("\n")[:4]]
+        found = dict(filter(None, map(_header, lines[:_HEADER_LINES])))
+        is_mail = "sender" in found and ("subject" in found or "sent" in found or "@" in found["sender"])
+        is_reply = pattern(r"[-> ]{0,12}<pastes.openings>").match(fold(lines[0][:200]))
+        return found if is_mail or is_reply or found.keys() >= {"subject", "recipient"} else None
+
+
+def _by_turn(labels: Sequence[list[tuple[int, str]]], speakers: set[str]) -> _Speakers:
+    found: _Speakers = []
+    speaker = None
+    for of_block in labels:
+        turns = [(offset, label) for offset, label in of_block if label in speakers]
+        if turns and (speaker is None or turns[0][0] == 0):
+            speaker = turns[0][1]
+        found.append(speaker)
+        speaker = turns[-1][1] if turns else speaker
+    return found
 
 
 def _labels(text: str) -> list[tuple[int, str]]:
-    nobody = words("marks") | words("speakers.nobody")
-    labels = pattern(_LABEL, re.MULTILINE).finditer(text)
-    found = [(label.start(), label[1]) for label in labels if fold(label[1]) not in nobody]
+    found = [(label.start(), label[1]) for label in pattern(_LABEL, re.MULTILINE).finditer(text)] if ":" in text else []
+    others = ("marks", "speakers.nobody", "pastes.headers")
+    found = [(offset, label) for offset, label in found if not any(fold(label) in words(key) for key in others)]
     first_line = text.partition("\n")[0]
     # Exports also write the speaker as a heading, with no colon.
     if (heading := HEADING.match(first_line)) and _is_speaker(name := first_line[heading.end() :].strip()):
         found.insert(0, (0, name))
     return found
+
+
+def _unlabelled(text: str) -> str:
+    return pattern(_LABEL, re.MULTILINE).sub("", text)
+
+
+def _is_marked(text: str) -> bool:
+    return bool(read_mark(text) or task_of(text) or read_address(text))
+
+
+def _header(text: str) -> tuple[str, str] | None:
+    """What the first line gives, such as the `sender`, with its value."""
+    line = text[:200].partition("\n")[0]
+    found = pattern(_HEADER).match(fold(line))
+    return (meanings("pastes.headers")[found[1]], line.partition(":")[2].strip("*_ \u00a0")) if found else None
+
+
+def _greets(text: str) -> bool:
+    return pattern(r"[> ]{0,4}<pastes.greetings>\b").match(fold(text[:30])) is not None
+
+
+def _signature(text: str) -> str | None:
+    """The name under a sign-off, if the block has it. None when it has no sign-off."""
+    for line, below in pairwise([*text.split("\n"), ""]):
+        if len(line) < 120 and pattern(_SIGN_OFF).match(fold(line)):
+            return line.partition(",")[2].strip() or below.strip("> ")
+    return None

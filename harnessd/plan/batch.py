@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import groupby
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.model import Block, Item, Note, Passage
-from harnessd.note.titles import name_key
+from harnessd.note.titles import heading_key, name_key
 from harnessd.plan.schema import Plan, Request
 
 P = TypeVar("P", bound=Passage)
 
 
-class Batch(Struct, frozen=True):
+class Batch(Struct, frozen=True, dict=True):
     note: Note
     request: Request
     blocks: Mapping[str, Block]
@@ -23,6 +25,27 @@ class Batch(Struct, frozen=True):
     targets: Mapping[str, str]
     secret_items: frozenset[str] = frozenset()
     came_by_transfer: frozenset[str] = frozenset()
+    # The setting of that name.
+    relative_dates: str = "off"
+
+    @cached_property
+    def seen(self) -> dict[str, str]:
+        """The day on which each block was written."""
+        return {block.id: block.seen for block in self.request.blocks}
+
+    @cached_property
+    def shown(self) -> dict[str, str]:
+        """The text of each item as the engine saw it, with secrets masked."""
+        return {item.id: item.text for item in self.request.items}
+
+    @cached_property
+    def pastes(self) -> dict[str, tuple[str, ...]]:
+        """For each block of a paste, all the blocks of that paste."""
+        runs = groupby(self.blocks, lambda name: self.blocks[name].in_paste and self.blocks[name].paste_range)
+        return {name: paste for key, run in runs if key and (paste := tuple(run)) for name in paste}
+
+    def is_known_heading(self, heading: str) -> bool:
+        return any(heading_key(part.heading or "") == heading_key(heading) for part in self.note.parts)
 
     def target_named(self, name: str) -> str | None:
         return self.targets.get(name_key(name.strip()))

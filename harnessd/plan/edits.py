@@ -12,6 +12,7 @@ from harnessd.note.model import SECTIONS, Item, Note, Part
 from harnessd.note.splice import Splice
 from harnessd.note.tasks import ticked
 from harnessd.note.titles import heading_key, title_for
+from harnessd.plan.annotations import annotated
 from harnessd.plan.batch import Batch
 from harnessd.plan.render import is_list, render_entry
 from harnessd.plan.schema import Entry, Plan
@@ -40,12 +41,13 @@ def splices_for(plan: Plan, batch: Batch) -> list[Splice]:
     placements = []
     children: defaultdict[str | None, list[str]] = defaultdict(list)
     for entry in plan.entries:
-        rendered, parent = rendered_entry(entry), batch.items.get(entry.append_to or "")
+        rendered, parent = rendered_entry(entry, batch), batch.items.get(entry.append_to or "")
         if parent and parent.is_list_entry:
             children[entry.append_to].append(rendered)
         else:
             # A paragraph or a table has no children, so its details follow it.
-            placements.append(Placement(rendered, entry.section, entry.heading, _place_of(entry, batch), parent))
+            after = parent or _rival_of(entry, batch)
+            placements.append(Placement(rendered, entry.section, entry.heading, _place_of(entry, batch), after))
     splices = rearranged(batch.note, [batch.items[name] for name in plan.replaced()], placements)
     for name in plan.amended():
         item = batch.items[name]
@@ -54,14 +56,21 @@ def splices_for(plan: Plan, batch: Batch) -> list[Splice]:
     return splices
 
 
-def rendered_entry(entry: Entry) -> str:
+def rendered_entry(entry: Entry, batch: Batch) -> str:
     """A detail is no task of its own, unless it comes with a checkbox."""
-    return render_entry("context" if entry.append_to else entry.section, entry.text)
+    return render_entry("context" if entry.append_to else entry.section, annotated(entry, batch))
 
 
 def _place_of(entry: Entry, batch: Batch) -> Item | None:
     """The first item that it replaces in its own section."""
     return next((item for name in entry.replaces if (item := batch.items[name]).section == entry.section), None)
+
+
+def _rival_of(entry: Entry, batch: Batch) -> Item | None:
+    """An entry stands next to the item that it may replace, unless that would part the item from a tool's comment."""
+    items = (batch.items[name] for name in entry.cites if entry.mark == "may-replace")
+    rivals = (item for item in items if item.section == entry.section and not item.is_rule)
+    return next((item for item in rivals if not batch.note.text.startswith("<!--", item.end)), None)
 
 
 def _as_children(item: Item, details: Iterable[str], note: Note) -> str:

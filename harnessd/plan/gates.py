@@ -3,58 +3,35 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from typing import Literal, NamedTuple
 
+from harnessd.note.markdown import Enclosures
 from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, Block, Item
-from harnessd.note.tasks import has_open_task, task_of
-from harnessd.note.titles import heading_key, is_rules_title
+from harnessd.note.tasks import task_of
+from harnessd.note.titles import is_rules_title
 from harnessd.plan.batch import Batch
-from harnessd.plan.language import is_translation
-from harnessd.plan.render import render_entry, structure_problem, without_own_address
-from harnessd.plan.schema import Entry, Plan
-from harnessd.plan.values.compare import Values, missing
-from harnessd.plan.values.value import Kind, Value
+from harnessd.plan.fidelity import KEPT_FROM_ANY, READ_BY_TOOLS, Fidelity, task_signs
+from harnessd.plan.problem import Problem
+from harnessd.plan.render import render_entry, structure_problem
+from harnessd.plan.schema import MARKS, Entry, Plan
+from harnessd.plan.values.compare import Values
 
-Gate = Literal["Accounting", "Invention", "Loss", "Structure", "Noise", "Reach", "Verification"]
 # Whether a theme's note could take a block and stay well formed.
 TargetCheck = Callable[[str, Block], bool]
 
 MAX_REPLACED_PER_BLOCK = 3
 _MAX_HEADING_CHARS = 120
 _RECURS = "🔁"
-INVENTED: tuple[Kind, ...] = ("number", "date", "currency", "URL", "link", "wikilink", "embed", "code", "reference")
-_KEPT_FROM_ANY: tuple[Kind, ...] = ("embed", "wikilink")
-KEPT_FROM_SHORT: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "number", "date", "URL", "link", "tag", "code")
-_KEPT_FROM_ITEM: tuple[Kind, ...] = (*_KEPT_FROM_ANY, "URL", "link", "tag")
 # Terminal codes, reversed text and invisible tag letters: only the writer's own are kept.
 _UNSEEN = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\U000e0000-\U000e007f]")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^[A-Za-z0-9-]+[ \t]*$", re.MULTILINE)
 
 
-class Problem(NamedTuple):
-    gate: Gate
-    blocks: tuple[str, ...]
-    # For the engine and the person's terminal only: it may quote the note.
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.gate}: {self.message}"
-
-
-def check_plan(plan: Plan, batch: Batch, target_takes: TargetCheck) -> list[Problem]:
-    gates = _Gates(plan, batch, target_takes)
-    checks = (
-        gates.accounting,
-        gates.structure,
-        gates.amendments,
-        gates.invention,
-        gates.loss,
-        gates.noise,
-        gates.reach,
-    )
-    return [problem for check in checks for problem in check()]
+def check_plan(plan: Plan, batch: Batch, target_takes: TargetCheck, *, strict: bool = True) -> list[Problem]:
+    """Unless `strict`, what code can only suspect is a problem with a `question`, for a verifier to settle."""
+    gates, fidelity = _Gates(plan, batch, target_takes, strict), Fidelity(plan, batch, strict=strict)
+    checks = (gates.accounting, gates.structure, gates.amendments, fidelity.invention, fidelity.loss)
+    return [problem for check in (*checks, gates.noise, gates.reach) for problem in check()]
 
 
 def text_fault(section: str, text: str) -> str | None:
@@ -87,24 +64,25 @@ def _first(faults: Mapping[str, object]) -> str | None:
     return next((fault for fault, found in faults.items() if found), None)
 
 
-def _named_items(entry: Entry) -> list[str]:
-    return [*entry.replaces, *entry.cites, *filter(None, [entry.append_to])]
-
-
-def listed(values: Iterable[Value]) -> str:
-    return ", ".join(f"the {value.kind} '{value.spelling[:80]}'" for value in list(values)[:5])
+def _keeps_children(entry: Entry, item: Item) -> bool:
+    """Whether every line under the item's first is in the entry, but for those of a fence."""
+    first, *rest = item.text.split("\n")
+    enclosures, kept = Enclosures(), {line.strip() for line in entry.text.split("\n")} | {""}
+    enclosures.feed(first)
+    for line in rest:
+        was_in_fence = enclosures.fence
+        enclosures.feed(line)
+        if not (was_in_fence or enclosures.fence or line.strip() in kept):
+            return False
+    return True
 
 
 class _Gates:
-    def __init__(self, plan: Plan, batch: Batch, target_takes: TargetCheck) -> None:
+    def __init__(self, plan: Plan, batch: Batch, target_takes: TargetCheck, strict: bool) -> None:
+        self._strict = strict
         self._plan = plan
         self._batch = batch
         self._target_takes = target_takes
-        self._values = cache(Values)
-        self._seen = {block.id: block.seen for block in batch.request.blocks}
-        # As the engine saw them, with secrets masked.
-        self._item_text = {item.id: item.text for item in batch.request.items}
-        self._headings = {heading_key(part.heading) for part in batch.note.parts if part.heading}
         self._replaced = set(plan.replaced())
         self._entries = [(f"entry {number}", entry) for number, entry in enumerate(plan.entries, 1)]
 
@@ -129,7 +107,9 @@ class _Gates:
                 yield Problem("Accounting", (), f"{label} names no block")
             if entry.section not in SECTIONS:
                 yield Problem("Accounting", entry.blocks, f"{label} has an unknown section, '{entry.section[:40]}'")
-            for item in _named_items(entry):
+            if entry.mark not in (None, *MARKS) or (entry.mark == "may-replace" and not entry.cites):
+                yield Problem("Accounting", entry.blocks, f"{label} has a mark that is unknown, or lacks its `cites`")
+            for item in entry.named_items():
                 if item not in batch.items:
                     yield Problem("Accounting", entry.blocks, f"{label} names an unknown item, '{item[:40]}'")
         for block, item in plan.told():
@@ -147,7 +127,8 @@ class _Gates:
             if (unseen := set(_UNSEEN.findall(entry.text))) and unseen.difference(*written):
                 faults.append("holds a control character")
             for name in self._items(entry.replaces):
-                fault = why_fixed(self._batch.items[name], holds_secret=name in self._batch.secret_items)
+                item, holds_secret = self._batch.items[name], name in self._batch.secret_items
+                fault = why_fixed(item, holds_secret=holds_secret, with_children=_keeps_children(entry, item))
                 faults.append(fault and f"replaces {name}, which {fault}")
             yield from (Problem("Structure", entry.blocks, f"{label} {fault}") for fault in faults if fault)
 
@@ -184,60 +165,19 @@ class _Gates:
         }
         return _first(faults)
 
-    def invention(self) -> Iterator[Problem]:
-        for label, entry in self._entries:
-            blocks = self._blocks(entry)
-            sources = [self._values(self._batch.blocks[block].text) for block in blocks]
-            sources += [self._values(self._item_text[item]) for item in self._items(_named_items(entry))]
-            values = self._values(entry.text).of(INVENTED)
-            if entry.heading and heading_key(entry.heading) not in self._headings:
-                values += self._values(entry.heading).of(INVENTED)
-            if invented := missing(values, sources, (self._seen[block] for block in blocks)):
-                yield Problem(
-                    "Invention", entry.blocks, f"{label} has {listed(invented)}, found in none of its sources"
-                )
-
-    def loss(self) -> Iterator[Problem]:
-        results: defaultdict[str, list[str]] = defaultdict(list)
-        successors: defaultdict[str, list[Entry]] = defaultdict(list)
-        for entry in self._plan.entries:
-            for block in self._blocks(entry):
-                results[block] += filter(None, (entry.text, entry.heading, self._item_text.get(entry.append_to or "")))
-            for item in self._items(entry.replaces):
-                successors[item].append(entry)
-        for block, item in self._plan.told():
-            if block in self._batch.blocks and item in self._batch.items:
-                # An item on its way out covers nothing: what replaces it must.
-                standing = [entry.text for entry in successors.get(item, ())]
-                results[block] += standing or [self._item_text[item], self._batch.items[item].heading or ""]
-        for block, text in self._batch.besides(self._plan):
-            results[block].append(text)
-        for name, texts in results.items():
-            yield from self._block_loss(name, [self._values(text) for text in texts])
-        for item, entries in successors.items():
-            kept = self._values(self._item_text[item]).of(_KEPT_FROM_ITEM)
-            if lost := missing(kept, [self._values(entry.text) for entry in entries]):
-                blocks = tuple(block for entry in entries for block in entry.blocks)
-                yield Problem("Loss", blocks, f"replacing {item} drops {listed(lost)}")
-
-    def _block_loss(self, name: str, results: list[Values]) -> Iterator[Problem]:
-        block = self._batch.blocks[name]
-        source = self._values(without_own_address(block.text, self._batch.request.theme))
-        if lost := missing(source.of(KEPT_FROM_SHORT if block.is_short else _KEPT_FROM_ANY), results):
-            yield Problem("Loss", (name,), f"block {name} loses {listed(lost)}")
-        if block.is_short and is_translation(source.prose, "\n".join(result.prose for result in results)):
-            yield Problem("Loss", (name,), f"block {name} changes language; keep the writer's")
-
     def noise(self) -> Iterator[Problem]:
         for name in self._plan.noise:
             if (block := self._batch.blocks.get(name)) is None:
                 continue
-            values, mark = self._values(block.text), read_mark(block.text)
+            values, mark = Values(block.text), read_mark(block.text)
+            # A verifier can tell a signature's link from one that matters.
+            is_short = block.is_short and (self._strict or not block.in_paste)
             faults = {
-                "an open task": has_open_task(block.text) or (mark and mark.section == "actions"),
-                "an embed or a wikilink": values.of(_KEPT_FROM_ANY),
-                "a link": block.is_short and values.of(("URL", "link")),
-                "a sum of money": block.is_short and values.has_money(),
+                "a task": task_signs(block.text) or (mark and mark.section == "actions"),
+                "an embed or a wikilink": values.of(KEPT_FROM_ANY),
+                "something that another tool reads": not block.in_paste and values.of(READ_BY_TOOLS),
+                "a link": is_short and values.of(("URL", "link")),
+                "a sum of money": is_short and values.has_money(),
             }
             if fault := _first(faults):
                 yield Problem("Noise", (name,), f"block {name} holds {fault}, so it is not noise")

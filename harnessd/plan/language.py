@@ -26,5 +26,10 @@ def is_translation(source: str, result: str) -> bool:
     return 2 * len(kept & set(_words(result))) < len(kept)
 
 
+def stems(text: str) -> set[str]:
+    """The beginnings of its longer words, to tell whether two texts are about the same thing."""
+    return {word[:5] for word in _words(text) if len(word) > 3}
+
+
 def _words(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", pattern("<markers.method>").sub("", fold(text)))

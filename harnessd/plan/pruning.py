@@ -14,7 +14,8 @@ from harnessd.note.splice import Splice
 from harnessd.note.tasks import has_open_task, is_closed
 from harnessd.note.titles import heading_key
 from harnessd.plan.edits import Placement, rearranged
-from harnessd.plan.gates import INVENTED, KEPT_FROM_SHORT, heading_fault, listed, text_fault, why_fixed
+from harnessd.plan.fidelity import INVENTED, KEPT_FROM_SHORT, is_refusal, listed
+from harnessd.plan.gates import heading_fault, text_fault, why_fixed
 from harnessd.plan.language import is_translation
 from harnessd.plan.render import render_entry
 from harnessd.plan.request import in_batches, masked_rules, numbered_items, room_for_problems, shown_item, size_of
@@ -186,6 +187,8 @@ class Pruning:
         items, result = [self.items[name] for name in merge.replaces], Values(merge.text)
         if fault := text_fault(merge.section, merge.text):
             yield f"it {fault}"
+        if is_refusal(merge.text, "\n".join(item.text for item in items)):
+            yield "it is a refusal or an apology"
         if merge.section not in {item.section for item in items}:
             yield "it changes section, and so status"
         if any(WARNING in item.text for item in items) and WARNING not in merge.text:

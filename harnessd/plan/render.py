@@ -7,7 +7,7 @@ from harnessd.note.addresses import read_address
 from harnessd.note.chunks import ANCHOR, Chunk, chunks_of
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.model import MalformedError
-from harnessd.note.tasks import with_plain_bullets
+from harnessd.note.tasks import task_of, with_plain_bullets
 from harnessd.note.titles import name_key
 from harnessd.plan.schema import WARNING
 
@@ -105,6 +105,14 @@ def structure_problem(rendered: str) -> str | None:
     return "holds a heading" if len(titles) > 1 else None
 
 
+def words_start(text: str) -> int | None:
+    """After any bullet and checkbox. None for a table, a fence or the like, which nothing can precede on its line."""
+    if _STANDS_ALONE.match(text):
+        return None
+    task, bullet = task_of(text), _BULLET.match(text)
+    return task.words_start if task else bullet.end() if bullet else 0
+
+
 def without_own_address(text: str, theme: str) -> str:
     """A block that came by transfer still opens with the name of the theme it is now in."""
     address = read_address(text)
@@ -132,8 +140,9 @@ def own_words(text: str, *, marked_like: str = "") -> str:
     markers = " ".join(form for marker, form in written.items() if marker in marked_like and marker not in text)
     if not markers:
         return text
-    if _STANDS_ALONE.match(text):
-        return f"{markers}\n{text}"
-    bullet = _BULLET.match(text)
-    split = bullet.end() if bullet else 0
-    return f"{text[:split]}{markers} {text[split:]}"
+    return opened_with(markers, text)
+
+
+def opened_with(marker: str, text: str) -> str:
+    start = words_start(text)
+    return f"{marker}\n{text}" if start is None else f"{text[:start]}{marker} {text[start:]}"

@@ -9,7 +9,13 @@ from msgspec import Struct
 
 T = TypeVar("T", bound=Struct)
 
-_OBJECT_START = re.compile(r'\{\s{0,200}"')
+_REASONING = r"(?:\w{1,10}:)?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad|reflection)"
+_TOKEN = re.compile(
+    rf"(?P<opens>[<\[◁]{_REASONING}[>\]▷]|<\|begin_of_thought\|>|<\|channel\|>analysis)"
+    rf"|(?P<closes>[<\[◁]/{_REASONING}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final)"
+    r"""|\{\s{0,200}(?:(?:["']|(?=\w{1,30} ?:))(?P<key>\w{0,30})|\Z)""",
+    re.IGNORECASE,
+)
 # Each false start may cost a scan of the whole reply.
 _MAX_FALSE_STARTS = 32
 _MAX_OBJECTS = 10_000
@@ -21,28 +27,44 @@ class UnusableReplyError(Exception):
 
 
 def read_answer(reply: str, answer_type: type[T]) -> T:
-    """The last JSON object with a key of the answer: a model that thinks aloud ends on its answer."""
+    """The last JSON object with a key of the answer, if it is whole and comes after all reasoning."""
     keys = answer_type.__struct_fields__
+    found = _final_object(reply, keys)
+    if found is None:
+        raise UnusableReplyError(f"the reply ends on no complete JSON object with any of the keys {', '.join(keys)}")
+    try:
+        return msgspec.convert(_tidy({key: found[key] for key in keys if key in found}, 0), answer_type)
+    except msgspec.ValidationError as error:
+        raise UnusableReplyError(f"the reply's JSON has the wrong shape: {error}") from None
+
+
+def _final_object(reply: str, keys: tuple[str, ...]) -> dict[str, Any] | None:
+    """Tags are looked for between objects only, since a draft may quote one."""
     found: dict[str, Any] | None = {} if reply.strip() == "{}" else None
     decoder = json.JSONDecoder(strict=False)
     position = false_starts = 0
+    is_thinking = False
     for _ in range(_MAX_OBJECTS):
-        start = _OBJECT_START.search(reply, position)
-        if start is None or false_starts > _MAX_FALSE_STARTS:
-            break
-        try:
-            candidate, position = decoder.raw_decode(reply, start.start())
-        except (ValueError, RecursionError):
-            position, false_starts = start.start() + 1, false_starts + 1
+        if (token := _TOKEN.search(reply, position)) is None:
+            return found
+        position = token.end()
+        if token["opens"] or token["closes"]:
+            # Some templates open the reasoning in the prompt, so a closing tag alone counts too.
+            found, is_thinking = None, bool(token["opens"])
             continue
-        if not candidate.keys().isdisjoint(keys):
-            found = {key: candidate[key] for key in keys if key in candidate}
-    if found is None:
-        raise UnusableReplyError(f"the reply holds no complete JSON object with any of the keys {', '.join(keys)}")
-    try:
-        return msgspec.convert(_tidy(found, 0), answer_type)
-    except msgspec.ValidationError as error:
-        raise UnusableReplyError(f"the reply's JSON has the wrong shape: {error}") from None
+        try:
+            candidate, position = decoder.raw_decode(reply, token.start())
+        except (ValueError, RecursionError):
+            if (false_starts := false_starts + 1) > _MAX_FALSE_STARTS:
+                break
+            # An answer that was begun again, and is cut off or garbled, has withdrawn the one before it.
+            begun = token["key"] or ""
+            is_cut_off = not reply[position : position + 200].strip() and any(key.startswith(begun) for key in keys)
+            found = None if begun in keys or is_cut_off else found
+            continue
+        if not (is_thinking or candidate.keys().isdisjoint(keys)):
+            found = candidate
+    return None
 
 
 def _tidy(value: Any, depth: int) -> Any:

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 PROTOCOL = 1
 WARNING = "⚠"
+# The marks of status that an entry may have. Code writes them, in the note's language.
+MARKS = ("open", "suggestion", "decision", "may-replace")
 
 
 class ThemeSummary(Struct, frozen=True):
@@ -50,11 +52,15 @@ class Entry(Struct, frozen=True):
     cites: tuple[str, ...] = ()
     # The item that it goes under, as a detail.
     append_to: str | None = None
+    mark: str | None = None
 
     @property
     def is_open(self) -> bool:
         """Whether it waits for the person's decision."""
-        return WARNING in self.text
+        return self.mark in ("open", "may-replace") or WARNING in self.text
+
+    def named_items(self) -> list[str]:
+        return [*self.replaces, *self.cites, *filter(None, [self.append_to])]
 
 
 class Transfer(Struct, frozen=True):

@@ -9,7 +9,7 @@ from harnessd.note.marks import read_mark
 from harnessd.note.model import Note
 from harnessd.note.secrets import MASK, mask
 from harnessd.note.transcripts import Turn
-from harnessd.plan.gates import INVENTED
+from harnessd.plan.fidelity import INVENTED
 from harnessd.plan.request import in_batches, room_for_problems, size_of, words_of
 from harnessd.plan.schema import PROTOCOL, RequestItem
 from harnessd.plan.thinking import items_for

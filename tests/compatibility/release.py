@@ -34,6 +34,8 @@ class Release:
     """The doors of a Harness, opening on the release."""
 
     def __init__(self, process, harness):
+        # A key that the release does not know.
+        harness.configure(relative_dates=None)
         self.ask, self._folder, self._harness = process.ask, process.folder, harness
 
     def __getattr__(self, name):

@@ -111,8 +111,16 @@ def test_a_repaired_plan_is_used(harness):
 @pytest.mark.parametrize(
     ("draft", "plan", "after"),
     [
-        ("now 45k", filing(entry("54k", replaces=[BUDGET])), CONTEXT.replace("7391\n", "7391\n- now 45k\n")),
-        ("new plan", filing(entry("New plan", replaces=[LINKED])), CONTEXT.replace("7391\n", "7391\n- new plan\n")),
+        (
+            "now 45k",
+            filing(entry("54k", replaces=[BUDGET])),
+            CONTEXT.replace("40k.\n", "40k.\n- ⚠ now 45k (may replace “Budget is 40k”)\n"),
+        ),
+        (
+            "new plan",
+            filing(entry("New plan", replaces=[LINKED])),
+            CONTEXT.replace("#house\n", "#house\n- ⚠ new plan (may replace “Plan”)\n"),
+        ),
         ("glue", filing(entry("Glue", heading="Bought in 2019")), CONTEXT.replace("7391\n", "7391\n- glue\n")),
         (
             "## Glue\n2 pots",

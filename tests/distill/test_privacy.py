@@ -95,6 +95,7 @@ def test_a_server_on_this_machine_is_local_only_if_the_user_says_so(harness):
 def test_a_lax_verifier_is_passed_over_for_the_themes_own_engine(harness):
     lax = harness.engine("lax", default=False, tasks=VERIFYING)
     mine = harness.engine(privacy="local", tasks=VERIFYING, verify_with="lax")
+    mine.answers({"noise": ["b1"]})
     note = private_theme(harness)
     assert harness.run("distill").code == 0
     assert (lax.requests(), tasks_of(mine), incoming(note)) == ([], VERIFYING, "")
@@ -165,7 +166,7 @@ def test_a_secret_is_in_no_request_of_any_round(harness):
     key = "ghp_" + "aB3dE5gH7j" * 3 + "K9mN1p"
     other = harness.engine("other", default=False, tasks=VERIFYING)
     mine = harness.engine(escalate_to="other", verify_with="other", verify="always")
-    mine.answers(filing("It has 12 seats.", cites=["i1"]))
+    mine.answers(filing("It is at [[seats]].", cites=["i1"]))
     other.answers(filing("The account is shared.", cites=["i1"]))
     note = harness.theme(context=f"- The token is {key}", incoming=f"the account is shared\n\nnew token {key}")
 

@@ -1,10 +1,12 @@
 """A fresh call checks that statements survive, before anything is committed."""
 
+import json
+
 import pytest
 
 from tests.engines.plans import LOGGED_OUT, NO_PLAN, VERIFYING, entry, filing, tasks_of, verdicts
 from tests.engines.simulation import HOUR, Simulation
-from tests.kit.harness import append, incoming, read
+from tests.kit.harness import append, incoming, note_text, read
 
 DRAFT = "replace the fence if the landlord agrees"
 UNFAITHFUL, FAITHFUL = filing("Replace the fence."), filing("Replace the fence, if the landlord agrees.")
@@ -20,21 +22,31 @@ def checked(engine):
     return [[check["id"] for check in request["checks"]] for request in engine.requests("verify")]
 
 
-@pytest.mark.parametrize(
-    ("parts", "plan", "is_checked"),
-    [
-        ({}, FAITHFUL, False),
-        ({"header": "privacy: zdr"}, FAITHFUL, True),
-        ({"header": "privacy: zdr"}, filing(DRAFT), True),
-        ({"incoming": "ok thanks"}, {"noise": ["b1"]}, True),
-        ({"context": OLD_ITEM}, filing("The cedar fence goes if the landlord agrees.", replaces=["i1"]), True),
-        ({"context": "- Fence: 12 m.", "incoming": "14 m now"}, filing("Fence: 14 m.", replaces=["i1"]), False),
-        ({"incoming": transcript(24)}, None, True),
-        ({"header": "privacy: zdr"}, {"stays": [{"block": "b1"}]}, False),
-    ],
-    ids=["routine", "private", "own-words", "noise", "drops-a-sentence", "changes-a-figure", "paste", "stays"],
-)
-def test_auto_checks_what_is_risky_and_nothing_else(harness, parts, plan, is_checked):
+AUTO = {
+    "a rewording": ({}, FAITHFUL, True),
+    "a merge": ({"incoming": "oak\n\nash"}, {"entries": [entry("oak\nash") | {"blocks": ["b1", "b2"]}]}, True),
+    "a split": ({"incoming": "oak, ash"}, {"entries": [entry("oak"), entry("ash")]}, True),
+    "a replacement in own words": ({"context": OLD_ITEM}, filing(DRAFT, replaces=["i1"]), True),
+    "a detail in own words": ({"context": OLD_ITEM}, filing(DRAFT, append_to="i1"), True),
+    "a new heading": ({}, filing(DRAFT, heading="Agreed"), True),
+    "a mark": ({}, filing(DRAFT, mark="decision"), True),
+    "a dropped mark": ({"incoming": "idea: oak"}, filing("oak"), True),
+    "a dropped checkbox": ({"incoming": "- [ ] oak"}, filing("oak"), True),
+    "a cover": ({"context": OLD_ITEM}, {"covered": [{"block": "b1", "item": "i1"}]}, True),
+    "a tick": ({"actions": "- [ ] Fence."}, {"done": [{"block": "b1", "item": "i1"}]}, True),
+    "noise": ({"incoming": "ok thanks"}, {"noise": ["b1"]}, True),
+    "a paste, word for word": ({"incoming": transcript(24)}, None, True),
+    "own words": ({}, filing(DRAFT), False),
+    "own words, in private": ({"header": "privacy: zdr"}, filing(DRAFT), False),
+    "own words, less their mark": ({"incoming": "todo: oak"}, filing("oak", section="actions"), False),
+    "own words, under a heading": ({"context": "### Fence\n- Old."}, filing(DRAFT, heading="Fence"), False),
+    "a block that stays": ({}, {"stays": [{"block": "b1"}]}, False),
+}
+
+
+@pytest.mark.parametrize("case", AUTO)
+def test_auto_checks_all_that_is_not_the_persons_own_words_in_one_call(harness, case):
+    parts, plan, is_checked = AUTO[case]
     engine = harness.engine(tasks=VERIFYING, privacy="zdr")
     engine.answers(*[plan] if plan else [])
     harness.theme(**{"incoming": DRAFT} | parts)
@@ -95,9 +107,10 @@ def test_a_refusal_earns_one_repair_which_is_checked_too(harness):
     assert "if the landlord agrees." in read(note) and incoming(note) == ""
 
 
-def test_a_block_refused_twice_stays_the_rest_goes_ahead_and_nothing_is_asked_again(harness):
-    engine = harness.engine(tasks=VERIFYING, verify="always")
-    engine.answers({"entries": [entry("Replace the fence."), entry("The soil is clay.", "b2")]})
+def test_a_block_refused_twice_is_filed_in_its_own_words_and_what_passed_is_not_checked_again(harness):
+    engine = harness.engine(tasks=VERIFYING)
+    first = {"entries": [entry("Replace the fence."), entry("The soil is clay.", "b2")]}
+    engine.answers(first, {"entries": [entry("Replace it."), entry("The soil is sand.", "b2")]})
     engine.answers(verdicts(refused=["b1"], passed=["b2"]), task="verify")
     note = harness.theme(incoming=f"{DRAFT}\n\nclay soil")
 
@@ -105,8 +118,95 @@ def test_a_block_refused_twice_stays_the_rest_goes_ahead_and_nothing_is_asked_ag
     harness.run("distill")
 
     assert "the condition is gone" in result.out
-    assert (incoming(note), tasks_of(engine)) == (DRAFT, VERIFYING * 2)
-    assert "The soil is clay." in read(note) and "Replace the fence." not in read(note)
+    assert read(note) == note_text(context=f"- {DRAFT}\n- The soil is clay.")
+    assert (tasks_of(engine), checked(engine)) == (VERIFYING * 2, [["b1", "b2"], ["b1"]])
+
+
+def test_a_refused_wording_gets_no_second_opinion(harness):
+    engine = harness.engine(tasks=VERIFYING)
+    engine.answers(UNFAITHFUL)
+    engine.answers(verdicts(refused=["b1"]), verdicts(passed=["b1"]), task="verify")
+    note = harness.theme(incoming=DRAFT)
+    harness.run("distill")
+    assert read(note) == note_text(context=f"- {DRAFT}")
+
+
+@pytest.mark.parametrize(
+    "plan", [filing("Dig a pond.", section="actions", mark="decision"), {"noise": ["b1"]}], ids=str
+)
+def test_own_words_go_to_the_section_that_the_verifier_names(harness, plan):
+    engine = harness.engine(tasks=VERIFYING)
+    engine.answers(plan)
+    engine.answers({"verdicts": [{"id": "b1", "ok": False, "section": "ideas"}]}, task="verify")
+    note = harness.theme(incoming="maybe a pond")
+    harness.run("distill")
+    assert read(note) == note_text(ideas="- maybe a pond")
+
+
+RENT = filing("Rent is £950, up £50.", replaces=["i1"])
+
+
+@pytest.mark.parametrize("settings", [{"tasks": VERIFYING}, {}, {"wording": "verbatim"}], ids=str)
+def test_own_words_that_were_to_replace_an_item_stand_beside_it_with_a_warning(harness, settings):
+    engine = harness.engine(**settings)
+    engine.answers(RENT)
+    engine.answers(verdicts(refused=["b1"]), task="verify")
+    note = harness.theme(context="- Rent is £900.\n- Pets are fine.", incoming="rent now 950")
+    assert harness.run("distill", "--json").json["notes"][0]["decisions"] == 1
+    context = "- Rent is £900.\n- ⚠ rent now 950 (may replace “Rent is £900”)\n- Pets are fine."
+    assert read(note) == note_text(context=context)
+
+
+@pytest.mark.parametrize("tasks", [VERIFYING, ["distill"]], ids=["by-the-verifier", "by-a-gate"])
+def test_a_repair_request_shows_the_entry_that_was_refused(harness, tasks):
+    engine = harness.engine(tasks=tasks)
+    engine.answers(RENT)
+    engine.answers(verdicts(refused=["b1"], problem="'50' is a sum"), task="verify")
+    harness.theme(context="- Rent is £900.", incoming="rent now 950")
+    harness.run("distill")
+    [problem] = engine.requests("distill")[1]["problems"]
+    assert "'50'" in problem and json.loads(problem.partition("Refused: ")[2]) == RENT
+
+
+def test_a_figure_that_does_not_match_is_a_question_with_the_item_that_bears_on_it(harness):
+    engine = harness.engine(tasks=VERIFYING)
+    engine.answers(filing("The florist quoted £950."))
+    harness.theme(context="- The venue is a barn.\n- The budget is £9,000.", incoming="florist 950 for 2 arches")
+    harness.run("distill")
+    [check] = engine.requests("verify")[0]["checks"]
+    added, lost = check["questions"]
+    assert "'£'" in added and "'2'" in lost and check["context"] == ["- The budget is £9,000."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I can't help with that.", "I’m sorry, pills are for a doctor.", "Je ne peux pas vous aider.", "Lo siento."],
+)
+@pytest.mark.parametrize("tasks", [VERIFYING, ["distill"]], ids=["with-a-lax-verifier", "with-none"])
+def test_a_refusal_is_never_an_entry(harness, tasks, text):
+    harness.engine(tasks=tasks).answers(filing(text))
+    note = harness.theme(incoming="pills make me dizzy")
+    harness.run("distill")
+    assert read(note) == note_text(context="- pills make me dizzy")
+
+
+def test_the_persons_own_apology_may_be_reworded(harness):
+    harness.engine().answers(filing("I can't help with the move."))
+    note = harness.theme(incoming="cant help w the move")
+    harness.run("distill")
+    assert read(note) == note_text(context="- I can't help with the move.")
+
+
+@pytest.mark.parametrize("trouble", ["down", "slow", "over-budget"])
+def test_a_verifier_that_cannot_answer_lets_nothing_in_and_loses_nothing(harness, trouble):
+    checker = harness.engine("checker", default=False, tasks=["verify"], timeout_seconds=0.2)
+    checker.answers({"sleep": 30} if trouble == "slow" else LOGGED_OUT, task="verify")
+    harness.engine(verify_with="checker").answers(FAITHFUL)
+    harness.configure(limits={"calls_per_day": 1 if trouble == "over-budget" else 9})
+    harness.theme(incoming=DRAFT)
+    before = harness.snapshot()
+    assert harness.run("distill").code == (75 if trouble == "over-budget" else 1)
+    assert harness.snapshot() == before
 
 
 @pytest.mark.parametrize("reply", [NO_PLAN, verdicts(), verdicts(passed=["b9"])], ids=str)
@@ -135,36 +235,38 @@ def test_while_the_verifier_is_down_nothing_is_written_and_the_plan_is_paid_for_
     assert (incoming(note), len(mine.requests()), len(checker.requests())) == ("", 1, 3)
 
 
-def test_a_large_volume_is_sampled_one_block_in_ten(harness):
+def test_every_block_of_a_large_batch_is_checked(harness):
     engine = harness.engine(tasks=VERIFYING)
+    engine.answers({"entries": [entry(f"Bed {number}.", f"b{number}") for number in range(1, 61)]})
+    harness.theme(incoming="\n\n".join(f"bed {number}" for number in range(1, 61)))
+    harness.run("distill")
+    assert checked(engine) == [[f"b{number}" for number in range(1, 61)]]
+
+
+SUMMARY = {"entries": [entry("The hedge goes.", "b2"), entry("The gate stays.", "b9")]}
+SUMMARY["noise"] = [f"b{number}" for number in range(1, 41) if number not in (2, 9)]
+
+
+@pytest.mark.parametrize("is_faithful", [True, False])
+def test_a_paste_is_checked_whole_against_all_that_was_kept_and_stands_or_falls_whole(harness, is_faithful):
+    engine = harness.engine(tasks=VERIFYING)
+    engine.answers(SUMMARY)
+    engine.answers(verdicts(**{"passed" if is_faithful else "refused": ["b1"]}), task="verify")
     note = harness.theme(incoming=transcript(40))
     harness.run("distill")
-    assert (checked(engine), incoming(note)) == ([["b1", "b11", "b21", "b31"]], "")
+    [check] = engine.requests("verify")[0]["checks"]
+    assert (check["source"], check["result"]) == (transcript(40), ["The hedge goes.", "The gate stays."])
+    assert incoming(note) == ("" if is_faithful else transcript(40))
 
 
-@pytest.mark.parametrize("second", [[], ["b11"], ["b26"]], ids=["mended", "not-mended", "another-fault"])
-def test_a_failed_sample_is_repaired_and_sampled_once_more_and_that_is_the_end(harness, second):
-    engine = harness.engine(tasks=VERIFYING)
-    everything = [f"b{number}" for number in range(1, 41)]
-    rounds = (verdicts(passed=everything, refused=["b11"]), verdicts(passed=everything, refused=second))
-    engine.answers(*rounds, task="verify")
-    note = harness.theme(incoming=transcript(40))
-
-    harness.run("distill")
-    harness.run("distill")
-
-    assert tasks_of(engine) == VERIFYING * 2
-    assert checked(engine)[1] == ["b6", "b11", "b16", "b26", "b36"]
-    assert incoming(note) == (transcript(40) if second else "")
-
-
-def test_checks_too_many_for_the_verifier_go_in_several_calls(harness):
+def test_a_paste_too_long_for_the_verifier_is_checked_in_parts_that_leave_nothing_out(harness):
     checker = harness.engine("checker", default=False, tasks=["verify"], max_input_chars=3000)
-    harness.engine(verify_with="checker")
-    note = harness.theme(incoming=transcript(24))
+    harness.engine(verify_with="checker").answers(SUMMARY)
+    note = harness.theme(incoming=transcript(40))
     harness.run("distill")
-    assert len(checked(checker)) > 1
-    assert (sum(map(len, checked(checker))), incoming(note)) == (24, "")
+    parts = [check for request in checker.requests() for check in request["checks"]]
+    assert len(checker.requests()) > 1 and "The gate stays." in parts[-1]["context"]
+    assert ("\n\n".join(check["source"] for check in parts), incoming(note)) == (transcript(40), "")
 
 
 def fail_in_turn(harness, daemon, engine, outcomes):

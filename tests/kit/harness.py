@@ -178,6 +178,8 @@ class Harness:
         self._settings = {}
         # `builtin` keeps to marks, so that a test does not depend on its guesses.
         self.configure(root=str(self.root), watch={"quiet_seconds": 0.1}, engines={"builtin": {"guess": False}})
+        # Nor on today's date.
+        self.configure(relative_dates="off")
 
     def __enter__(self):
         return self
@@ -194,9 +196,10 @@ class Harness:
         return load_config(Flags(str(self.config_file)))
 
     def configure(self, **settings):
-        """A table is merged with what it held."""
+        """A table is merged with what it held. None removes a key."""
         for key, value in settings.items():
             self._settings[key] = self._settings.get(key, {}) | value if isinstance(value, dict) else value
+        self._settings = {key: value for key, value in self._settings.items() if value is not None}
         self.config_file.write_bytes(tomlkit.dumps(self._settings).encode())
 
     def engine(self, name="mine", *, default=True, **settings):

@@ -9,7 +9,7 @@ from typing import Any
 
 from harnessd.note.model import SECTIONS
 from harnessd.plan.prompt import Question
-from harnessd.plan.schema import Request
+from harnessd.plan.schema import MARKS, Request
 from harnessd.plan.verification import VerifyRequest
 
 Schema = dict[str, Any]
@@ -24,6 +24,7 @@ def narrowed_schema(question: Question) -> Schema:
     lists = schema["properties"]
     if isinstance(request, VerifyRequest):
         _members_of(lists["verdicts"], len(request.checks), id=[check.id for check in request.checks])
+        _one_of(lists["verdicts"]["items"]["properties"]["section"]["anyOf"][0], SECTIONS)
     elif isinstance(request, Request):
         blocks, items = [block.id for block in request.blocks], [item.id for item in request.items]
         entries = sum(1 + len(block.text) // _CHARS_PER_ENTRY for block in request.blocks)
@@ -39,6 +40,7 @@ def narrowed_schema(question: Question) -> Schema:
         for key in ("replaces", "cites"):
             _list_of(entry[key], items)
         _one_of(entry["append_to"]["anyOf"][0], items)
+        _one_of(entry["mark"]["anyOf"][0], MARKS)
     return schema
 
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from harnessd.note.markdown import CODE_SPAN, Enclosures
 from harnessd.note.titles import name_key
+from harnessd.plan.values.fields import tool_values
 from harnessd.plan.values.value import Atom, Kind, Value, value
 
 # Stands where a value was taken out, so that its neighbours do not join up.
@@ -120,6 +121,7 @@ def take_literals(text: str) -> tuple[list[Value], str]:
         return replace
 
     rest = CODE_SPAN.sub(take(lambda found: _code(found[2])), rest)
+    values += tool_values(rest)
     for pattern, read in _READERS:
         rest = pattern.sub(take(read), rest)
     return values, rest

@@ -3,7 +3,23 @@
 from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
-Kind = Literal["number", "date", "currency", "URL", "link", "wikilink", "embed", "tag", "code", "reference"]
+Kind = Literal[
+    "number",
+    "date",
+    "currency",
+    "URL",
+    "link",
+    "wikilink",
+    "embed",
+    "tag",
+    "code",
+    "reference",
+    "block id",
+    "footnote",
+    "comment",
+    "field",
+    "field name",
+]
 Atom = tuple[Hashable, ...]
 
 
