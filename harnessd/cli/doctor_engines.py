@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from harnessd.config.schema import EngineSettings
+from harnessd.config.schema import EngineSettings, Settings
 from harnessd.engines.adapters.child import environment
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
 from harnessd.engines.gateway import Gateway, Subject, budget_hold, refuse_inside_engine
-from harnessd.engines.routing import route
+from harnessd.engines.routing import route, verifier_of
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
@@ -40,6 +40,7 @@ def examine_engines(
         if probe:
             found.append(_probe(workspace))
     yield from found
+    yield from _unchecked_wording(settings, tree)
     if others := set(installed_kinds()) - {engine.kind for engine in settings.engines.values()}:
         yield Diagnosis("engines", "ok", f"Also on this PATH, to be named in `engine`: {', '.join(sorted(others))}.")
     for tier in sorted({theme.tier for theme in tree.themes.values() if not theme.is_ignored} if tree else ()):
@@ -53,6 +54,26 @@ def examine_engines(
     if hold := budget_hold(settings, workspace.state.usage.get(workspace.clock.today())):
         spent, _, remedy = hold.detail.partition(". ")
         yield Diagnosis("budget", "warning", f"{spent}.", remedy)
+
+
+def _unchecked_wording(settings: Settings, tree: Tree | None) -> Iterator[Diagnosis]:
+    """For the default engine, and each that a theme would get. A verifier may be too lax for a theme's tier."""
+    themes = [theme for theme in tree.themes.values() if not theme.is_ignored] if tree else []
+    uses = [(route(settings, theme.tier, theme.header.engine), theme.tier) for theme in themes]
+    told = set()
+    for name, tier in dict.fromkeys([(route(settings, "cloud"), "cloud"), *uses]):
+        if isinstance(name, Hold) or name in told or (engine := settings.engines[name]).kind == "builtin":
+            continue
+        if engine.verify == "never":
+            cause, remedy = 'it has verify = "never"', "Remove that key."
+        elif verifier_of(settings, name, tier) is None:
+            cause = "no engine can verify them" + ("" if tier == "cloud" else f" in `{tier}` themes")
+            remedy = 'Add "verify" to its `tasks`, or name an engine in its `verify_with`.'
+        else:
+            continue
+        told.add(name)
+        what = "The drafts that it drops as noise or repeats" if engine.wording == "verbatim" else "Its rewordings"
+        yield Diagnosis(f"verify {name}", "warning", f"{what} go unchecked, as {cause}.", remedy)
 
 
 @contextmanager

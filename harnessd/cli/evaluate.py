@@ -7,7 +7,7 @@ import click
 
 from harnessd.cli.output import emit, say, table, tell
 from harnessd.cli.session import Session, with_progress, with_session
-from harnessd.config.schema import EngineSettings
+from harnessd.config.schema import EngineSettings, takes_task
 from harnessd.errors import UsageError, suggest
 from harnessd.system.terminal import is_terminal
 
@@ -22,23 +22,28 @@ _ROWS = {
 
 @click.command("eval")
 @click.option("--engine", "name", metavar="NAME", help="The engine to score; by default, the one in use.")
+@click.option("--verifier", "only_verifier", is_flag=True, help="Score it only as a verifier.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before calling a paid engine.")
 @with_session
-def eval_command(session: Session, name: str | None, yes: bool) -> None:
-    """Score an engine on labelled drafts, in a scratch folder. Your notes are not used."""
-    from harnessd.evaluation.score import Scoring, pass_count
+def eval_command(session: Session, name: str | None, only_verifier: bool, yes: bool) -> None:
+    """Score an engine on labelled drafts and plans, in a scratch folder. Your notes are not used."""
+    from harnessd.evaluation.score import Roles, Scoring, estimate
     from harnessd.evaluation.trial import scratch_trials
 
     engines = session.config.settings.engines
     name = name or session.config.settings.engine
     if name not in engines:
         raise UsageError(f"There is no engine '{name}'.", suggest(name, engines) or "Add an [engines] table for it.")
-    if engines[name].kind != "builtin" and not _accepts_cost(name, engines[name], yes):
+    engine = engines[name]
+    roles = Roles(takes_task(engine, "distill") and not only_verifier, takes_task(engine, "verify"))
+    if not any(roles):
+        raise UsageError(f"The engine '{name}' does not take the task `verify`.", "Name another with --engine.")
+    if engine.kind != "builtin" and not _accepts_cost(name, engine, estimate(engine, roles), yes):
         say("Nothing was called.")
         return
     with scratch_trials(session.config, name) as trials:
-        scoring = Scoring(trials)
-        for _ in with_progress(scoring.passes(), pass_count(), "Scoring"):
+        scoring = Scoring(trials, roles)
+        for _ in with_progress(scoring.steps(), roles.steps(), "Scoring"):
             continue
         report = {"protocol": 1, "engine": name} | scoring.report()
     if session.as_json:
@@ -47,10 +52,7 @@ def eval_command(session: Session, name: str | None, yes: bool) -> None:
         _show(report)
 
 
-def _accepts_cost(name: str, engine: EngineSettings, yes: bool) -> bool:
-    from harnessd.evaluation.score import estimate
-
-    cost = estimate(engine)
+def _accepts_cost(name: str, engine: EngineSettings, cost: dict[str, Any], yes: bool) -> bool:
     price = f", or ${cost['usd']:.2f}" if cost["usd"] else ", at a price that is not configured"
     tell(
         f"This calls '{name}' {cost['calls']} times: about {cost['input_tokens']:,} tokens in and "
@@ -67,19 +69,28 @@ def _accepts_cost(name: str, engine: EngineSettings, yes: bool) -> bool:
 
 
 def _show(report: dict[str, Any]) -> None:
-    def cell(share: dict[str, Any]) -> str:
-        if not share["of"]:
-            return "-"
-        return (
-            f"{share['count']}/{share['of']} {share['share']:.0%} ({share['low'] * 100:.0f}–{share['high'] * 100:.0f})"
+    if report["scenarios"]:
+        rows = [(label, *(_cell(group[key]) for group in report["blocks"].values())) for key, label in _ROWS.items()]
+        table([(f"Engine: {report['engine']}", "All", "English", "French"), *rows])
+        say()
+        for scenario, has_passed in report["scenarios"].items():
+            say(f"{'pass' if has_passed else 'FAIL'}  {scenario}", "good" if has_passed else "bad")
+        say(f"\nGate refusals: {report['refusals']}. Passes with no usable answer: {report['failed_passes']}.\n")
+    if verifier := report["verifier"]:
+        table(
+            [
+                (f"As a verifier: {report['engine']}", "All"),
+                ("Fair plans passed", _cell(verifier["fair_passed"])),
+                ("Careless plans refused", _cell(verifier["careless_refused"])),
+                ("Plans with no verdict", str(verifier["unanswered"])),
+            ]
         )
+        say()
+    say("The cases are model-labelled. Brackets hold 95% intervals.", "dim")
+    say(f"Calls: {report['calls']}. Cost, as reported or priced: ${report['usd']:.4f}.")
 
-    rows = [(label, *(cell(group[key]) for group in report["blocks"].values())) for key, label in _ROWS.items()]
-    table([(f"Engine: {report['engine']}", "All", "English", "French"), *rows])
-    say("The blocks are model-labelled. Brackets hold 95% intervals.\n", "dim")
-    for scenario, has_passed in report["scenarios"].items():
-        say(f"{'pass' if has_passed else 'FAIL'}  {scenario}", "good" if has_passed else "bad")
-    say(
-        f"\nGate refusals: {report['refusals']}. Passes with no usable answer: {report['failed_passes']}. "
-        f"Calls: {report['calls']}. Cost, as reported or priced: ${report['usd']:.4f}."
-    )
+
+def _cell(share: dict[str, Any]) -> str:
+    if not share["of"]:
+        return "-"
+    return f"{share['count']}/{share['of']} {share['share']:.0%} ({share['low'] * 100:.0f}–{share['high'] * 100:.0f})"

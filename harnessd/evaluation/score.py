@@ -3,31 +3,45 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from harnessd.config.schema import EngineSettings
 from harnessd.evaluation.cases import SCENARIOS, LabelledBlock, labelled_blocks
+from harnessd.evaluation.rewordings import LabelledPlan, labelled_plans
 from harnessd.evaluation.trial import Trial, Trials
 from harnessd.note.titles import fold
-from harnessd.plan.prompt import fixed_chars
+from harnessd.plan.prompt import as_json, fixed_chars
+from harnessd.plan.verification import problems_from
 
 _LANGUAGES = ("en", "fr")
 _JSON_CHARS_A_BLOCK = 60
 _Z = 1.96
 
 
-def pass_count() -> int:
-    return len(labelled_blocks()) + len(SCENARIOS)
+class Roles(NamedTuple):
+    """What an engine is scored as."""
+
+    filer: bool
+    verifier: bool
+
+    def steps(self) -> int:
+        return self.filer * (len(labelled_blocks()) + len(SCENARIOS)) + self.verifier * len(labelled_plans())
 
 
-def estimate(engine: EngineSettings) -> dict[str, Any]:
-    """For one call a pass. Repairs and verification may triple it."""
-    texts = [block.text for blocks in labelled_blocks().values() for block in blocks]
-    texts += [scenario.incoming for scenario in SCENARIOS]
-    chars = sum(len(text) + _JSON_CHARS_A_BLOCK for text in texts)
-    sent, answered = (chars + pass_count() * fixed_chars("distill")) // 4, chars // 4
+def estimate(engine: EngineSettings, roles: Roles) -> dict[str, Any]:
+    """For one call a step. Checks and repairs may triple it."""
+    sent = answered = 0
+    if roles.filer:
+        texts = [block.text for blocks in labelled_blocks().values() for block in blocks]
+        texts += [scenario.incoming for scenario in SCENARIOS]
+        answered = sum(len(text) + _JSON_CHARS_A_BLOCK for text in texts)
+        sent = answered + Roles(True, False).steps() * fixed_chars("distill")
+    for plans in labelled_plans() if roles.verifier else ():
+        sent += fixed_chars("verify") + len(as_json([plan.checks for plan in plans]))
+        answered += len(plans) * 2 * _JSON_CHARS_A_BLOCK
+    sent, answered = sent // 4, answered // 4
     usd = (sent * (engine.usd_per_million_input or 0) + answered * (engine.usd_per_million_output or 0)) / 1e6
-    return {"calls": pass_count(), "input_tokens": sent, "output_tokens": answered, "usd": usd or None}
+    return {"calls": roles.steps(), "input_tokens": sent, "output_tokens": answered, "usd": usd or None}
 
 
 def share(part: int, whole: int) -> dict[str, Any]:
@@ -41,15 +55,32 @@ def share(part: int, whole: int) -> dict[str, Any]:
 
 
 class Scoring:
-    def __init__(self, trials: Trials) -> None:
+    def __init__(self, trials: Trials, roles: Roles) -> None:
+        self._roles = roles
         self._trials = trials
         self._spent_before = trials.spent()
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._totals: Counter[str] = Counter()
         self._scenarios: dict[str, bool] = {}
 
-    def passes(self) -> Iterator[None]:
+    def steps(self) -> Iterator[None]:
         """Yields after each."""
+        if self._roles.filer:
+            yield from self._passes()
+        for plans in labelled_plans() if self._roles.verifier else ():
+            self._judge(plans)
+            yield
+
+    def _judge(self, plans: list[LabelledPlan]) -> None:
+        verdicts = self._trials.verdicts([check for plan in plans for check in plan.checks])
+        for plan in plans:
+            gates = {problem.gate for problem in problems_from(plan.checks, verdicts)}
+            # Silence keeps a careless plan out, but is no judgement.
+            is_right = not gates if plan.is_fair else "Verification" in gates
+            label = "fair" if plan.is_fair else "careless"
+            self._totals.update({label: 1, f"{label} right": is_right, "unanswered": gates == {"Unchecked"}})
+
+    def _passes(self) -> Iterator[None]:
         for theme, blocks in labelled_blocks().items():
             trial = self._run(theme, "", "\n\n".join(block.text for block in blocks), with_neighbour=False)
             for block in blocks:
@@ -70,6 +101,14 @@ class Scoring:
             "calls": calls,
             "usd": round(usd, 6),
             "scenarios": self._scenarios,
+            "verifier": self._as_verifier() if self._roles.verifier else None,
+        }
+
+    def _as_verifier(self) -> dict[str, Any]:
+        return {
+            "fair_passed": share(self._totals["fair right"], self._totals["fair"]),
+            "careless_refused": share(self._totals["careless right"], self._totals["careless"]),
+            "unanswered": self._totals["unanswered"],
         }
 
     def _run(self, theme: str, context: str, incoming: str, *, with_neighbour: bool) -> Trial:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +12,18 @@ from harnessd.config.load import Config
 from harnessd.config.schema import Settings
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import distill
-from harnessd.engines.contract import OUTAGES
+from harnessd.distill.session import EngineSession
+from harnessd.engines.contract import OUTAGES, EngineError
+from harnessd.engines.gateway import Subject
 from harnessd.errors import HarnessError
 from harnessd.evaluation.cases import NEIGHBOUR, Notes
 from harnessd.operations.scaffold import blank_note
 from harnessd.plan.batch import Batch
+from harnessd.plan.reply import UnusableReplyError
 from harnessd.plan.schema import Plan
+from harnessd.plan.verification import Check, Verdict, Verdicts, verify_requests
 from harnessd.state.records import State, Usage
+from harnessd.tree.hold import HeldError
 from harnessd.workspace import RunOptions, Workspace
 
 
@@ -53,6 +58,26 @@ class Trials:
         usages: list[Usage] = [usage for day in self.ledger.usage.all().values() for usage in day.values()]
         return sum(usage.calls for usage in usages), sum(usage.usd for usage in usages)
 
+    def verdicts(self, checks: list[Check]) -> list[Verdict]:
+        """The engine's own, whatever its `verify_with`. Raises HarnessError as `run` does."""
+        root = Path(tempfile.mkdtemp(dir=self._scratch), "root")
+        root.mkdir()
+        workspace = _ScratchWorkspace(replace(self._config, found_root=root), self.ledger, self._hidden)
+        session = EngineSession(workspace, Subject(workspace.surveyor.survey(), None, "cloud"))
+        verdicts: list[Verdict] = []
+        with closing(workspace.state.store):
+            for request in verify_requests("home", checks, session.room("verify")):
+                try:
+                    verdicts += session.ask("verify", request, Verdicts).verdicts
+                except UnusableReplyError:
+                    continue
+                except HeldError as error:
+                    raise HarnessError(f"The evaluation stopped. {error.hold.detail}") from None
+                except EngineError as error:
+                    if _is_down(error):
+                        raise HarnessError(f"The evaluation stopped. {error}") from None
+        return verdicts
+
     def run(self, theme: str, context: str, incoming: str, *, with_neighbour: bool) -> Trial:
         """Raises HarnessError when the engine cannot be reached, or the budget is spent."""
         root = Path(tempfile.mkdtemp(dir=self._scratch), "root")
@@ -77,12 +102,15 @@ class Trials:
             outcome = distill(workspace, tree, tree.one(theme), RunOptions(), record)
         finally:
             workspace.state.store.close()
-        status, error = outcome.status, outcome.error
-        # An answer that cannot be used is a result. An engine that is not there gives none.
-        is_down = error is not None and (error.kind in OUTAGES or error.kind == "crashed")
-        if status and (is_down or status.state == "held" or status.reason == "write-error"):
+        status = outcome.status
+        if status and (_is_down(outcome.error) or status.state == "held" or status.reason == "write-error"):
             raise HarnessError(f"The evaluation stopped. {status.detail}")
         return Trial(outcome, Notes(workspace.read(tree.one(theme)), workspace.read(tree.one(NEIGHBOUR))), plans)
+
+
+def _is_down(error: EngineError | None) -> bool:
+    """An answer that cannot be used is a result. An engine that is not there gives none."""
+    return error is not None and (error.kind in OUTAGES or error.kind == "crashed")
 
 
 @contextmanager

@@ -144,3 +144,20 @@ def test_a_key_that_only_the_shell_has_is_missed(harness, install, monkeypatch):
     assert examine(harness)[0] == 0
     harness.configure(engines={"api": table | {"api_key_env": "sk_live_pasted"}})
     assert "pasted" not in harness.run("doctor").text
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({}, "no engine can verify them"),
+        ({"tasks": ["distill", "verify"], "verify": "never"}, "never"),
+        ({"verify_with": "checker"}, None),
+        ({"verify_with": "checker", "privacy": "local"}, "in `local` themes"),
+    ],
+)
+def test_it_says_when_rewordings_go_unchecked(harness, settings, cause):
+    harness.engine("checker", tasks=["verify"])
+    harness.engine(**settings)
+    harness.theme(header="privacy: local")
+    finding = examine(harness)[1].get("verify mine")
+    assert finding is None if cause is None else "rewordings go unchecked" in finding and cause in finding

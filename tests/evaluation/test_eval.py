@@ -1,6 +1,11 @@
+import re
 from pathlib import Path
 
+import pytest
+
 from harnessd.evaluation.cases import SCENARIOS, labelled_blocks
+from harnessd.evaluation.rewordings import labelled_plans
+from tests.engines.plans import NO_PLAN
 from tests.kit.harness import run_cli
 from tests.kit.notes import entry
 
@@ -82,3 +87,27 @@ def test_no_case_is_among_the_training_examples():
     cases = [block.text for blocks in labelled_blocks().values() for block in blocks if block.section != "noise"]
 
     assert trained.isdisjoint(text.casefold() for text in (*cases, *(each.incoming for each in SCENARIOS)))
+
+
+def test_a_verifier_that_is_always_right_scores_full_marks(harness):
+    def right(plans):
+        return {"verdicts": [{"id": check.id, "ok": plan.is_fair} for plan in plans for check in plan.checks]}
+
+    engine = harness.engine(tasks=["distill", "verify"])
+    engine.answers(*map(right, labelled_plans()), task="verify")
+
+    report = harness.run("eval", "--verifier", "--json").json
+
+    assert [report["verifier"][key]["count"] for key in ("fair_passed", "careless_refused")] == [24, 24]
+    assert (report["calls"], engine.requests("distill")) == (6, [])
+
+
+@pytest.mark.parametrize(("steps", "counts"), [([], ["24/24", "0/24", "0"]), ([NO_PLAN], ["0/24", "0/24", "48"])])
+def test_a_verifier_that_passes_everything_or_says_nothing_is_found_out(harness, steps, counts):
+    harness.engine(tasks=["verify"]).answers(*steps, task="verify")
+    assert re.findall(r"(?:passed|refused|verdict) +([\d/]+)", harness.run("eval").out) == counts
+
+
+def test_an_engine_that_cannot_verify_is_not_scored_as_a_verifier(harness):
+    result = harness.run("eval", "--verifier")
+    assert result.code == 2 and "verify" in result.err
