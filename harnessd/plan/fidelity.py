@@ -59,6 +59,7 @@ class Fidelity:
         self._batch = batch
         self._strict = strict
         self._values = cache(Values)
+        self._merged = {block for entry in plan.entries if len(entry.blocks) > 1 for block in entry.blocks}
 
     def _doubt(
         self, gate: Gate, blocks: Sequence[str], message: str, question: str, evidence: Iterable[str] = ()
@@ -159,7 +160,8 @@ class Fidelity:
         if block.is_short and is_translation(source.prose, "\n".join(result.prose for result in results)):
             question = "The result seems to be in another language than the source. Is it?"
             yield self._doubt("Loss", [name], f"block {name} changes language; keep the writer's", question)
-        if not block.in_paste and (fault := _state_fault(source.text, texts)):
+        is_alone = name not in self._merged and "\n" not in source.text
+        if not block.in_paste and (fault := _state_fault(source.text, texts, is_alone=is_alone)):
             yield Problem("Loss", (name,), f"block {name} {fault}")
 
     def _item_loss(self, item: str, entries: list[Entry]) -> Iterator[Problem]:
@@ -184,9 +186,12 @@ def _lines(entry: Entry) -> str:
     return render_entry("context" if entry.append_to else entry.section, entry.text)
 
 
-def _state_fault(draft: str, results: list[str]) -> str | None:
-    lost = task_signs(draft) - task_signs("\n".join(results))
-    if sign := next((sign for sign in lost if sign != _PLAIN_BOX), None):
+def _state_fault(draft: str, results: list[str], *, is_alone: bool) -> str | None:
+    """Another line, or a draft merged with it, may say that an open task is done."""
+    before, after = task_signs(draft), task_signs("\n".join(results))
+    if not is_alone and after["[x]"] > before["[x]"]:
+        return None
+    if sign := next((sign for sign in before - after if sign != _PLAIN_BOX), None):
         return f"is a task in the state {sign}, which its text must open with"
     mark = read_mark(draft)
     is_open = has_open_task(draft) or (mark is not None and mark.section == "actions")

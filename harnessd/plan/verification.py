@@ -134,7 +134,9 @@ class Checks:
         entries = [*own, *(entry for entry in plan.entries if not {*replaced, *covers}.isdisjoint(entry.replaces))]
         results = [(marked(entry, batch), self._section(entry), self._under(entry)) for entry in entries]
         standing = [name for name in covers if name not in plan.replaced()]
-        results += [(shown[name], batch.items[name].section, mask(batch.items[name].heading or "")) for name in standing]
+        results += [
+            (shown[name], batch.items[name].section, mask(batch.items[name].heading or "")) for name in standing
+        ]
         results += [(ticked(shown[name]), batch.items[name].section, "") for name in ticks]
         results += [(text, "incoming", "") for name, text in batch.besides(plan) if name in names]
         texts, sections, places = zip(*dict.fromkeys(results), strict=True) if results else ((), (), ())

@@ -101,3 +101,9 @@ def test_titles_in_another_language_than_english_decide_the_language(harness):
     harness.engine().answers(filing("Oak.", mark="suggestion"))
     text = note_text(incoming="oak").replace("## Context", "## Contexto")
     assert "- Oak (sugerencia, no adoptada).\n" in filed(harness, "", text=text)
+
+
+@pytest.mark.parametrize(("noted", "tasks"), [("2026-04-02", 1), ("2026-03-02", 2)])
+def test_the_same_words_are_a_repeat_only_on_the_same_day(harness, noted, tasks):
+    after = filed(harness, "todo: call tomorrow", actions=f"- [ ] call tomorrow (noted {noted})")
+    assert after.count("- [ ] call tomorrow (noted") == tasks and after.endswith("## Incoming\n")

@@ -47,12 +47,14 @@ def test_a_rewording_that_drops_or_adds_one_gives_way_to_the_draft(harness, task
 @pytest.mark.parametrize(
     ("draft", "text"),
     [
-        (BINS, "- [ ] Put out the bins ⏫ 🔁 every week 📅 2027-01-04"),
-        ("- [/] paint[^w] #house ^b1", "- [/] Paint it[^w] #house ^b1"),
+        (BINS, "Put out the bins ⏫ 🔁 every week 📅 2027-01-04"),
+        ("- [/] paint[^w] #house ^b1", "[/] Paint it[^w] #house ^b1"),
     ],
 )
 def test_a_rewording_that_keeps_them_is_filed(harness, tasks, draft, text):
-    assert distilled(harness, tasks, filing(text, section="actions"), draft) == note_text(actions=text)
+    assert distilled(harness, tasks, filing(text, section="actions"), draft) == note_text(
+        actions=f"{draft[:6]}{text.removeprefix(draft[2:6])}"
+    )
 
 
 @pytest.mark.parametrize("draft", ["- [/] paint", "- [-] bins", "- TODO paint", "a card ^b1"])
@@ -86,7 +88,7 @@ def test_a_finished_task_does_not_cover_an_open_one(harness, tasks):
             "Log in:\n```sh\nssh new\n```",
             "- Log in:\n  ```sh\n  ssh new\n  ```",
         ),
-        ("- Use `ssh old`\n  - as root", "- Use `ssh new`\n  - as root", "- Use `ssh new`\n  - as root"),
+        ("- Use `ssh old`\n  - as root", "Use `ssh new`\n  - as root", "- Use `ssh new`\n  - as root"),
     ],
     ids=["a-fence", "an-entry-with-a-fence", "an-entry-whose-children-are-kept"],
 )

@@ -42,6 +42,10 @@ class _Filing:
         self._themes = {name_key(theme.name): theme.name for theme in request.themes}
         items = [item for item in reversed(request.items) if not is_rules_title(item.heading or "")]
         self._items = {_key(item.section, item.heading, item.text): item.id for item in items}
+        if len(days := {block.seen for block in request.blocks}) == 1:
+            # "Call tomorrow" repeats an item only if that was noted on the same day.
+            noted = re.compile(rf" \([\w ]{{1,20}} {days.pop()}\)")
+            self._items |= {_key(item.section, item.heading, noted.sub("", item.text)): item.id for item in items}
         # The open tasks: items by their id, and new entries by their key.
         self._tasks: dict[str | _Key, tuple[str | None, str]] = {
             item.id: (item.heading, item.text) for item in items if item.section == "actions" and task_of(item.text)

@@ -11,7 +11,7 @@ K = TypeVar("K")
 
 _WORD = re.compile(r"[^\W_]++")
 # What plugins and harnessd add to a task's words: tags, fields, dates, an anchor.
-_FIELD = re.compile(r"[\[(][\w ]{1,40}::[^\])]*+[\])]|\(\w+ \d{4}-\d\d-\d\d\)|\d{4}-\d\d-\d\d|(?<!\S)[#^]\S++")
+_FIELD = re.compile(r"[\[(][\w ]{1,40}::[^\])]*+[\])]|\([\w ]{1,20} \d{4}-\d\d-\d\d\)|\d{4}-\d\d-\d\d|(?<!\S)[#^]\S++")
 
 
 def named_task(said: str, tasks: Mapping[K, tuple[str | None, str]]) -> K | None:

@@ -12,7 +12,7 @@ from harnessd.note.blocks import read_incoming
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.markdown import CODE_SPAN, HEADING
 from harnessd.note.marks import read_mark
-from harnessd.note.pastes import PASTE_CHARS
+from harnessd.note.model import PASTE_CHARS
 from harnessd.note.tasks import GLUED_TASK, with_plain_bullets
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import heading_fault
