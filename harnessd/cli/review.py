@@ -24,7 +24,13 @@ def review_plan(batch: Batch, plan: Plan) -> Plan:
         if not click.confirm(f"Make this change in {batch.request.theme}?", default=True, err=True):
             left += blocks
     kept = plan.without(set(left))
-    return replace(kept, stays=(*kept.stays, *(Stay(block, "you left it") for block in left)))
+    return replace(
+        kept,
+        stays=(
+            *kept.stays,
+            *(Stay(block, "you left it. Edit it, or run `harnessd distill --retry`") for block in left),
+        ),
+    )
 
 
 def _changes(batch: Batch, plan: Plan) -> Iterator[tuple[Sequence[str], list[str], list[str]]]:

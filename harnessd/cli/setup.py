@@ -63,7 +63,10 @@ def init_command(session: Session, folder: str | None) -> None:
 @click.option("--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="Which engines may see it.")
 @with_session
 def new_command(session: Session, name: str, folder: str, status: str, privacy: Tier | None) -> None:
-    """Make a theme: a folder and its note."""
+    """Make a theme: a folder and its note.
+
+    Give the name as you say it. "Job Search" makes job-search, and commands take either form.
+    """
     from harnessd.operations.scaffold import new_theme
 
     workspace = session.workspace
@@ -71,7 +74,7 @@ def new_command(session: Session, name: str, folder: str, status: str, privacy: 
         workspace, session.tree, name, (workspace.path / os.path.expanduser(folder)).resolve(), status, privacy
     )
     if session.as_json:
-        emit({"name": name, "path": note.relative_to(workspace.path).as_posix()})
+        emit({"name": note.stem, "path": note.relative_to(workspace.path).as_posix()})
     else:
         say(f"Made {note}. Jot your drafts at its end, under Incoming.")
 

@@ -49,7 +49,7 @@ class Filing:
 
     def _leave_each(self, opened: ThemeNote, reasons: Mapping[Block, str]) -> None:
         for block, reason in reasons.items():
-            why = _shortened(reason, 200).rstrip(".") or "the engine gave no reason"
+            why = _shortened(reason, 300).rstrip(".") or "the engine gave no reason"
             self._routes.pop(block.hash, None)
             self._outcome.remarks.append(f"“{_shortened(block.text, 40)}” stays: {why}.")
         if not self._options.dry_run:
@@ -119,7 +119,7 @@ class Filing:
         }
         transfers = prepare_transfers(workspace, checks, opened, wanted)
         self.deferred = transfers.deferred or self.deferred
-        self.leave(opened, transfers.refused, "the theme it is meant for no longer takes it")
+        self._leave_each(opened, transfers.refused)
         removed |= {block: f"to {target.name}" for block, target in transfers.leaving.items()}
         if not removed:
             return Changeset()
@@ -128,7 +128,7 @@ class Filing:
         staying = proposal.batch.staying_lines(proposal.plan) if proposal else {}
         revision = revise(note, [*entries, *remove_blocks(note, blocks, staying)], removed, workspace.titles)
         if revision is None:
-            self.leave(opened, blocks, "filing it would change the note's structure")
+            self.leave(opened, blocks, "filing it would change the note's structure. Move it yourself")
             return Changeset()
         stamp = proposal.stamp if proposal else workspace.stamp()
         if not self._options.dry_run:

@@ -135,7 +135,9 @@ class _Pass:
             return None
         batch = drafts.batch(opened, blocks, session.room("distill"), with_summaries=not is_builtin)
         if batch is None:
-            self._filing.leave(opened, blocks[:1], "it is too large for the engine's max_input_chars")
+            self._filing.leave(
+                opened, blocks[:1], "it is too large for the engine. Cut it with lines of ---, or raise max_input_chars"
+            )
             drafts.done(staying=blocks[:1])
             return None
         plan = Planner(session, batch, target_check(workspace, opened.tree), self._outcome).plan()
@@ -147,12 +149,12 @@ class _Pass:
         for block in blocks:
             target, *others = tree.private_addressees(block.text, theme)
             if others or block.in_paste or not tree.private_addressees(block.text.partition("\n")[0], theme):
-                why = f"it names a private theme: open it with @{target.name} alone, or take that name out"
+                why = f"it names a private theme. Open it with @{target.name} alone, or take that name out"
                 self._filing.leave(opened, [block], why)
             elif awaited_target(tree, theme, target.key):
                 self._filing.route(opened, [block], target)
             else:
-                self._filing.leave(opened, [block], f"{target.name} cannot take it, so move it there yourself")
+                self._filing.leave(opened, [block], f"{target.name} cannot take it. Move it there yourself")
         self._drafts.done(staying=blocks)
         self._commit(None)
 

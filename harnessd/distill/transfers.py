@@ -1,22 +1,29 @@
 """Moving blocks, word for word, to other themes' Incoming. A held target defers only its own blocks."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import Checks
 from harnessd.commit.stale import still_standing
 from harnessd.note.append import appended
+from harnessd.note.links import links_in
 from harnessd.note.model import Block, MalformedError, Note, plain_lines
+from harnessd.note.references import broken_reference
 from harnessd.note.titles import TITLE_LINE, name_key
 from harnessd.plan.gates import TargetCheck
 from harnessd.reports.note_status import awaited_target, waiting_for_target
 from harnessd.trash.store import records_in
 from harnessd.tree.hold import HeldError, Hold
+from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import ThemeNote, Workspace
+
+_NOT_TAKEN = "the theme it is meant for does not take it. Type another @name in front of it, or move it yourself"
 
 
 @dataclass
@@ -24,8 +31,8 @@ class Transfers:
     edits: list[Edit] = field(default_factory=list)
     # The blocks that may leave their source, with the theme each goes to.
     leaving: dict[Block, Theme] = field(default_factory=dict)
-    # Those whose target no longer takes them.
-    refused: list[Block] = field(default_factory=list)
+    # Those that cannot go, with the reason.
+    refused: dict[Block, str] = field(default_factory=dict)
     deferred: Hold | None = None
 
 
@@ -54,7 +61,7 @@ def prepare_transfers(
         blocks = [block for block, target in routes.items() if target == key]
         theme = awaited_target(source.tree, source.theme, key)
         if theme is None:
-            transfers.refused += blocks
+            transfers.refused |= dict.fromkeys(blocks, _NOT_TAKEN)
             continue
         try:
             _add_transfer(workspace, checks, source, workspace.open(source.tree, theme), blocks, transfers)
@@ -66,6 +73,11 @@ def prepare_transfers(
 def _add_transfer(
     workspace: Workspace, checks: Checks, source: ThemeNote, target: ThemeNote, blocks: list[Block], into: Transfers
 ) -> None:
+    for block in blocks:
+        why = broken_reference(block, source.note, source.theme.name, target.note)
+        if why := why or _broken_path(workspace, block, source.theme.folder, target.theme.folder):
+            into.refused[block] = f"it cannot go to {target.theme.name}, as {why}"
+    blocks = [block for block in blocks if block not in into.refused]
     there = _delivered(workspace, source, target, blocks)
     absent = list({block.hash: block for block in blocks if block.hash not in there}.values())
     grown = _with_blocks(workspace, target.note, absent) if absent else target.note
@@ -76,13 +88,37 @@ def _add_transfer(
     if grown is None or not (
         is_wanted and target.theme.takes_blocks and is_at_least(target.theme.tier, source.theme.tier)
     ):
-        into.refused += blocks
+        into.refused |= dict.fromkeys(blocks, _NOT_TAKEN)
         return
     if absent:
         edit = Edit(target.theme, "transfer", target.note, grown)
         checks.everything(Changeset((edit,)))
         into.edits.append(edit)
     into.leaving |= dict.fromkeys(blocks, target.theme)
+
+
+def _broken_path(workspace: Workspace, block: Block, source: Path, target: Path) -> str | None:
+    """A link to a file is relative to its note's folder; or else, for Obsidian, to the root, or only a name."""
+
+    def exists(path: Path) -> bool:
+        return workspace.layout.is_the_persons(path) or os.path.lexists(path) or os.path.lexists(f"{path}.md")
+
+    for link in links_in(block.text):
+        is_name = "/" not in link.target
+        # A name is looked for everywhere, the note's own folder first.
+        is_own_file = is_name and link.form == "wikilink" and exists(target / FILES_FOLDER / link.target)
+        path = f"{FILES_FOLDER}/{link.target}" if is_own_file else link.target
+        before, after, rooted = (Path(os.path.normpath(base / path)) for base in (source, target, workspace.path))
+        if exists(before):
+            breaks = link.form != "wikilink" or not is_name or exists(after)
+        else:
+            breaks = link.form == "path" and not (is_name or exists(after) or exists(rooted))
+        if breaks and before != after:
+            is_rooted = link.form == "wikilink"
+            mended = Path(os.path.relpath(before, workspace.path if is_rooted else target)).as_posix()
+            mended = mended.replace(" ", "%20") if link.form == "path" else mended
+            return f"its link would lead nowhere or to another file. Change its path to {mended}"
+    return None
 
 
 def _delivered(workspace: Workspace, source: ThemeNote, target: ThemeNote, blocks: list[Block]) -> set[str]:
@@ -104,7 +140,8 @@ def _delivered(workspace: Workspace, source: ThemeNote, target: ThemeNote, block
 
 def _with_blocks(workspace: Workspace, note: Note, blocks: list[Block]) -> Note | None:
     try:
-        grown = appended(note, [re.sub(r"\r?\n", note.newline, block.source) for block in blocks], workspace.titles)
+        sources = (block.text if block.furniture else block.source for block in blocks)
+        grown = appended(note, [re.sub(r"\r?\n", note.newline, source) for source in sources], workspace.titles)
     except MalformedError:
         return None
     return grown if {block.hash for block in blocks} <= {block.hash for block in grown.blocks} else None

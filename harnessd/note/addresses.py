@@ -1,19 +1,21 @@
 """Which theme a block is addressed to: `@theme` or `[[theme]]:`."""
 
 import re
-from collections.abc import Set
+from collections.abc import Collection, Iterator, Set
 from typing import NamedTuple
 
-from harnessd.note.titles import name_key
+from harnessd.note.marks import read_mark, read_opening
+from harnessd.note.names import names_meant, spoken_key
 
-_BULLET = r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?"
-_LINK = r"\[\[(?P<link>[^\[\]|#\n]{1,300})(?:\|[^\[\]\n]{0,200})?\]\][ \u00a0]?:"
-_ADDRESS = re.compile(
-    _BULLET + r"(?:@(?P<at>\w[\w\u0300-\u036f-]{0,100}+(?>\.\w{1,100}+)*+)(?:[ \u00a0]?[:,]|(?=\s)|$)"
-    rf"|{_LINK})\s*+"
+_WORD = r"\w[\w\u0300-\u036f\u0900-\u0e7f\u3099\u309a-]{0,100}+(?>\.\w{1,100}+)*+"
+_ENDING = re.compile(r"(?:[ \u00a0]?[:,：]|(?=\s)|$)\s*+")
+_ANYWHERE = re.compile(
+    rf"(?<![\w/])@(?P<at>{_WORD})|\[\[(?P<link>[^\[\]|#\n]{{1,300}})(?:\|[^\[\]\n]{{0,200}})?\]\](?=[ \u00a0]?:)"
 )
-
-_ANYWHERE = re.compile(r"(?<![\w/])@(\w[\w\u0300-\u036f-]{0,100}+(?>\.\w{1,100}+)*+)|" + _LINK)
+# A name may be said in several words: `@Job Search`, `@Mum & Dad`.
+_NEXT_WORD = re.compile(rf"(?:[ \u00a0](?:[&+-] )?|['’])({_WORD})")
+_MAX_NAME_WORDS = 5
+_TASK_SIGN = re.compile(r"(?:\[[^\[\]\d]?\]|[☐☑]|TODO|DOING|NOW|LATER)\s++")
 # A line, and those that go on from it.
 _PASSAGE = re.compile(r"[^\n]++(?>\n(?>[ \t\r]*+\n)*+[ \t]++\S[^\n]*+|\n(?![-*+#]|\d{1,9}[.)] )\S[^\n]*+)*+")
 WITHHELD = "[private]"
@@ -25,21 +27,58 @@ class Address(NamedTuple):
 
 
 def read_address(text: str) -> Address | None:
-    found = _ADDRESS.match(text)
-    if found is None:
+    """The name that opens a block, whether or not a theme has it."""
+    found = _ANYWHERE.match(text, len(read_opening(text).bullet))
+    name, end = next(_readings(found)) if found else ("", 0)
+    ending = _ENDING.match(text, end) if found else None
+    return Address(name, text[ending.end() :]) if ending else None
+
+
+def address_among(text: str, names: Collection[str]) -> Address | None:
+    """The one of these themes that a block opens with, even behind a time, a mark or a checkbox."""
+    found = _ANYWHERE.search(text, 0, 1000) if "@" in text or "[[" in text else None
+    if found is None or not _is_opening(before := text[: found.start()]):
         return None
-    return Address(found["at"] or _linked(found["link"]), text[found.end() :])
+    address = None
+    for said, end in _readings(found):
+        meant, ending = names_meant(said, names), _ENDING.match(text, end)
+        # With a theme `job`, "@job search for flats" is for that one, but "@Job Search" is not.
+        is_all_name = not said.rpartition(" ")[2].islower() or (ending and ending[0].strip())
+        if ending and len(meant) == 1 and (address is None or is_all_name):
+            address = Address(meant[0], ("" if before == read_opening(text).bullet else before) + text[ending.end() :])
+    return address
+
+
+def _is_opening(before: str) -> bool:
+    if "\n" in before:
+        return False
+    mark = read_mark(f"{before}x")
+    rest = read_opening(mark.rest[:-1] if mark else before).rest
+    return not rest or _TASK_SIGN.fullmatch(rest) is not None
+
+
+def _readings(found: re.Match[str]) -> Iterator[tuple[str, int]]:
+    """Each name that it may be, the shortest first, with where that ends."""
+    yield found["at"] or _linked(found["link"]), found.end()
+    end = found.end()
+    for _ in range(_MAX_NAME_WORDS - 1 if found["at"] else 0):
+        if (word := _NEXT_WORD.match(found.string, end)) is None:
+            return
+        end = word.end()
+        yield found.string[found.start("at") : end], end
 
 
 def addressed_names(text: str) -> set[str]:
-    """By `name_key`, wherever they stand: behind a mark or a checkbox, or in the middle of a line."""
-    found = _ANYWHERE.findall(text) if "@" in text or "[[" in text else ()
-    return {name_key(at.rstrip("-") or _linked(link)) for at, link in found}
+    """By `spoken_key`, wherever they stand: behind a mark or a checkbox, or in the middle of a line."""
+    found = _ANYWHERE.finditer(text) if "@" in text or "[[" in text else ()
+    return {spoken_key(name) for address in found for name, _ in _readings(address)}
 
 
 def without_addressed(text: str, names: Set[str]) -> str:
     """Without the paragraphs and list entries that are addressed to those themes. Every line stays where it was."""
-    if not names or names.isdisjoint(addressed_names(text)):
+    addressed = addressed_names(text) if names else set()
+    names = addressed.intersection(map(spoken_key, names)) if addressed else addressed
+    if not names:
         return text
 
     def shown(passage: re.Match[str]) -> str:

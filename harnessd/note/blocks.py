@@ -20,6 +20,8 @@ MAX_BLOCKS = 100_000
 
 NUMBER = re.compile(r"[ \t]*+(\d{1,9})[.)]")
 _BOLD = re.compile(r"(\*\*|__)[^*_:]++\1[ \t]*+")
+_UNDERLINE = re.compile(r"(?:={3,}+|-{3,}+)[ \t]*+")
+_LIST_NEXT = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)]) \S")
 _ENDS_A_BLOCK = frozenset({"ruler", "foreign", "comment"})
 
 
@@ -56,6 +58,10 @@ def read_incoming(text: str, start: int, first_line: int) -> Incoming:
         if kind == "blank":
             after_blank = True
             continue
+        if kind == "ruler" and draft is not None and not after_blank and _is_underline(draft, chunk, text):
+            chunk = chunk._replace(kind="text")
+        if kind == "anchor" and draft is not None and after_blank:
+            draft = _whole_list(drafts)
         if kind == "heading":
             headings.append(chunk)
         if draft is not None and _continues(draft, chunk, after_blank):
@@ -87,6 +93,24 @@ def read_incoming(text: str, start: int, first_line: int) -> Incoming:
     ]
     marked = mark_pastes(blocks, rulers)
     return Incoming(tuple(_grouped(text, marked, limits)) if headings else marked, headings)
+
+
+def _is_underline(draft: _Draft, ruler: Chunk, text: str) -> bool:
+    """People also type `---` between jottings, so it takes a few words above it and a list under it."""
+    title = draft.first
+    is_title = title is draft.last and title.kind == "text" and len(title.first.split()) <= 4 and ruler.first[0] == "-"
+    return is_title and _LIST_NEXT.match(text, ruler.end) is not None and read_mark(title.first) is None
+
+
+def _whole_list(drafts: list[_Draft]) -> _Draft:
+    """A `^block-id` under a list stands for all of it, so its entries become one draft."""
+    while len(drafts) > 1:
+        above, below = drafts[-2:]
+        is_one_list = above.first.kind == below.first.kind == "entry" and above.last.end == below.first.start
+        if not is_one_list or read_address(above.first.first) or read_address(below.first.first):
+            break
+        above.last = drafts.pop().last
+    return drafts[-1]
 
 
 def _extend(draft: _Draft, chunk: Chunk) -> None:
@@ -146,7 +170,7 @@ def _introduces(line: Chunk, following: Chunk) -> bool:
     """Whether a line is about what comes after the blank line under it."""
     if line.kind not in ("text", "entry") or line.first.lstrip().startswith("|"):
         return False
-    if is_lead_in(line.first):
+    if is_lead_in(line.first) or (following.kind == "entry" and _UNDERLINE.fullmatch(line.first)):
         return True
     if following.kind != "table":
         return False

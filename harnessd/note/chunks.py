@@ -70,8 +70,10 @@ def _read(text: str, start: int, end: int, line: str, spans: Spans) -> tuple[Kin
     visible = enclosures.feed(line).strip(_INVISIBLE)
     span = None if enclosures.fence else spans.at(start, line)
     if span and (span.is_foreign or (visible and not enclosures.is_open)):
-        is_unit = kind == "text" and visible.startswith(("<", "$$"))
+        is_unit = kind == "text" and visible.startswith(("<", "$$", "\\", ":::"))
         return "foreign" if span.is_foreign else "unit" if is_unit else kind, span.end
+    if visible in ("$$", "<%", "<%*"):
+        return "unclosed", len(text)
     if enclosures.fence:
         kind = "foreign" if enclosures.language in QUERY_LANGUAGES else "unit" if kind == "text" else kind
     elif kind == "text" and TABLE.match(text, start):

@@ -35,7 +35,7 @@ class Link(NamedTuple):
 
 def links_in(text: str) -> list[Link]:
     """In order, without URLs, absolute paths, or what is in a code block."""
-    prose = _without_code(text)
+    prose = without_code(text)
     links = (
         Link(*found.span(1), form, (_unescaped(found[1]) if form == "path" else found[1]).strip())
         for form, pattern in _PATTERNS
@@ -79,7 +79,7 @@ def _joins(char: str) -> bool:
     return char.isalnum() or char == "-"
 
 
-def _without_code(text: str) -> str:
+def without_code(text: str) -> str:
     """Of the same length."""
     if "```" in text or "~~~" in text:
         enclosures, lines = Enclosures(), []

@@ -118,7 +118,10 @@ def _depth_rule(state: Any, start: int, _end: int, _silent: bool) -> bool:
 def _span_rule(state: Any, start: int, end: int, silent: bool) -> bool:
     """One token for a span, so that no entry is put inside it; and one for a heading in HTML."""
     begin = state.bMarks[start]
-    if not state.src.startswith(("<", "%%", "$$"), begin) or state.src[max(0, begin - 1) : begin] not in ("", "\n"):
+    if not state.src.startswith(("<", "%%", "$$", "\\", ":::"), begin) or state.src[max(0, begin - 1) : begin] not in (
+        "",
+        "\n",
+    ):
         return False
     if state.level and not silent:
         return False

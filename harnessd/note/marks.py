@@ -14,12 +14,12 @@ _TIME = rf"(?:\d\d?:\d\d(?::\d\d)?|\d\d?h(?:\d\d)?|\d\d?(?={_SPACE}?[ap]m))(?:{_
 _DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](?:\d\d){1,2})"
 _STAMP = rf"[\[(*_`]{{0,2}}(?:{_DATE}(?:,?[ T]{_TIME})?|{_TIME})[\])*_`]{{0,2}}(?:{_SPACE}?[-–—:|])?{_SPACE}++"
 _EMOJI = rf"[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\u200d]*+{_SPACE}*+"
-_BULLET = rf"[ \t]*+(?:(?:[-*+]|\d{{1,9}}[.)]){_SPACE}++|[•◦‣]{_SPACE}*+)?"
+_BULLET = rf"[ \t]*+(?:(?:[-*+]|\d{{1,9}}[.)]){_SPACE}++|[•◦‣–—]{_SPACE}*+)?"
 _OPENING = re.compile(rf"(?P<bullet>{_BULLET})(?P<stamp>{_STAMP})?")
 _MARK = re.compile(
     rf"{_BULLET}(?P<lead>(?:{_STAMP}|{_EMOJI}|#[\w/-]++{_SPACE}++){{0,6}})"
     r"(?P<emphasis>(?:[*_=]|<[a-z]{1,6}(?: [^<>\n]{0,100})?>){0,6})"
-    rf"(?:(?P<keyword>TO-?DO|DONE)(?=[*_=]{{0,3}}\s(?!{_SPACE}*+(?:[:：]|[-–—] )))"
+    rf"(?:(?P<keyword>TO-?DO|DONE)(?=[*_=]{{0,3}}\s)(?![*_=]{{0,3}}{_SPACE}++(?:[:：]|[-–—] ))"
     r"|(?P<word>(?:[^\W\d_]|[ \u0300-\u036f-]){2,14}?)"
     rf"(?P<closed>(?:[*_=]|</[a-z]{{1,6}}>){{0,6}})(?:{_SPACE}?[:：](?!//)| [-–—](?= ))"
     r"|\[(?P<boxed>[^\W\d_]{2,14})\](?= ))"

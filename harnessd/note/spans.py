@@ -6,7 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 _ELEMENTS = "details|div|table|pre|script|style|blockquote|figure|section|aside|center|ul|ol|dl|svg|iframe|video|audio"
-_TAG = re.compile(rf"<(/?)({_ELEMENTS})(?=[\s>])(?![^<>\n]{{0,1000}}/>)", re.IGNORECASE)
+# In HTML, in LaTeX, and in the `:::` containers of Pandoc and others.
+_TAG = re.compile(
+    rf"(?:<(?P<closes>/)?(?P<name>(?i:{_ELEMENTS}))(?=[\s>])(?![^<>\n]{{0,1000}}/>)"
+    r"|\\(?:begin|(?P<ends>end))\{(?P<environment>[\w*]{1,30})\}|^:::++(?:(?P<bare>[ \t\r]*+$)|(?= ?[\w{])))",
+    re.MULTILINE,
+)
 _MARKER = re.compile(r"^(?:%%|<!--)([^\r\n]{1,300})", re.MULTILINE)
 _MARKER_WORD = re.compile(r"[^\W_]+?(?=stop\b)|[^\W_]+")
 _OPENS = frozenset({"begin", "beginning", "start"})
@@ -92,9 +97,10 @@ class Spans:
     def _element_ends(self) -> dict[int, int]:
         ends, unclosed = {}, defaultdict[str, list[int]](list)
         for tag in _TAG.finditer(self._text, self._start):
-            if not tag[1]:
-                unclosed[tag[2].lower()].append(tag.start())
-            elif openings := unclosed[tag[2].lower()]:
+            openings = unclosed[(tag["name"] or tag["environment"] or "").lower()]
+            if not (tag["closes"] or tag["ends"]) and tag["bare"] is None:
+                openings.append(tag.start())
+            elif openings:
                 ends[openings.pop()] = tag.end()
         return ends
 

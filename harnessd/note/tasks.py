@@ -17,10 +17,12 @@ _TASK = re.compile(
 )
 # A capture tool appended it to a line that had no ending.
 GLUED_TASK = re.compile(r"(?<=[^\s`>\"'(])- \[[ xX]\] \S")
-_TYPED_CLUE = re.compile(r"[•◦▪‣●☐□⬜🔲☑☒\u00a0\u202f]|(?<!^- )\[[ \txX]*+\]|\[\]", re.MULTILINE)
+_TYPED_CLUE = re.compile(r"[•◦▪‣●☐□⬜🔲☑☒\u00a0\u202f]|(?<!^- )\[[ \txX]*+\]|\[\]|\[[ xX]\]\w", re.MULTILINE)
+# Only at the head of a text: further down, a dash may open a signature or a reply.
+_DASH = re.compile(r"^(?:[–—] |-(?=[^\W\d_]{3}))", re.MULTILINE)
 _TYPED_OPENING = re.compile(
     rf"(?P<indent>[ \t]*+)(?:(?P<bullet>[-*+]|\d{{1,9}}[.)])(?P<gap>{_SPACE}*+)|(?P<dot>[•◦▪‣●]){_SPACE}*+)?"
-    rf"(?:(?:(?P<open>\[{_SPACE}*+\](?![(\[:])|[☐□⬜🔲]\ufe0f?)|(?P<closed>\[[xX]\](?={_SPACE})|[☑☒]\ufe0f?)){_SPACE}*+)?"
+    rf"(?:(?:(?P<open>\[{_SPACE}*+\](?![(\[:])|[☐□⬜🔲]\ufe0f?)|(?P<closed>\[[xX]\](?![(\[:])|[☑☒]\ufe0f?)){_SPACE}*+)?"
     r"(?=\S)"
 )
 
@@ -60,16 +62,15 @@ def ticked(text: str) -> str:
 
 def with_plain_bullets(text: str) -> str:
     """`•`, `☐`, `[]` and no-break spaces at the head of a line, as the Markdown that they stand for."""
-    if not _TYPED_CLUE.search(text):
+    has_dashes = _DASH.match(text)
+    if not (has_dashes or _TYPED_CLUE.search(text)):
         return text
     pieces: list[str] = []
     after_blank = False
     for chunk in chunks_of(text):
         is_prose = chunk.kind in ("text", "entry") and not (after_blank and chunk.kind == "text" and chunk.indent > 3)
-        pieces += (
-            _plain_line(chunk.first) if is_prose else chunk.first,
-            text[chunk.start + len(chunk.first) : chunk.end],
-        )
+        line = _DASH.sub("- ", chunk.first) if has_dashes and is_prose else chunk.first
+        pieces += _plain_line(line) if is_prose else line, text[chunk.start + len(chunk.first) : chunk.end]
         after_blank = chunk.kind == "blank"
     return "".join(pieces)
 

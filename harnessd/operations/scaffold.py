@@ -9,6 +9,7 @@ from harnessd.commit.changeset import Changeset, Create
 from harnessd.commit.commit import commit
 from harnessd.config.schema import Settings, Tier
 from harnessd.errors import HarnessError, UsageError
+from harnessd.note.names import names_meant
 from harnessd.note.titles import name_key
 from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.naming import short_name
@@ -42,9 +43,9 @@ def make_root(workspace: Workspace) -> list[str]:
     return [part.path.relative_to(root).as_posix() + ("/" if part.content is None else "") for part in parts]
 
 
-def blank_note(name: str, status: str, privacy: Tier | None, context: str = "") -> str:
+def blank_note(name: str, status: str, privacy: Tier | None, context: str = "", title: str = "") -> str:
     header = f"status: {status}\n" + (f"privacy: {privacy}\n" if privacy else "")
-    return f"---\n{header}---\n# {name}\n\n## Actions\n\n## Context\n{context}\n## Ideas\n\n## Incoming\n"
+    return f"---\n{header}---\n# {title or name}\n\n## Actions\n\n## Context\n{context}\n## Ideas\n\n## Incoming\n"
 
 
 def place_of_theme(workspace: Workspace, tree: Tree, name: str, parent: Path) -> Path:
@@ -67,10 +68,23 @@ def place_of_theme(workspace: Workspace, tree: Tree, name: str, parent: Path) ->
     return parent / name / f"{name}.md"
 
 
-def new_theme(workspace: Workspace, tree: Tree, name: str, parent: Path, status: str, privacy: Tier | None) -> Path:
+def new_theme(workspace: Workspace, tree: Tree, said: str, parent: Path, status: str, privacy: Tier | None) -> Path:
+    """Its folder and note take the method's form of the name, and its title the name as it was said."""
+    if "/" in said or "\\" in said:
+        raise UsageError("A theme's name cannot hold a slash.", "To put the theme in a folder, use --in FOLDER.")
+    name, title = short_name(said), " ".join(said.split())
+    if not name:
+        raise UsageError("A theme's name needs a letter or a digit.")
+    if twins := names_meant(name, tree.by_name):
+        twin = tree.by_name[twins[0]][0]
+        raise HarnessError(f"There is already a theme '{twin.name}', at {twin.folder_path}.")
+    is_plain = title.isprintable() and len(title) <= 120 and not re.search(r"[<%`]", title)
     note = place_of_theme(workspace, tree, name, parent)
     if os.path.lexists(note):
         raise HarnessError(f"{note} exists already.", "To make it a theme, give it front matter with `status: active`.")
-    changes = (Create(note, blank_note(name, status, privacy).encode()), Create(note.parent / FILES_FOLDER))
+    changes = (
+        Create(note, blank_note(name, status, privacy, title=title if is_plain else "").encode()),
+        Create(note.parent / FILES_FOLDER),
+    )
     commit(workspace, tree, Changeset(changes), RunOptions())
     return note

@@ -3,12 +3,11 @@
 import re
 from textwrap import dedent, indent
 
-from harnessd.note.addresses import read_address
+from harnessd.note.addresses import address_among
 from harnessd.note.chunks import ANCHOR, Chunk, chunks_of
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.model import MalformedError
 from harnessd.note.tasks import task_of, with_plain_bullets
-from harnessd.note.titles import name_key
 from harnessd.plan.schema import WARNING
 
 SUGGESTION = "suggestion, not adopted"
@@ -115,8 +114,8 @@ def words_start(text: str) -> int | None:
 
 def without_own_address(text: str, theme: str) -> str:
     """A block that came by transfer still opens with the name of the theme it is now in."""
-    address = read_address(text)
-    return address.rest if address and address.rest and name_key(address.theme) == name_key(theme) else text
+    address = address_among(text, [theme])
+    return address.rest if address and address.rest else text
 
 
 def own_words(text: str, *, marked_like: str = "") -> str:

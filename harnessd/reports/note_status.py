@@ -21,7 +21,7 @@ NoteState = Literal["settling", "queued", "running", "held", "waiting", "failed"
 _UNKNOWN = BlockMemory()
 # For a block that stays, by whether it was undone.
 _ADVICE = {
-    False: "Mark with todo:, idea: or decided:, edit, or file by hand.",
+    False: "Start it with todo:, idea: or note:. `harnessd distill --retry` says why it stays.",
     True: "What was undone stays until you edit it or run `harnessd distill --retry`.",
 }
 
@@ -140,7 +140,7 @@ def _why_manual(workspace: Workspace, theme: Theme, key: str) -> str | None:
         return "The schedule is manual."
     if theme.facts.late_title_line and not workspace.state.is_trusted(key):
         return (
-            f"Line {theme.facts.late_title_line} is a `##` title after Incoming, so it counts as a draft. "
+            f"Line {theme.facts.late_title_line} is a title after Incoming, so it counts as a draft. "
             "If it is a section of yours, move it above Incoming."
         )
     return None

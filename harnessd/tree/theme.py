@@ -12,8 +12,10 @@ from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, suggest
 from harnessd.note.addresses import addressed_names
 from harnessd.note.model import Header
+from harnessd.note.names import names_meant, spoken_key
 from harnessd.note.titles import name_key
 from harnessd.tree.facts import Facts
+from harnessd.tree.naming import short_name
 from harnessd.tree.privacy import is_at_least
 
 
@@ -130,7 +132,9 @@ class Tree(Struct, frozen=True, dict=True):
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
-        names = addressed_names(text) & self.private_names - {name_key(typed_in.name)} if self.private_names else ()
+        said = addressed_names(text) if self.private_names else set()
+        names = {name for name in self.private_names if spoken_key(name) in said} if said else said
+        names.discard(name_key(typed_in.name))
         themes = (theme for name in sorted(names) for theme in self.by_name[name] if theme.is_private)
         return sorted(themes, key=lambda theme: theme.tier != "local")
 
@@ -154,7 +158,7 @@ class Tree(Struct, frozen=True, dict=True):
         return next(filter(None, (self.themes.get(folder.as_posix()) for folder in (inside, *inside.parents))), None)
 
     def named(self, word: str) -> list[Theme]:
-        """The themes a person means by a name, or by the path of a folder or a note."""
+        """The themes a person means by a name, however it is said, or by the path of a folder or a note."""
         wanted = name_key(word.replace(os.sep, "/").rstrip("/"))
         by_name = [theme for theme in self.themes.values() if name_key(theme.name) == wanted.removesuffix(".md")]
         if by_name:
@@ -166,6 +170,10 @@ class Tree(Struct, frozen=True, dict=True):
         by_path = [
             theme for theme in self.themes.values() if paths & {name_key(theme.path), name_key(theme.folder_path)}
         ]
+        if not by_path and "/" not in wanted:
+            meant = names_meant(word, self.by_name) or names_meant(short_name(word), self.by_name)
+            if meant:
+                return [theme for name in meant for theme in self.by_name[name]]
         if not by_path:
             advice = suggest(word, (theme.name for theme in self.themes.values()))
             raise UsageError(

@@ -39,9 +39,7 @@ def test_a_new_theme_is_found_and_is_never_made_twice(harness):
     assert harness.snapshot() == before
 
 
-@pytest.mark.parametrize(
-    "words", [["My Garden"], ["../out"], ["inbox"], ["nul"], ["a", "--in", ".."], ["a", "--in", "1-inbox"]]
-)
+@pytest.mark.parametrize("words", [["🌱"], ["../out"], ["inbox"], ["a", "--in", ".."], ["a", "--in", "1-inbox"]])
 def test_a_theme_is_not_made_where_it_would_not_be_found(harness, words):
     assert harness.run("new", *words).code == 2
     assert harness.snapshot() == {}
@@ -58,6 +56,6 @@ def test_a_mistyped_command_or_theme_gets_the_nearest_name(harness):
     ("typed", "name"),
     [("Été 57℃ ❤️", "ete-57-c"), ("Мой Дом", "мой-дом"), ("ガーデン!", "ガーデン"), ("मेरा बगीचा", "मेरा-बगीचा")],
 )
-def test_the_name_that_is_suggested_is_accepted_and_keeps_its_script(harness, typed, name):
-    assert f"Try '{name}'" in harness.run("new", typed).err
-    assert harness.run("new", name).code == 0
+def test_a_name_is_taken_as_it_is_said_and_keeps_its_script(harness, typed, name):
+    assert harness.run("new", typed, "--json").json["path"] == f"{name}/{name}.md"
+    assert harness.run("show", typed).out == harness.run("show", name).out != ""

@@ -8,14 +8,14 @@ from harnessd.engines.builtin.finished import named_task
 from harnessd.engines.builtin.guess.guesser import Guesser
 from harnessd.engines.builtin.headings import Headings
 from harnessd.engines.builtin.jotting import Jotting, as_task, quotes_assistant
-from harnessd.engines.builtin.passages import is_marked
+from harnessd.engines.builtin.passages import is_marked, passages_of
 from harnessd.engines.builtin.reading import MARKS, read_block
 from harnessd.engines.contract import EngineError, Reply, Setup
-from harnessd.note.addresses import read_address
+from harnessd.note.addresses import address_among, read_address
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
 from harnessd.note.tasks import task_of, ticked
-from harnessd.note.titles import heading_key, is_rules_title, name_key
+from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.prompt import Question
 from harnessd.plan.render import without_own_address
 from harnessd.plan.schema import Covered, Done, Entry, Partial, Plan, Request, RequestBlock, Stay, Transfer
@@ -39,7 +39,7 @@ class _Filing:
     def __init__(self, setup: Setup, request: Request) -> None:
         self._setup = setup
         self._theme = request.theme
-        self._themes = {name_key(theme.name): theme.name for theme in request.themes}
+        self._themes = [theme.name for theme in request.themes]
         items = [item for item in reversed(request.items) if not is_rules_title(item.heading or "")]
         self._items = {_key(item.section, item.heading, item.text): item.id for item in items}
         if len(days := {block.seen for block in request.blocks}) == 1:
@@ -74,14 +74,16 @@ class _Filing:
         )
 
     def decide(self, block: RequestBlock) -> None:
-        text = without_own_address(block.text, self._theme)
-        address = read_address(text)
+        text = block.text
+        if (own := address_among(text, [self._theme, *self._themes])) is None or own.theme == self._theme:
+            text = without_own_address(text, self._theme)
+        address, target = read_address(text), address_among(text, self._themes)
         if block.paste:
             self._leave(block, _PASTE)
-        elif address and text != block.text:
+        elif (address or target) and text != block.text:
             self._leave(block, "it is addressed to two themes. Delete one of the two names")
-        elif address and name_key(address.theme) in self._themes:
-            self._transfers.append(Transfer(block.id, self._themes[name_key(address.theme)]))
+        elif target and (address or len(passages_of(text)) == 1):
+            self._transfers.append(Transfer(block.id, target.theme))
         elif item := self._repeated_item(text):
             self._covered.append(Covered(block.id, item))
         elif address:
@@ -108,7 +110,7 @@ class _Filing:
         return next(filter(None, (self._items.get(_key(section, each, text)) for each in headings)), None)
 
     def _file(self, block: RequestBlock, text: str) -> None:
-        reading = read_block(text, self._guess if self._setup.settings.guess else None)
+        reading = read_block(text, self._guess if self._setup.settings.guess else None, self._themes)
         if not reading.jottings:
             self._leave(block, reading.reason)
             return

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from textwrap import dedent
+from textwrap import dedent, indent
 from typing import NamedTuple
 
 from harnessd.engines.builtin.guess.guesser import MAX_CHARS
-from harnessd.engines.builtin.passages import Passage, passages_of, points_back
+from harnessd.engines.builtin.passages import LINK, Passage, passages_of, points_back
 from harnessd.languages import fold, pattern
 from harnessd.note.blocks import NUMBER, is_lead_in
 from harnessd.note.chunks import chunks_of
@@ -19,9 +19,6 @@ from harnessd.plan.render import under_bullet
 # The section of one jotting, or None when in doubt.
 SectionOf = Callable[[str], Section | None]
 
-_LINK = re.compile(
-    r"!?\[\[[^\[\]\n]++\]\]|!?\[[^\[\]\n]*+\]\((?>[^()\n]|\([^()\n]{0,200}+\)){1,2000}+\)|<?(?:https?://|www\.)\S+"
-)
 _CAPTION_WORDS = 6
 _MAX_LINKS_CHARS = 20_000
 _TICKED = re.compile(r"[ \t]*+[✅✔✓☑]\ufe0f?(?: \d{4}-\d\d-\d\d)?[.!]*+$")
@@ -48,6 +45,8 @@ def by_mark(passage: Passage) -> Jotting | None:
         is_open = task.is_open or has_open_task(below)
         return Jotting("actions" if is_open else "context", text)
     mark = read_mark(text)
+    if mark and len(passage.entries) > 1 and NUMBER.match(text):
+        return Jotting(mark.section, "".join(map(_without_mark, _steps_of(passage))))
     said = read_opening(mark.rest if mark else line).rest.partition("\n")[0].rstrip()
     if mark and mark.kind == "done":
         return Jotting("context", text, "" if "\n" in mark.rest else said)
@@ -61,12 +60,15 @@ def by_mark(passage: Passage) -> Jotting | None:
         if others and is_checklist and is_lead_in(first.first):
             return Jotting("actions" if has_open_task(below) else "context", under_bullet("- ", text))
         links = (read_opening(line).rest.strip() for line in text.split("\n"))
-        return Jotting("context", text) if len(text) < _MAX_LINKS_CHARS and all(map(_LINK.fullmatch, links)) else None
+        return Jotting("context", text) if len(text) < _MAX_LINKS_CHARS and all(map(LINK.fullmatch, links)) else None
     if mark.kind == "context":
         # The mark stays, since it is what says that this was decided.
         return Jotting("context", text)
-    if mark.rest.partition("\n")[0].strip() not in line:
-        return Jotting(mark.section, as_task(mark.rest) if mark.section == "actions" else mark.rest)
+    if read_mark(line) is None:
+        # Short lines under a mark that stands alone are a list.
+        is_list = all(each.kind == "text" and len(each.first) < 40 for each in others) and not points_back(below)
+        rest = indent(mark.rest, "- ") if is_list and len(others) == mark.rest.count("\n") + 1 > 1 else mark.rest
+        return Jotting(mark.section, as_task(rest) if mark.section == "actions" else rest)
     # Its own bullet keeps its other lines in place.
     bullet = (read_opening(line).bullet if below else "") or "- "
     box = "[ ] " if mark.section == "actions" and not task_of(f"- {mark.rest}") else ""
@@ -93,7 +95,11 @@ def as_task(text: str) -> str:
 def by_guess(passage: Passage, section_of: SectionOf) -> list[Jotting]:
     """Every word of the passage, in order, or nothing when any part is in doubt."""
     text = passage.text
-    if _NOT_PROSE.search(text) or quotes_assistant(text):
+    if (
+        _NOT_PROSE.search(text)
+        or any(chunk.kind in ("unit", "table") for chunk in passage.chunks)
+        or quotes_assistant(text)
+    ):
         return []
     if len(passage.entries) > 1 and NUMBER.match(text):
         return _steps(passage, section_of)
@@ -120,15 +126,13 @@ def quotes_assistant(text: str) -> bool:
 def _section(text: str, section_of: SectionOf) -> Section | None:
     if pattern(r"<jottings.needless>\b").match(fold(text)):
         return "context"
-    caption, links = _LINK.subn("", text)
+    caption, links = LINK.subn("", text)
     return section_of(text) or ("context" if links and len(caption.split()) <= _CAPTION_WORDS else None)
 
 
 def _steps(passage: Passage, section_of: SectionOf) -> list[Jotting]:
     """A numbered list goes to one section. Among steps to take, a remark has no checkbox."""
-    text, origin = passage.text, passage.chunks[0].start
-    starts = [entry.start - origin for entry in passage.entries]
-    steps = [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+    text, steps = passage.text, _steps_of(passage)
     sections = []
     for step in steps:
         marked = by_mark(passages_of(dedent(step))[0])
@@ -137,8 +141,22 @@ def _steps(passage: Passage, section_of: SectionOf) -> list[Jotting]:
         return [Jotting(sections[0], text)]
     if "ideas" in sections or sections.count("actions") <= sections.count(None):
         return []
-    boxed = (step if section == "context" else as_task(step) for step, section in zip(steps, sections, strict=True))
+    pairs = zip(map(_without_mark, steps), sections, strict=True)
+    boxed = (step if section == "context" else as_task(step) for step, section in pairs)
     return [Jotting("actions", "".join(boxed))]
+
+
+def _steps_of(passage: Passage) -> list[str]:
+    starts = [entry.start - passage.chunks[0].start for entry in passage.entries]
+    return [passage.text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def _without_mark(step: str) -> str:
+    mark = read_mark(step)
+    if mark is None or mark.kind in ("context", "done"):
+        return step
+    bare = read_opening(step).bullet + mark.rest
+    return as_task(bare) if mark.section == "actions" else bare
 
 
 def _jotting(section: Section, text: str) -> Jotting:

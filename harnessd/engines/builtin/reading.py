@@ -1,13 +1,14 @@
 """A whole block as the jottings to file, each with its heading, and the lines to leave. Part of the `builtin` kind."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 
 from harnessd.engines.builtin.jotting import Jotting, SectionOf, by_guess, by_mark, quotes_assistant
-from harnessd.engines.builtin.passages import TAGS, Passage, is_marked, passages_of, points_back
+from harnessd.engines.builtin.passages import LINK, Passage, is_label, is_marked, passages_of, points_back
+from harnessd.note.addresses import address_among
 from harnessd.note.blocks import read_incoming
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.markdown import CODE_SPAN, HEADING
@@ -16,7 +17,7 @@ from harnessd.note.model import PASTE_CHARS
 from harnessd.note.tasks import GLUED_TASK, with_plain_bullets
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import heading_fault
-from harnessd.plan.render import own_words, render_entry, structure_problem
+from harnessd.plan.render import own_words, render_entry, structure_problem, words_start
 
 MARKS = "`todo:`, `idea:` or `note:`"
 NO_MARK = f"it has no mark. Start it with {MARKS}"
@@ -26,6 +27,7 @@ _LEADS_A_LIST = (
     "its first line may be about the list. If so, end that line with `:`, and if not, add a blank line under it"
 )
 _RUN_IN = "Markdown reads its marked line as part of the quote, table or footnote above. Add a blank line between them"
+_ADDRESSED = "some of its lines are for other themes. Put a line of --- or a blank line above each"
 _GLUED = "a task is glued to the end of another line. Put a line break before its `- [ ]`"
 _TEMPLATE = "it holds a template's `<% %>` tag. Run the template, or delete the tag"
 _SECTION = "a `#` or `##` title may be a section of yours or a plugin's. Make it `###`, or move it above Incoming"
@@ -33,7 +35,7 @@ _UNDERLINED = "an underlined title may be a section of yours. Write it with `###
 _BAD_HEADING = "its heading cannot be copied to a section. Make it a short, plain one, and not `Rules for agents`"
 _LONE_HEADING = "it is a heading with nothing under it. Write under it, or delete it"
 _SHAPE = "filed as it is, it would change the note's structure. Put it between two lines of ``` under `note:`"
-_UNDERLINE = re.compile(r"\n=++[ \t]*+(?:\n|$)")
+_UNDERLINE = re.compile(r"\n(?:=++|-{3,}+)[ \t]*+(?:\n|$)")
 _usual_titles = cache(Titles)
 
 
@@ -45,8 +47,8 @@ class Reading:
     reason: str = ""
 
 
-def read_block(text: str, section_of: SectionOf | None) -> Reading:
-    """With no `section_of`, nothing is guessed."""
+def read_block(text: str, section_of: SectionOf | None, themes: Collection[str] = ()) -> Reading:
+    """With no `section_of`, nothing is guessed. A line for one of `themes` is left, to be a block of its own."""
     text, reading = with_plain_bullets(text), Reading()
     filed: set[int] = set()
     needed: set[int] = set()
@@ -55,12 +57,12 @@ def read_block(text: str, section_of: SectionOf | None) -> Reading:
         is_section = any(_level(chunk) < 3 and _words_of(chunk) for chunk in headings)
         blocks = read_incoming(text[start:end], 0, line).blocks
         for block in blocks:
-            for passage, found in _read(block.text, block.line, None if is_section else section_of):
+            for passage, found in _read(block.text, block.line, None if is_section else section_of, themes):
                 if is_section and not (read_mark(passage.text) and passage.chunks[0].kind == "text"):
                     found = _SECTION
                 if isinstance(found, str) or heading_fault(heading):
                     reading.reason = reading.reason or (found if isinstance(found, str) else _BAD_HEADING)
-                    needed.update(chunk.line for chunk in headings)
+                    needed.update(chunk.line for chunk in headings if found != _ADDRESSED)
                 else:
                     reading.jottings += [(heading, jotting) for jotting in found]
                     filed.update(passage.lines, (chunk.line for chunk in headings if _words_of(chunk)))
@@ -95,26 +97,34 @@ def _words_of(heading: Chunk) -> str:
     return "" if _level(heading) == 2 and _usual_titles().role_of(words) == "incoming" else words
 
 
-def _read(text: str, line: int, section_of: SectionOf | None) -> list[tuple[Passage, list[Jotting] | str]]:
+def _read(
+    text: str, line: int, section_of: SectionOf | None, themes: Collection[str]
+) -> list[tuple[Passage, list[Jotting] | str]]:
     """Each passage with its jottings, or with the reason why it stays."""
-    passages = passages_of(text, line)
-    tags = passages[0] if len(passages) > 1 and TAGS.fullmatch(passages[0].text) else None
+    passages = passages_of(text, line, themes)
+    tags = passages[0] if len(passages) > 1 and is_label(passages[0].text) else None
     passages = passages[tags is not None :]
     guesses = section_of if len(text) <= PASTE_CHARS and not quotes_assistant(text) else None
     found = [_verdict(passage, guesses, NO_MARK if section_of is None else _IN_DOUBT) for passage in passages]
     # Where most lines are in doubt, the text is of a kind that the guesses are no good for.
     is_unlike = sum(isinstance(verdict, str) for verdict in found) > max(2, len(found) // 2)
     held: dict[int, str] = {}
+    led = set()
     for index, passage in enumerate(passages):
         verdict, is_guessed = found[index], not is_marked(passage.chunks[0].first)
         above = held.get(index - 1) or (found[index - 1] if index else [])
         leads = index == 1 and passages[0].chunks[0].kind == "text" and not passages[0].entries
-        if isinstance(above, str) and passage.chunks[0].kind == "entry" and (leads or above == _LEADS_A_LIST):
-            held[index - 1] = held[index] = _LEADS_A_LIST
+        if isinstance(above, str) and passage.chunks[0].kind == "entry" and (leads or index - 1 in led):
+            held[index - 1] = held[index] = _UNDERLINED if above == _UNDERLINED else _LEADS_A_LIST
+            led.add(index)
         elif is_guessed and (is_unlike or (isinstance(above, str) and points_back(passage.text))):
             held[index] = verdict if isinstance(verdict, str) else _IN_DOUBT
-        if isinstance(verdict, str) and index and points_back(passage.text):
+        elif is_guessed and _is_fragment(passage, found[max(0, index - 1) : index + 2], verdict):
+            held[index] = _IN_DOUBT
+        follows_a_guess = index and not is_marked(passages[index - 1].chunks[0].first)
+        if isinstance(verdict, str) and follows_a_guess and points_back(passage.text):
             held.setdefault(index - 1, verdict)
+    held |= {index: _ADDRESSED for index, each in enumerate(passages) if address_among(each.text, themes)}
     read = [(passage, held.get(index, found[index])) for index, passage in enumerate(passages)]
     if tags is None:
         return read
@@ -122,6 +132,12 @@ def _read(text: str, line: int, section_of: SectionOf | None) -> list[tuple[Pass
         return [(passage, reason) for passage in (tags, *passages)]
     tagged = [(passage, [_tagged(each, tags.text) for each in own]) for passage, own in read if isinstance(own, list)]
     return [(tags, []), *tagged]
+
+
+def _is_fragment(passage: Passage, around: list[list[Jotting] | str], verdict: list[Jotting] | str) -> bool:
+    """A few words that read as a fact, beside a doubtful line, may be part of an address or the like."""
+    is_fact = isinstance(verdict, list) and verdict[0].section == "context" and not LINK.search(passage.text)
+    return is_fact and len(passage.text.split()) < 4 and any(isinstance(each, str) for each in around)
 
 
 def _verdict(passage: Passage, section_of: SectionOf | None, doubt: str) -> list[Jotting] | str:
@@ -145,8 +161,8 @@ def _verdict(passage: Passage, section_of: SectionOf | None, doubt: str) -> list
 
 
 def _tagged(jotting: Jotting, tags: str) -> Jotting:
-    """A line of tags is about each jotting under it. They go before the fields that plugins read at a line's end."""
+    """A line of tags or a time is about each jotting under it. It goes in front, as plugins read the end."""
     text = render_entry(jotting.section, jotting.text)
-    opening = re.match(r"(?:[-*+]|\d+[.)])[ \t]+(?:\[.\] |[A-Z]{3,9} )?", text)
-    cut = opening.end() if opening else 0
-    return Jotting(jotting.section, f"{text[:cut]}{tags.strip()}{' ' if opening else chr(10)}{text[cut:]}")
+    cut = words_start(text)
+    tagged = f"{tags.strip()}\n{text}" if cut is None else f"{text[:cut]}{tags.strip()} {text[cut:]}"
+    return Jotting(jotting.section, tagged)

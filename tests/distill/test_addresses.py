@@ -1,0 +1,87 @@
+"""A theme is addressed by its name as people say it, and a transfer breaks no reference."""
+
+import pytest
+
+from tests.kit.harness import incoming, read
+
+
+@pytest.mark.parametrize(("said", "name"), [("Santé", "sante"), ("Job Search", "job-search"), ("日本語", "日本語")])
+def test_new_commands_and_addresses_take_a_name_as_it_is_said(harness, said, name):
+    assert harness.run("new", said).code == 0
+    assert "already" in harness.run("new", said.upper()).err
+    assert harness.run("capture", said, "todo: one").code == 0
+    harness.theme(incoming=f"@{said} todo: two\n\n@{name} todo: three\n\n[[{said}]]: todo: four")
+    harness.run("distill")
+    tasks = "- [ ] one\n- [ ] two\n- [ ] three\n- [ ] four\n"
+    assert f"# {said}\n\n## Actions\n{tasks}" in read(harness.root / name / f"{name}.md")
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("@job search for flats", "job"), ("@Job Search flats", "job-search"), ("@job search: flats", "job-search")],
+)
+def test_a_longer_name_must_be_plainly_meant(harness, typed, name):
+    themes = {each: harness.theme(each) for each in ("job", "job-search")}
+    harness.theme(incoming=typed)
+    harness.run("distill", "garden")
+    assert [each for each, file in themes.items() if incoming(file)] == [name]
+
+
+@pytest.mark.parametrize("privacy", ["cloud", "local"])
+@pytest.mark.parametrize("typed", ["todo: @shed oil it", "- [ ] @Shed oil it", "• @shed todo: oil it"])
+def test_an_address_counts_behind_a_mark_or_a_checkbox(harness, typed, privacy):
+    garden, shed = harness.theme(incoming=typed), harness.theme("shed", header=f"privacy: {privacy}")
+    harness.run("distill", "garden")
+    harness.run("distill", "shed")
+    assert "## Actions\n- [ ] oil it\n" in read(shed)
+    assert "oil" not in read(garden)
+
+
+def test_a_line_for_another_theme_leaves_its_block_and_a_person_is_no_theme(harness):
+    garden, shed = harness.theme(incoming="todo: @bob dig\n@shed todo: oil it"), harness.theme("shed")
+    harness.run("distill")
+    assert ("- [ ] @bob dig\n" in read(garden), "- [ ] oil it\n" in read(shed), incoming(garden)) == (True, True, "")
+
+
+@pytest.mark.parametrize("typed", ["@Santé Mentale zqscan", "see @SanteMentale zqscan", "[[Santé mentale]]: zqscan"])
+def test_a_private_theme_is_as_private_by_its_spoken_name(harness, typed):
+    engine = harness.engine()
+    harness.theme("sante-mentale", header="privacy: local")
+    harness.theme(context=f"- {typed}", incoming=f"{typed}\n\nanother draft")
+    harness.run("distill", "garden")
+    assert "another draft" in engine.heard()
+    assert "zqscan" not in engine.heard()
+
+
+@pytest.mark.parametrize(
+    ("typed", "below", "mended"),
+    [
+        ("![](files/p.png)", "", "../house/files/p.png"),
+        ("[quote](files/q%202.pdf)", "", "../house/files/q%202.pdf"),
+        ("![[files/p.png]]", "", "house/files/p.png"),
+        ("![[twin.png]]", "", "house/files/twin.png"),
+        ("clay soil[^1]", "\n\n[^1]: tested in May", "^[its text]"),
+        ("see [shop][s]", "\n\n[s]: https://example.org/s", "[words](address)"),
+        ("see [S]", "\n\n[s]: https://example.org/s", "[words](address)"),
+        ("see [[#^bud]]", "", "[[house#^bud]]"),
+        ("gate width ^gate", "", "delete ^gate"),
+    ],
+)
+def test_a_block_whose_reference_would_break_stays_and_is_told_what_to_type(harness, typed, below, mended):
+    for path in ("house/files/p.png", "house/files/twin.png", "garden/files/twin.png"):
+        harness.write(path, path)
+    garden, house = harness.theme(context="[^1]: another"), harness.theme("house", incoming=f"@garden {typed}{below}")
+    assert mended in harness.run("distill").out
+    assert (incoming(house), incoming(garden)) == (f"@garden {typed}{below}", "")
+    assert harness.status("house")["reason"] == "needs-human"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["![](../house/files/p.png)", "![[p.png]] ![[house/files/p.png]]", "[[house#^bud]] soil^[in May] `a[^1]` [sic]"],
+)
+def test_a_reference_that_holds_from_anywhere_goes(harness, typed):
+    harness.write("house/files/p.png", "p")
+    garden, _ = harness.theme(), harness.theme("house", incoming=f"@garden {typed}\n\n[^1]: unused")
+    harness.run("distill", "house")
+    assert incoming(garden) == f"@garden {typed}"
