@@ -5,7 +5,7 @@ BIN = .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-long test-heavy test-engines test-local-model test-service test-install test-wine \
-	test-pythons bench fuzz reference
+	test-pythons bench fuzz reference weights
 
 demo: .venv/.ready
 	$(BIN)/harnessd demo
@@ -36,6 +36,11 @@ bench: .venv/.ready
 # Rewrites the pages and the service files that are made from the code.
 reference: .venv/.ready
 	$(BIN)/python -m scripts.reference
+
+# Rebuilds the offline engine's word vectors and weights. It downloads a 476 MB encoder, and takes about ten minutes.
+weights: .venv/.ready
+	$(UV) run -q --no-sync --with-requirements training/teacher-requirements.txt python -m training.teacher
+	$(BIN)/python -m training.train
 
 .venv/.ready: pyproject.toml uv.lock
 	$(UV) sync -q --frozen --all-extras --group train

@@ -7,13 +7,17 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
-from harnessd.engines.builtin.guess.features import language_features, section_features
-from harnessd.engines.builtin.guess.words import tokens_of
+from harnessd.engines.builtin.guess import words
+from harnessd.engines.builtin.guess.guesser import reading_of
 
 EXAMPLES = Path(__file__).parent / "examples"
+PATTERNS = Path(__file__).parent / "patterns"
+# For choosing the threshold and the settings.
+DEVELOPMENT = Path(__file__).parent / "development.txt"
 # For measuring only.
-HELD_OUT = Path(__file__).parent / "held-out.txt"
-LANGUAGES = ("en", "fr")
+HELD_OUT = Path(__file__).parent / "held-out"
+LANGUAGES = ("en", "fr", "de", "es")
+_WORD_LISTS = ("cues.txt", "kinds.txt", "spellings.txt")
 
 
 class Example(NamedTuple):
@@ -37,13 +41,12 @@ def read_file(path: Path) -> list[Example]:
     return examples
 
 
-def digest_of(examples: list[Example]) -> str:
-    """Covers the features too, so that a change to their code or word lists also shows."""
-    digest = hashlib.sha256()
-    for example in examples:
-        tokens = tokens_of(example.text)
-        digest.update("\0".join(example).encode())
-        for features in (section_features(tokens), language_features(tokens)):
-            digest.update("\0".join(sorted(features)).encode())
-            digest.update(f"{sum(features.values()):.4f}".encode())
-    return digest.hexdigest()
+def digest() -> str:
+    """Covers what is seen of some examples too, so that a change to the features or the vectors also shows."""
+    lists = Path(words.__file__).parent
+    paths = [*sorted(EXAMPLES.glob("*.txt")), *sorted(PATTERNS.glob("*.txt"))]
+    texts = [path.read_text("utf-8") for path in [*paths, *(lists / name for name in _WORD_LISTS)]]
+    for example in read_examples()[::10]:
+        if reading := reading_of(example.text):
+            texts += [*sorted(f"{name} {value:.3f}" for name, value in reading.features.items()), repr(reading.words)]
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()

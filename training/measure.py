@@ -24,7 +24,7 @@ from training.scores import Outcome, report
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, nargs="?", default=HELD_OUT)
+    parser.add_argument("file", type=Path, nargs="?", default=HELD_OUT / "hard.txt")
     parser.add_argument("--marks-only", action="store_true", help="measure with guess = false")
     arguments = parser.parse_args()
     setup = Setup("builtin", EngineSettings(kind="builtin", guess=not arguments.marks_only))

@@ -33,8 +33,7 @@ def share(count: int, total: int) -> str:
 def report(outcomes: Sequence[Outcome]) -> str:
     real = [outcome for outcome in outcomes if outcome.label in SECTIONS]
     groups = {language: [outcome for outcome in real if outcome.language == language] for language in LANGUAGES}
-    groups["en + fr"] = [outcome for outcome in real if outcome.language in LANGUAGES]
-    groups["any language"] = real
+    groups["all"] = real
     lines = [f"{'real blocks':14}{'filed':34}right, of those filed"]
     for name, group in groups.items():
         filed = [outcome for outcome in group if outcome.filed_in]

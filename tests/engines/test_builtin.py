@@ -172,6 +172,8 @@ def test_a_jotting_made_twice_is_filed_once():
         (FACT, "context"),
         (IDEA, "ideas"),
         ("Rappeler le couvreur avant vendredi", "actions"),
+        ("Ich muss morgen den Dachdecker anrufen", "actions"),
+        ("hay que llamar al techador antes del lunes", "actions"),
         ("La chaudière a été posée en 2019", "context"),
         ("Et si on mettait une verrière dans l'entrée un jour", "ideas"),
     ],
@@ -207,8 +209,7 @@ def test_a_wrapped_line_is_one_jotting():
         "hmm, whatever",
         "asdf qwer zxcv",
         "Sent from my phone",
-        "Ich muss morgen den Dachdecker anrufen",
-        "hay que llamar al techador antes del lunes",
+        "domani devo chiamare il muratore",
         "Позвонить сантехнику завтра",
         "明日 配管工に電話する",
         f"> {TASK}",
@@ -218,7 +219,7 @@ def test_a_wrapped_line_is_one_jotting():
         pytest.param(f"{FACT}.\n" * 70, id="long block"),
     ],
 )
-def test_what_is_not_a_short_english_or_french_jotting_stays(block):
+def test_what_is_not_a_short_jotting_in_a_known_language_stays(block):
     assert "`todo:`" in why_it_stays(block)
 
 

@@ -1,72 +1,94 @@
 """The model behind `builtin`: its file, what it sees, and how it does on themes it was not trained on."""
 
-import json
 import zlib
 from importlib.resources import files
+from operator import mul
 
 import pytest
+from msgspec.structs import replace
 
 from harnessd.engines.builtin.guess.grammar import is_order, with_nouns
-from harnessd.engines.builtin.guess.guesser import WEIGHTS_FILE, Guesser
-from harnessd.engines.builtin.guess.weights import FORMAT, Linear, Weights, decode, encode
-from harnessd.engines.builtin.guess.words import tokens_of
+from harnessd.engines.builtin.guess.guesser import WEIGHTS_FILE, Guesser, chances, reading_of
+from harnessd.engines.builtin.guess.model import FORMAT, Model, decode, encode
+from harnessd.engines.builtin.guess.vectors import DIMENSIONS, VECTORS_FILE, Vectors, encode_vectors
+from harnessd.engines.builtin.guess.words import tokens_of, without_typos
 from harnessd.engines.builtin.reading import read_block
 from harnessd.note.model import SECTIONS
-from training.corpus import HELD_OUT, LANGUAGES, digest_of, read_examples, read_file
+from training.corpus import HELD_OUT, digest, read_examples, read_file
 from training.scores import Outcome, interval, report
 
 SHIPPED = (files("harnessd.engines.builtin.guess") / WEIGHTS_FILE).read_bytes()
+VECTORS = (files("harnessd.engines.builtin.guess") / VECTORS_FILE).read_bytes()
 
 
-def test_the_weights_are_under_a_megabyte():
-    assert len(SHIPPED) < 1_000_000
+def test_the_weights_and_vectors_take_a_few_megabytes():
+    assert len(SHIPPED) + len(VECTORS) < 5_000_000
 
 
 def test_the_weights_come_from_these_examples_and_features():
-    assert decode(SHIPPED).digest == digest_of(read_examples()), "retrain: python -m training.train"
+    assert decode(SHIPPED).digest == digest(), "retrain: python -m training.train"
 
 
 def test_the_held_out_examples_share_no_theme_or_text_with_training():
-    trained, held = read_examples(), read_file(HELD_OUT)
+    trained, held = read_examples(), [*read_file(HELD_OUT / "plain.txt"), *read_file(HELD_OUT / "hard.txt")]
     assert {one.theme for one in held}.isdisjoint(one.theme for one in trained)
     assert {one.text.casefold() for one in held}.isdisjoint(one.text.casefold() for one in trained)
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_most_jottings_on_unseen_themes_are_filed_and_rightly(language):
-    real = [one for one in read_file(HELD_OUT) if one.language == language and one.label in SECTIONS]
+@pytest.mark.parametrize(("name", "filed", "right"), [("plain", 0.8, 0.95), ("hard", 0.7, 0.9)])
+def test_most_held_out_jottings_are_filed_and_rightly(name, filed, right):
+    real = [one for one in read_file(HELD_OUT / f"{name}.txt") if one.label in SECTIONS]
     verdicts = [section == one.label for one in real if (section := Guesser.load().section(one.text))]
-    assert len(verdicts) >= 0.6 * len(real)
-    assert sum(verdicts) >= 0.9 * len(verdicts)
+    assert len(verdicts) / len(real) >= filed
+    assert sum(verdicts) / len(verdicts) >= right
 
 
 def test_most_unseen_chatter_and_other_languages_are_left():
-    left = [Guesser.load().section(one.text) is None for one in read_file(HELD_OUT) if one.label == "leave"]
+    rows = [one for one in read_file(HELD_OUT / "plain.txt") if one.label == "leave"]
+    left = [Guesser.load().section(one.text) is None for one in rows]
     assert sum(left) >= 0.9 * len(left) > 0
 
 
 def test_a_guess_under_the_threshold_is_withheld():
     text, weights = "Call the plumber tomorrow", decode(SHIPPED)
-    chance = Guesser(weights).best_guess(text).chance
-    assert Guesser(weights._replace(threshold=chance)).section(text) == "actions"
-    assert Guesser(weights._replace(threshold=chance + 1e-9)).section(text) is None
-
-
-def test_weights_survive_their_file():
-    model = Linear(["keep", "leave"], [0, 100], {"w été": [0, -200]})
-    weights = Weights("digest", 0.8, model, model, model)
-    assert decode(encode(weights)) == weights
-    assert model.chances({"w été": 0.5, "w unseen": 1.0}) == {"keep": 0.5, "leave": 0.5}
+    chance = max(chances(Model(weights).scores(reading_of(text))))
+    assert Guesser(replace(weights, threshold=chance)).section(text) == "actions"
+    assert Guesser(replace(weights, threshold=chance + 1e-9)).section(text) is None
 
 
 @pytest.mark.parametrize(
     "data",
-    [b"", SHIPPED[:1000], *(zlib.compress(json.dumps(value).encode()) for value in (7, [FORMAT + 1], [FORMAT, "", 1]))],
-    ids=["empty", "cut short", "no list", "another format", "no models"],
+    [b"", SHIPPED[:1000], zlib.compress(b"[1]"), encode(replace(decode(SHIPPED), format=FORMAT + 1))],
+    ids=["empty", "cut short", "no weights", "another format"],
 )
 def test_damaged_weights_are_refused(data):
     with pytest.raises(ValueError, match="weights"):
         decode(data)
+
+
+def test_vectors_survive_their_file():
+    wanted = {"ete": [-7, 7, 0] * (DIMENSIONS // 3), "hiver": [1] * DIMENSIONS}
+    vectors = Vectors(encode_vectors(wanted))
+    assert {word: vectors.of(word) for word in [*wanted, "unseen"]} == {**wanted, "unseen": None}
+
+
+@pytest.mark.parametrize("data", [b"", VECTORS[:1000], VECTORS[:-1] + b"\xff"], ids=["empty", "cut short", "changed"])
+def test_damaged_vectors_are_refused(data):
+    with pytest.raises(ValueError, match="vectors"):
+        Vectors(data)
+
+
+def test_a_word_is_nearest_to_its_translation():
+    vector = Vectors.load().of
+    english = {
+        "garden": "jardin garten",
+        "doctor": "medecin arzt medico",
+        "dog": "chien hund perro",
+        "milk": "lait leche",
+    }
+    for meaning, words in english.items():
+        for word in words.split():
+            assert max(english, key=lambda other: sum(map(mul, vector(word), vector(other)))) == meaning
 
 
 @pytest.mark.parametrize(
@@ -75,11 +97,13 @@ def test_damaged_weights_are_refused(data):
         ("don’t pay 45", "do not pay 90"),
         ("- payer l’école", "PAYER L'ECOLE"),
         ("re\u0301server", "réserver"),
+        ("cancle it tmrw", "Cancel it tomorrow."),
+        ("¿tengo q ir?", "tengo que ir?"),
         ("see https://example.org/a", "see [[a note]]"),
     ],
 )
 def test_typing_habits_give_the_same_tokens(one, other):
-    assert [token.text for token in tokens_of(one)] == [token.text for token in tokens_of(other)]
+    assert [token.text for token in without_typos(tokens_of(one))] == [token.text for token in tokens_of(other)]
 
 
 @pytest.mark.parametrize(

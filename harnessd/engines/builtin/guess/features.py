@@ -1,10 +1,13 @@
 """What the models see of a jotting. Training and guessing share this one definition."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, pairwise
+from typing import NamedTuple
 
 from harnessd.engines.builtin.guess.grammar import is_finite, is_order, with_nouns
-from harnessd.engines.builtin.guess.words import Token, cues_in, is_foreign_word, is_listed
+from harnessd.engines.builtin.guess.vectors import DIMENSIONS, Vectors
+from harnessd.engines.builtin.guess.words import Token, cues_in, is_foreign_word, is_known, without_typos
 
 Features = dict[str, float]
 
@@ -15,30 +18,64 @@ _OPENERS = frozenset(
 )
 _TELLING_KINDS = frozenset(
     {"<weekday>", "<soon>", "<number>", "<money>", "<past>", "<ed>", "<conditional>", "?", "ou", "or"}
+    | {"<would>", "<hedge>", "<participle>", "<states>", "<errand>", "not", "pas", "nicht", "no"}
 )
 _LONGEST_WORD = 24
+_NO_VECTOR = [0] * DIMENSIONS
 
 
-def section_features(tokens: Sequence[Token]) -> Features:
-    tokens = with_nouns(tokens)
+class Word(NamedTuple):
+    vector: list[int]
+    # Its spelling, ends, kind and cues.
+    traits: list[str]
+
+
+class Reading(NamedTuple):
+    # Of the jotting as a whole.
+    features: Features
+    words: list[Word]
+
+    def summary(self) -> list[float]:
+        """The first word's vector, the last one's, and their sum over all words."""
+        vectors = [word.vector for word in self.words]
+        total = (sum(column) / len(vectors) ** 0.5 for column in zip(*vectors, strict=True))
+        return [*vectors[0], *vectors[-1], *total]
+
+
+def read(tokens: Sequence[Token]) -> Reading:
+    """There must be a token."""
+    tokens = without_typos(tokens)
+    return Reading(_features(with_nouns(tokens)), _words(tokens))
+
+
+def slot_of(name: str, slots: int) -> int:
+    """Weights are found by a hash of their name, so that no table of names is kept in memory."""
+    return zlib.crc32(name.encode(errors="replace")) % slots
+
+
+def _features(tokens: Sequence[Token]) -> Features:
     words = ["^", *(token.text for token in tokens), "$"]
     kinds = ["^", *(token.kind for token in tokens), "$"]
+    spelt = [token.text for token in tokens if token.is_word] or [""]
     return {
         **_family("w", 1.0, [*words[1:-1], *_runs(words, 2)]),
         **_family("k", 1.0, [*kinds[1:-1], *_runs(kinds, 2), *_runs(kinds, 3)]),
         **_family("c", 1.0, _letter_runs(tokens, (3, 4, 5))),
         **{f"s {name}": 0.3 for name in _shape(tokens)},
+        f"unknown {4 * sum(not is_known(word) for word in spelt) // len(spelt)} of {min(len(spelt), 4)}": 1.0,
+        f"foreign {min(sum(map(is_foreign_word, spelt)), 2)}": 1.0,
     }
 
 
-def language_features(tokens: Sequence[Token]) -> Features:
-    words = [token.text for token in tokens if token.is_word]
-    return {
-        **_family("w", 0.7, words),
-        **_family("c", 1.0, _letter_runs(tokens, (1, 2, 3, 4))),
-        "listed": sum(map(is_listed, words)) / max(len(words), 1),
-        "foreign": 4 * sum(map(is_foreign_word, words)) / max(len(words), 1),
-    }
+def _words(tokens: Sequence[Token]) -> list[Word]:
+    words = []
+    for text, kind, is_word in tokens:
+        vector = Vectors.load().of(text) if is_word else None
+        traits = [f"word {text}", f"kind {kind}", f"end {text[-2:]}", f"ending {text[-3:]}", f"start {text[:3]}"]
+        words.append(Word(vector or _NO_VECTOR, traits if vector or not is_word else [*traits, "unknown"]))
+    for position, group in cues_in(tokens):
+        words[position].traits.append(f"cue {group}")
+    return words
 
 
 def _letter_runs(tokens: Sequence[Token], sizes: Sequence[int]) -> Iterator[str]:
@@ -61,8 +98,6 @@ def _runs(names: Sequence[str], size: int) -> list[str]:
 
 def _shape(tokens: Sequence[Token]) -> Iterator[str]:
     """How the jotting and its clauses open, and which cues it holds, alone and in pairs."""
-    if not tokens:
-        return
     clauses = _clauses(tokens)
     signs = {token.kind for token in tokens} & _TELLING_KINDS
     for number, clause in enumerate(clauses):
@@ -72,6 +107,10 @@ def _shape(tokens: Sequence[Token]) -> Iterator[str]:
         signs.add(f"{place} {_mood(clause)}")
         yield f"opens {clause[0].text}"
         yield f"opens {clause[0].kind}"
+        # French and Spanish put the verb first, and German last. Its ending tells a task from a thing done.
+        yield f"opens …{clause[0].text[-2:]}"
+        yield f"closes …{clause[-1].text[-2:]}"
+        signs.add(f"closes {clause[-1].kind}")
     for position, group in cues_in(tokens):
         signs.add(group)
         yield f"has {group}"

@@ -1,56 +1,50 @@
-"""The section of one jotting, when the models are sure of it."""
+"""The section of one jotting, when the model is sure of it."""
 
+import math
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple, cast
 
-from harnessd.engines.builtin.guess.features import language_features, section_features
-from harnessd.engines.builtin.guess.weights import Weights, decode
-from harnessd.engines.builtin.guess.words import Token, has_substance, tokens_of
-from harnessd.note.model import Section
+from harnessd.engines.builtin.guess.features import Reading, read
+from harnessd.engines.builtin.guess.model import Model, Weights, decode
+from harnessd.engines.builtin.guess.vectors import Vectors
+from harnessd.engines.builtin.guess.words import has_substance, tokens_of
+from harnessd.note.model import SECTIONS, Section
 
 WEIGHTS_FILE = "weights.bin"
 # Longer text is unlike any example. The limit also bounds the time that a block can take.
 MAX_CHARS = 600
-# Well under a half: to leave a jotting costs less than to file what is none.
-_LEAVE_CHANCE = 0.25
-
-
-class Guess(NamedTuple):
-    section: Section
-    chance: float
 
 
 class Guesser:
     def __init__(self, weights: Weights) -> None:
-        self.weights = weights
+        self.model = Model(weights)
+        self.threshold = weights.threshold
 
     @staticmethod
     @cache
     def load() -> "Guesser":
         """Raises OSError or ValueError when the shipped weights cannot be used."""
+        Vectors.load()
         return Guesser(decode((files("harnessd.engines.builtin.guess") / WEIGHTS_FILE).read_bytes()))
 
     def section(self, text: str) -> Section | None:
-        guess = self.best_guess(text)
-        return guess.section if guess and guess.chance >= self.weights.threshold else None
+        reading = reading_of(text)
+        return sure_section(self.model.scores(reading), self.threshold) if reading else None
 
-    def best_guess(self, text: str) -> Guess | None:
-        """None for what is no English or French jotting at all."""
-        if len(text) > MAX_CHARS:
-            return None
-        tokens = tokens_of(text)
-        if not has_substance(tokens) or self._is_foreign(tokens):
-            return None
-        features = section_features(tokens)
-        if self.weights.chatter.chances(features)["leave"] >= _LEAVE_CHANCE:
-            return None
-        section, chance = max(self.weights.section.chances(features).items(), key=lambda pair: pair[1])
-        return Guess(cast(Section, section), chance)
 
-    def _is_foreign(self, tokens: list[Token]) -> bool:
-        # The model has seen no other script, and so has no weight against one.
-        letters = "".join(token.text for token in tokens if token.is_word)
-        if 3 * sum(letter > "\u024f" for letter in letters) > len(letters):
-            return True
-        return self.weights.language.chances(language_features(tokens))["leave"] >= _LEAVE_CHANCE
+def reading_of(text: str) -> Reading | None:
+    """None for what is too long or too slight to guess."""
+    tokens = tokens_of(text) if len(text) <= MAX_CHARS else []
+    return read(tokens) if has_substance(tokens) else None
+
+
+def chances(scores: Sequence[float]) -> list[float]:
+    odds = [math.exp(score - max(scores)) for score in scores]
+    return [share / sum(odds) for share in odds]
+
+
+def sure_section(scores: Sequence[float], threshold: float) -> Section | None:
+    return next(
+        (section for section, chance in zip(SECTIONS, chances(scores), strict=False) if chance >= threshold), None
+    )

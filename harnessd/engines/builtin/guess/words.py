@@ -5,8 +5,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import chain
+from string import ascii_lowercase
 from typing import NamedTuple
 
+from harnessd.engines.builtin.guess.vectors import Vectors
 from harnessd.note.titles import fold
 
 _TOKEN = re.compile(
@@ -15,21 +18,26 @@ _TOKEN = re.compile(
     r"|(?P<tag>#[^\W\d][\w/-]*+)"
     r"|(?P<number>\d++(?>[.,:/h-]\d++)*+(?:st|nd|rd|th|er|am|pm|h|k)?(?![^\W\d]{4}))"
     r"|(?P<word>(?<![^\W\d])(?:[cdjlmnst]|qu|jusqu|aujourd)'|'(?:s|d|ll|ve|re|m)\b|[^\W\d_]++)"
-    r"|(?P<sign>\.{2,}|[-=]>|[^\w\s*\"«»“”']|\n)",
+    r"|(?P<sign>\.{2,}|[-=]>|[^\w\s*\"«»“”'¿¡]|\n)",
     re.IGNORECASE,
 )
 _LIST_MARKER = re.compile(r"^[ \t]*+(?:[-*+•]|\d{1,9}[.)])[ \t]++", re.MULTILINE)
 _NEGATION = re.compile(r"\b(is|are|was|were|has|have|had|do|does|did|would|could|should|must|wo|ca)n'?t\b", re.I)
+_GERMAN_PARTICIPLE = re.compile(r"(?:ab|an|auf|aus|ein|mit|nach|um|vor|weg|zu|zuruck|raus|fest)?ge[a-z]{3,}(?:t|en)")
 _STEMS = {"wo": "will", "ca": "can"}
+_MENDED_LENGTHS = range(5, 16)
 _VERBS = ("verb", "errand")
 # The longest come first. Accents are kept here, as they mark a French participle.
 _ENDINGS = (
-    ("conditional", ("rait", "raient", "rais", "rions")),
+    ("conditional", ("rait", "raient", "rais", "rions", "ría", "rían", "ríamos", "aria", "eria", "riamos")),
     ("imperfect", ("ait", "aient")),
     ("future", ("era", "eront", "erai", "ira", "dra")),
-    ("participle", ("é", "ée", "és", "ées")),
+    ("participle", ("é", "ée", "és", "ées", "ado", "ada", "ados", "adas", "ido", "ida", "idos", "idas", "iert")),
+    ("preterite", ("ó", "í", "aron", "ieron")),
     ("infinitive", ("er", "ir", "dre", "ttre", "uire", "faire", "crire", "lire", "ivre")),
-    ("noun", ("tion", "tions", "ment", "ments", "ness", "ity", "age", "eur", "ure", "ance", "ence")),
+    ("infinitive", ("ar", "arle", "arlo", "arla", "arme", "arse", "erle", "erlo", "erme", "irle", "irlo", "irme")),
+    ("en", ("en", "ern", "eln")),
+    ("noun", ("tion", "tions", "ment", "ments", "ness", "ity", "age", "eur", "ure", "ance", "ence", "ung", "ción")),
     ("ing", ("ing",)),
     ("ed", ("ed",)),
     ("ly", ("ly",)),
@@ -46,12 +54,14 @@ class Token(NamedTuple):
 
 
 def tokens_of(text: str) -> list[Token]:
-    text = _LIST_MARKER.sub("", unicodedata.normalize("NFC", text).replace("’", "'").replace("…", "...")).strip()
+    text = _LIST_MARKER.sub("", unicodedata.normalize("NFC", text).replace("’", "'").replace("…", "..."))
+    text = text.strip().removesuffix(".")
     text = _NEGATION.sub(lambda found: f"{_STEMS.get(found[1].lower(), found[1])} not", text)
     tokens: list[Token] = []
     for found in _TOKEN.finditer(text):
         if found.lastgroup == "word":
-            tokens.append(_word(found[0], inside=bool(tokens) and tokens[-1].is_word))
+            for spelling in _spellings().get(fold(found[0]), (found[0],)):
+                tokens.append(_word(spelling, inside=bool(tokens) and tokens[-1].is_word))
         elif found.lastgroup == "sign":
             sign = found[0][:2]
             tokens.append(Token(sign, _kinds().get(sign, sign)))
@@ -61,8 +71,8 @@ def tokens_of(text: str) -> list[Token]:
     return tokens
 
 
-def is_listed(word: str) -> bool:
-    return _kinds().get(word, "foreign") != "foreign"
+def is_known(word: str) -> bool:
+    return not is_foreign_word(word) and (word in _kinds() or word in Vectors.load())
 
 
 def is_foreign_word(word: str) -> bool:
@@ -71,6 +81,11 @@ def is_foreign_word(word: str) -> bool:
 
 def is_grammar_word(word: str) -> bool:
     return _kinds().get(word) == "itself"
+
+
+def without_typos(tokens: Sequence[Token]) -> list[Token]:
+    """An unknown word that is one slip of the thumb from a listed one is read as that one."""
+    return [_word(meant, inside=False) if (meant := _meant(token)) else token for token in tokens]
 
 
 def has_substance(tokens: Sequence[Token]) -> bool:
@@ -91,7 +106,7 @@ def cues_in(tokens: Sequence[Token]) -> Iterator[tuple[int, str]]:
 def _word(spelling: str, *, inside: bool) -> Token:
     lower, word = spelling.lower(), fold(spelling)
     kind = _kinds().get(lower) or _kinds().get(word)
-    if kind == "itself":
+    if kind in ("itself", "small"):
         return Token(word, lower if lower in _kinds() else word, True)
     if kind == "not-inflected":
         kind = "plain"
@@ -99,9 +114,25 @@ def _word(spelling: str, *, inside: bool) -> Token:
         kind = "name"
     elif kind is None and word.endswith("s") and _kinds().get(word[:-1]) in _VERBS:
         kind = "verb-s"
+    elif kind is None and _GERMAN_PARTICIPLE.fullmatch(word):
+        kind = "participle"
     elif kind is None or (kind != "said" and lower.endswith(("é", "ée"))):
         kind = next((name for name, endings in _ENDINGS if len(word) > 3 and lower.endswith(endings)), "plain")
     return Token(word, f"<{kind}>", True)
+
+
+def _meant(token: Token) -> str | None:
+    word = token.text
+    if not token.is_word or token.kind == "<name>" or len(word) not in _MENDED_LENGTHS or is_known(word):
+        return None
+    cuts = [(word[:place], word[place:]) for place in range(1, len(word))]
+    slips = chain(
+        (start + end[1:2] + end[0] + end[2:] for start, end in cuts),
+        (start + letter + end for start, end in cuts for letter in ascii_lowercase),
+        # The last letter tells the tense, so it is taken as typed.
+        (start + letter + end[1:] for start, end in cuts[:-1] for letter in ("", *ascii_lowercase)),
+    )
+    return next((slip for slip in slips if _kinds().get(slip, "foreign") != "foreign"), None)
 
 
 def _number_shape(spelling: str) -> str:
@@ -111,6 +142,12 @@ def _number_shape(spelling: str) -> str:
 @cache
 def _kinds() -> dict[str, str]:
     return {word: kind for kind, words in reversed(_groups("kinds.txt")) for word in words.split()}
+
+
+@cache
+def _spellings() -> dict[str, list[str]]:
+    entries = (entry.split("=") for _, group in _groups("spellings.txt") for entry in group.split(","))
+    return {short.strip(): long.split() for short, long in entries}
 
 
 @cache
