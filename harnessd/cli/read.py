@@ -77,13 +77,14 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
 
 @click.command("search")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--all-words", is_flag=True, help="Passages with all the words in any order, best first.")
 @click.option("--limit", type=click.IntRange(0), default=200, show_default=True, help="The most lines; 0 for all.")
 @with_session
-def search_command(session: Session, words: tuple[str, ...], limit: int) -> None:
+def search_command(session: Session, words: tuple[str, ...], all_words: bool, limit: int) -> None:
     """Find text in the notes and their text files, ignoring case and accents."""
     from harnessd.reports.search import search
 
-    found = search(session.workspace, session.tree, " ".join(words))
+    found = search(session.workspace, session.tree, " ".join(words), all_words=all_words)
     matches = list(islice(found, limit or None))
     has_more = next(found, None) is not None
     if session.as_json:
@@ -93,5 +94,8 @@ def search_command(session: Session, words: tuple[str, ...], limit: int) -> None
         say(f"{theme}{f' › {heading}' if heading else ''}  ({path})", "bold")
         for match in lines:
             say(f"{match.line:>5}  {match.text}")
-    if has_more or not matches:
-        tell("There are more: --limit 0 shows all." if has_more else "No line holds that.")
+    if has_more:
+        tell("There are more: --limit 0 shows all.")
+    elif not matches:
+        is_phrase = not all_words and len(" ".join(words).split()) > 1
+        tell("No line holds that." + (" --all-words finds the words in any order." if is_phrase else ""))

@@ -66,11 +66,15 @@ class _Tools:
         theme = theme_here(tree, visible) if name is None else visible.one(name)
         return brief(theme, read_for_agent(workspace, visible, theme), max(0, budget)).text
 
-    def search(self, text: str, limit: int = 50) -> str:
-        """The lines of notes and text files that hold the text, whatever its case or accents."""
+    def search(self, text: str, limit: int = 50, all_words: bool = False) -> str:
+        """The lines of notes and text files that hold the text, whatever its case or accents.
+
+        With `all_words`, the passages that hold every word of it in any order, best first.
+        """
         workspace, _, visible = self._look()
         limit = min(max(1, limit), 1000)
-        matches = [match._asdict() for match in islice(search(workspace, visible, text, self._tier), limit + 1)]
+        found = search(workspace, visible, text, self._tier, all_words=all_words)
+        matches = [match._asdict() for match in islice(found, limit + 1)]
         return _json({"matches": matches[:limit], "more": len(matches) > limit})
 
     def status(self) -> str:

@@ -87,9 +87,13 @@ def without_addressed(text: str, names: Set[str]) -> str:
         title = passage[0].partition("\n")[0] + "\n" if passage[0].startswith("#") else ""
         if title and names.isdisjoint(addressed_names(title)):
             return title + _PASSAGE.sub(shown, passage[0][len(title) :])
-        return re.sub(r"[^\r\n]+", WITHHELD, passage[0])
+        return withheld(passage[0])
 
     return _PASSAGE.sub(shown, text)
+
+
+def withheld(text: str) -> str:
+    return re.sub(r"[^\r\n]+", WITHHELD, text)
 
 
 def _linked(target: str) -> str:

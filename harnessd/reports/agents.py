@@ -5,9 +5,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
-from harnessd.note.addresses import without_addressed
+from harnessd.note.addresses import addressed_names, withheld, without_addressed
 from harnessd.note.model import MalformedError, Note
 from harnessd.note.parse import parse_note
+from harnessd.note.splice import Splice, apply_splices
 from harnessd.note.titles import name_key
 from harnessd.tree.hold import HeldError, changed, malformed_hold
 from harnessd.tree.theme import Theme, Tree
@@ -26,7 +27,11 @@ def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:
     note = workspace.read(theme)
     if note.digest != theme.facts.digest:
         raise changed(theme.file)
-    text = without_addressed(note.text, visible.hidden_names - {name_key(theme.name)})
+    hidden = visible.hidden_names - {name_key(theme.name)}
+    # A block goes to that theme whole, with the paragraphs that do not name it.
+    addressed = (block for block in note.blocks if hidden and hidden & addressed_names(block.text))
+    text = apply_splices(note.text, (Splice(block.start, block.end, withheld(block.source)) for block in addressed))
+    text = without_addressed(text, hidden)
     try:
         return note if text == note.text else parse_note(text.encode(), workspace.titles)
     except MalformedError as error:

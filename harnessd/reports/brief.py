@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.errors import UsageError
+from harnessd.note.addresses import WITHHELD
 from harnessd.note.model import SECTIONS, Note, plain_lines
 from harnessd.note.secrets import Secrets, mask
 from harnessd.tree.theme import Theme, Tree
@@ -13,6 +14,7 @@ from harnessd.tree.theme import Theme, Tree
 CHARS_PER_TOKEN = 4
 DEFAULT_BUDGET = 4000
 _RULES = "Rules for agents"
+_DRAFTS = "Incoming"
 
 
 class Brief(NamedTuple):
@@ -45,9 +47,8 @@ def theme_here(tree: Tree, visible: Tree) -> Theme:
 
 def brief(theme: Theme, note: Note, budget: int) -> Brief:
     room = budget * CHARS_PER_TOKEN
-    title, pieces = f"# {theme.name} ({mask(note.header.status)})\n", _pieces(note)
+    title, pieces = f"# {theme.name} ({mask(note.header.status)})\n", [*_pieces(note), *_drafts(note)]
     others = [mask(each.text) for each in note.titles if each.level == 2 and each.role is None and each.text != _RULES]
-    others += ["Incoming"] if note.blocks else []
     whole = title + _render(pieces) + _footer(others, room)
     if len(whole) <= room:
         return Brief(whole, others)
@@ -55,9 +56,12 @@ def brief(theme: Theme, note: Note, budget: int) -> Brief:
     title = title if len(title) <= room - footer_room else ""
     kept: list[_Piece] = []
     free = room - footer_room - len(title)
+    # Drafts are the latest news, so a long Context does not take all their room.
+    for_drafts = min(len(_render([piece for piece in pieces if piece.section == _DRAFTS])), free // 4)
     skipped = []
     for piece in pieces:
-        if (cost := len(_lines(piece, kept[-1] if kept else None))) <= free:
+        reserved = for_drafts if piece.section in ("Context", "Ideas") else 0
+        if (cost := len(_lines(piece, kept[-1] if kept else None))) <= free - reserved:
             kept.append(piece)
             free -= cost
         else:
@@ -86,6 +90,16 @@ def _pieces(note: Note) -> list[_Piece]:
     # Rules in a section of their own have no items, and go as one piece.
     are_items = all(any(start <= item.start < end for item in note.items) for start, end in note.rules_ranges)
     return items if are_items else [*pieces, *(piece for piece in items if piece.section != _RULES)]
+
+
+def _drafts(note: Note) -> list[_Piece]:
+    """Quoted, so that a pasted title cannot pass for one of the brief's own."""
+    texts = (plain_lines(note.secrets.masked(block.start, block.end)) for block in note.blocks)
+    return [
+        _Piece(_DRAFTS, None, "\n".join(f"> {line}".rstrip() for line in text.splitlines()))
+        for text in texts
+        if text.replace(WITHHELD, "").strip()
+    ]
 
 
 def _lines(piece: _Piece, above: _Piece | None) -> str:

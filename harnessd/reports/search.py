@@ -4,9 +4,10 @@ import codecs
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import is_evicted
-from harnessd.tree.theme import Tree
+from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import Entry, documents_of, folder_of, read_text
 from harnessd.workspace import Workspace
 
@@ -31,6 +32,10 @@ _NOT_TEXT = frozenset(
 )
 _GLANCE_BYTES = 256 << 10
 _SHOWN_CHARS = 300
+_PASSAGE_LINES = 8
+_STANDS_ALONE = re.compile(r"\s*(?:$|\||(?:[-*+]|#{1,6}|\d{1,9}[.)])\s)")
+_PUNCTUATION = ",.;:!?\"'()"
+_ASCII = re.compile(rb"[!-~]*")
 _LOOKALIKES = {"œ": "oe", "æ": "ae", "’": "'"}
 _MAY_BE_EVICTED = hasattr(os.stat_result, "st_flags") or os.name == "nt"
 
@@ -44,15 +49,62 @@ class Match(NamedTuple):
     text: str
 
 
-def search(workspace: Workspace, tree: Tree, words: str, reader: Tier = "local") -> Iterator[Match]:
-    """A secret is masked before the search, so that it cannot be guessed at either."""
+class _Line(NamedTuple):
+    number: int
+    heading: str | None
+    text: str
+
+
+def search(
+    workspace: Workspace, tree: Tree, words: str, reader: Tier = "local", *, all_words: bool = False
+) -> Iterator[Match]:
+    """The lines that hold the phrase, in order; or the passages that hold all its words, best first.
+
+    A secret is masked before the search, so that it cannot be guessed at either.
+    """
     needle = " ".join(_plain(words).split())
     if not needle:
         raise UsageError("There is nothing to search for.")
+    return (_by_words if all_words else _by_phrase)(workspace, tree, needle, reader)
+
+
+def _by_phrase(workspace: Workspace, tree: Tree, needle: str, reader: Tier) -> Iterator[Match]:
+    for theme, path, lines in _files_holding(workspace, tree, reader, lambda _theme: needle.split()):
+        for line in lines:
+            if (position := _position(" ".join(_plain(line.text).split()), needle)) >= 0:
+                yield Match(theme.name, path, line.number, line.heading, _shown(line.text, position))
+
+
+def _by_words(workspace: Workspace, tree: Tree, needle: str, reader: Tier) -> Iterator[Match]:
+    """A word may also be in the heading above the passage, or in the theme's name."""
+    words = list(dict.fromkeys(word.strip(_PUNCTUATION) or word for word in needle.split()))
+    whole_words = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words]
+
+    def not_in_name(theme: Theme) -> list[str]:
+        return [word for word in words if word not in _plain(theme.name)]
+
+    ranked = []
+    for theme, path, lines in _files_holding(workspace, tree, reader, not_in_name):
+        for passage in _passages(lines):
+            plain = " ".join(_plain(passage.text).split())
+            found = {word: position for word in words if (position := _position(plain, word)) >= 0}
+            around = _plain(f"{theme.name} {passage.heading or ''}") if found else ""
+            if all(word in found or word in around for word in words):
+                first, whole = min(found.values()), sum(bool(word.search(plain)) for word in whole_words)
+                rank = (-len(found), -whole, needle not in plain, theme.is_archived, max(found.values()) - first)
+                match = Match(theme.name, path, passage.number, passage.heading, _shown(passage.text, first))
+                ranked.append((rank, len(plain), match))
+    return (match for *_, match in sorted(ranked))
+
+
+def _files_holding(
+    workspace: Workspace, tree: Tree, reader: Tier, words_for: Callable[[Theme], list[str]]
+) -> Iterator[tuple[Theme, str, Iterator[_Line]]]:
+    """Each with its theme, its path and its lines, as the reader may see them."""
     declared = workspace.tiers()
-    sieve = max(re.findall(rb"[!-~]*", needle.encode()), key=len)
     for theme in tree.themes.values():
-        folder = folder_of(theme)
+        folder, words = folder_of(theme), words_for(theme)
+        sieve = max(_ASCII.findall(" ".join(words).encode()), key=len)
         documents = [entry.path for entry in documents_of(workspace.layout, theme) if _is_worth_reading(entry)]
         is_readable = not (theme.facts.hold and theme.facts.hold.reason in ("placeholder", "read-only"))
         for file in (*([os.path.join(folder, theme.path.rpartition("/")[2])] if is_readable else []), *documents):
@@ -64,7 +116,8 @@ def search(workspace: Workspace, tree: Tree, words: str, reader: Tier = "local")
                 if reader == "local" or is_at_least(reader, declared.of(Path(file), text)):
                     text = without_addressed(text, tree.hidden_names - {name_key(theme.name)})
                     path = theme.folder_path + file[len(folder) :].replace(os.sep, "/")
-                    yield from (Match(theme.name, path, *found) for found in _matches(Path(file), text, needle))
+                    if _holds(text, words):
+                        yield theme, path, _lines(Path(file), text)
 
 
 def _is_worth_reading(entry: Entry) -> bool:
@@ -102,17 +155,30 @@ def _spell_beyond_latin(error: UnicodeError) -> tuple[bytes, int]:
     return _ascii_of(error.object[error.start : error.end]), error.end
 
 
-def _matches(file: Path, text: str, needle: str) -> Iterator[tuple[int, str | None, str]]:
+def _lines(file: Path, text: str) -> Iterator[_Line]:
     heading, enclosures = None, Enclosures()
-    for number, line in enumerate(masked_lines(text).split("\n") if _holds(text, needle) else (), 1):
+    for number, line in enumerate(masked_lines(text).split("\n"), 1):
         if not enclosures.fence and (marks := HEADING.match(line)) and file.suffix.lower() in (".md", ".markdown"):
             heading = line[marks.end() :].strip()[:_SHOWN_CHARS]
         enclosures.feed(line)
-        if (position := _position(" ".join(_plain(line).split()), needle)) >= 0:
-            whole = " ".join(line.split())
-            start = max(0, position - _SHOWN_CHARS // 3) if len(whole) > _SHOWN_CHARS else 0
-            end = start + _SHOWN_CHARS
-            yield number, heading, f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}"
+        yield _Line(number, heading, line)
+
+
+def _passages(lines: Iterator[_Line]) -> Iterator[_Line]:
+    """A paragraph or a list entry that is wrapped over a few lines, as one."""
+    held: list[_Line] = []
+    for line in chain(lines, [_Line(0, None, "")]):
+        if held and (_STANDS_ALONE.match(line.text) or HEADING.match(held[0].text) or len(held) == _PASSAGE_LINES):
+            yield held[0]._replace(text=" ".join(each.text for each in held))
+            held = []
+        held += [line] if line.text.strip() else []
+
+
+def _shown(text: str, position: int) -> str:
+    whole = " ".join(text.split())
+    start = max(0, position - _SHOWN_CHARS // 3) if len(whole) > _SHOWN_CHARS else 0
+    end = start + _SHOWN_CHARS
+    return f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}"
 
 
 def _position(line: str, needle: str) -> int:
@@ -123,9 +189,9 @@ def _position(line: str, needle: str) -> int:
     return next((match.start() for match in matches if 2 * match[0].count("\ufffd") < len(needle)), -1)
 
 
-def _holds(text: str, needle: str) -> bool:
+def _holds(text: str, words: list[str]) -> bool:
     plain = _plain(text)
-    return "\ufffd" in plain or all(word in plain for word in needle.split())
+    return "\ufffd" in plain or all(word in plain for word in words)
 
 
 def _bare(text: str) -> str:

@@ -42,6 +42,7 @@ class _Vault:
             name = choice(_NAMES) + ("" if self._chance.random() < 0.1 else f" {len(paths)}")
             paths[posixpath.join(choice(_FOLDERS), f"{name}.md")] = None
         self._notes = [_Note(path, self._chance.sample(_HEADINGS, 2), choice(["key", "a1b2c3"])) for path in paths]
+        self._at_top = [note for note in self._notes if "/" not in note.path]
         self._linked = self._chance.sample(self._notes, 2 * size // 3)
         self._attachments = [
             choice([f"Attachments/Pasted image {n}.png", f"{choice(_FOLDERS[:-1])}/img/{n}/scan.png", f"doc {n}.pdf"])
@@ -109,7 +110,9 @@ class _Vault:
     def _wikilink(self, source, bar="|"):
         target = self._chance.choice(self._linked)
         name = self._name(target.path)
-        if posixpath.dirname(source) == posixpath.dirname(target.path):
+        is_beside = posixpath.dirname(source) == posixpath.dirname(target.path)
+        # A namesake at the top of the vault would win.
+        if is_beside and not any(note.path == posixpath.basename(target.path) for note in self._at_top):
             name = posixpath.basename(name)
         name = name.lower() if self._chance.random() < 0.1 else name
         return f"[[{name}{self._subpath(target)}{self._chance.choice(['', '', bar + 'see this'])}]]"

@@ -38,6 +38,9 @@ def test_the_official_client_drives_every_tool(harness):
         )
         assert (await call("brief", name="garden", budget=100)).startswith("# garden")
         assert json.loads(await call("search", text="CLAY"))["matches"][0]["heading"] == "Context"
+        assert (
+            json.loads(await call("search", text="soil clay", all_words=True))["matches"][0]["text"] == "- Clay soil."
+        )
         assert json.loads(await call("capture", name="garden", text="hose is 20 m"))["state"] == "captured"
         assert json.loads(await call("status"))["notes"][0]["incoming"] == 1
         token = json.loads(await call("blocks", name="garden"))["token"]
