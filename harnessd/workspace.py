@@ -23,7 +23,7 @@ from harnessd.system.clock import Clock
 from harnessd.system.locks import locked
 from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
 from harnessd.tree.holds import note_hold, trash_hold
-from harnessd.tree.layout import TRASH_FILE, Layout
+from harnessd.tree.layout import NOTE_TRASH_SUFFIX, TRASH_FILE, Layout
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import list_names, read_file
 from harnessd.tree.spool import Spooled, spooled_in
@@ -87,7 +87,7 @@ class Workspace:
         self.layout = Layout(self.path, self.settings)
         aliases = msgspec.structs.asdict(self.settings.sections)
         self.titles = Titles(aliases)
-        reader = digest_of(msgspec.json.encode((__version__, aliases)))[:8]
+        reader = digest_of(msgspec.json.encode((__version__, aliases, self.settings.routing.sources)))[:8]
         self.surveyor = Surveyor(self.layout, self.titles, self.state, reader)
         self._themes_ever_seen: tuple[Tree | None, int] = (None, 0)
         # The folders that no engine may see.
@@ -112,7 +112,7 @@ class Workspace:
 
     def _read(self, theme: Theme, parse: Callable[[bytes, Titles], T]) -> T:
         try:
-            return parse(read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles)
+            return parse(read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles_of(theme))
         except FileNotFoundError:
             raise changed(theme.file) from None
         except MalformedError as error:
@@ -121,15 +121,27 @@ class Workspace:
     def tiers(self, top: Path | None = None) -> Tiers:
         return Tiers(top or self.path, self.titles)
 
+    def titles_of(self, theme: Theme) -> Titles:
+        """What its note is parsed with."""
+        return self.surveyor.source_titles(theme.path) if theme.is_source else self.titles
+
     def trash_file(self, theme: Theme) -> Path:
-        return self.layout.trash_folder(theme.folder if theme.is_private else self.path) / TRASH_FILE
+        return (self.own_trash(theme) if theme.is_private else self.layout.trash_folder(self.path)) / TRASH_FILE
+
+    def own_trash(self, theme: Theme) -> Path:
+        """The folder that it has, or would have, as a private theme."""
+        return self.layout.trash_folder(theme.folder) if theme.has_folder else theme.file.with_suffix(NOTE_TRASH_SUFFIX)
 
     def trash_folders(self, tree: Tree) -> list[Path]:
         """The root's, and every theme's own."""
         folders = [theme.folder / theme.own_trash for theme in tree.themes.values() if theme.own_trash]
+        folders += [
+            self.own_trash(theme) for theme in tree.themes.values() if theme.is_private and not theme.has_folder
+        ]
+        folders += [self.path / path for path in tree.note_trashes]
         with suppress(OSError):
             folders.append(self.layout.trash_folder(self.path))
-        return folders
+        return list(dict.fromkeys(folders))
 
     def spooled(self, tree: Tree) -> list[Spooled]:
         own, roots = self.places.spool, self.places.data.parent
@@ -140,7 +152,8 @@ class Workspace:
         """Whether a file is where the person has already let go of it, or is harnessd's own."""
         if not path.is_relative_to(self.path):
             return path.is_relative_to(self.places.data.parent)
-        return any(self.layout.fixed_role(name) == "trash" for name in path.relative_to(self.path).parts[:-1])
+        folders = path.relative_to(self.path).parts[:-1]
+        return any(self.layout.fixed_role(name) == "trash" or name.endswith(NOTE_TRASH_SUFFIX) for name in folders)
 
     def note_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
         return theme.facts.hold or note_hold(
@@ -169,7 +182,7 @@ class Workspace:
 
     def locate(self, tree: Tree, theme: Theme) -> tuple[Tree, Theme]:
         """The theme as it is now, wherever it has moved. Its tier may tighten during a pass, and never loosens."""
-        found = self.surveyor.theme_at(theme.folder_path)
+        found = self.surveyor.theme_at(theme.place)
         if found is None or found.key != theme.key:
             tree = self.surveyor.survey()
             if (found := tree.by_key.get(theme.key)) is None:

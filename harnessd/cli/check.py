@@ -32,7 +32,8 @@ def check_command(session: Session) -> int:
             say(f"{path}:{line}: {severity} [{code}] {problem}", "bad" if severity == "error" else "warn")
             say(f"    {remedy}")
         found = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
-        say(f"{counted(len(session.tree.themes), 'theme')} checked: {found if findings else 'all is in order'}.")
+        themes = counted(len(session.tree.without_sources), "theme")
+        say(f"{themes} checked: {found if findings else 'all is in order'}.")
     return Exit.FAILED if errors else Exit.OK
 
 

@@ -70,7 +70,7 @@ def _print_brief(session: Session, folder: Path, tier: Tier) -> None:
     from harnessd.reports.brief import brief, theme_of_folder
 
     theme, visible = theme_of_folder(session.tree, folder), visible_to(tier, session.tree)
-    if theme and theme.folder_path in visible.themes:
+    if theme and theme.place in visible.themes:
         say(_LEAD + "\n" + brief(theme, read_for_agent(session.workspace, visible, theme), _BRIEF_TOKENS).text)
 
 
@@ -100,7 +100,7 @@ def _debrief(session: Session, folder: Path, transcript: Path, tier: Tier) -> No
 
     workspace, tree = session.workspace, session.tree
     theme = theme_of_folder(tree, folder)
-    if theme is None or theme.folder_path not in visible_to(tier, tree).themes:
+    if theme is None or theme.place not in visible_to(tier, tree).themes:
         return
     log.open_log(workspace.places.log_file, to_screen=False)
     try:

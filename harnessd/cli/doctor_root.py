@@ -24,7 +24,7 @@ def examine_root(workspace: Workspace) -> Generator[Diagnosis, None, Tree | None
     except RootMissingError as error:
         yield failed("root", error, "Correct `root` in the configuration.")
         return None
-    count = len(tree.themes)
+    count = len(tree.without_sources)
     yield Diagnosis("root", "ok", f"{workspace.path} can be read, and holds {count} theme{'' if count == 1 else 's'}.")
     if tree.unreadable:
         detail = f"No theme is seen in {', '.join(tree.unreadable[:5])}, which cannot be read."

@@ -9,7 +9,14 @@ from harnessd.errors import Exit, suggest
 
 # Each command is the function of that name, with `_command` added, in the module given.
 SECTIONS: dict[str, dict[str, str]] = {
-    "Get started": {"demo": "demo", "init": "setup", "new": "setup", "adopt": "adopt"},
+    "Get started": {
+        "demo": "demo",
+        "init": "setup",
+        "new": "setup",
+        "track": "tidy",
+        "untrack": "tidy",
+        "adopt": "adopt",
+    },
     "File drafts": {"distill": "distill", "capture": "capture", "undo": "tidy"},
     "Run it in the background": {
         "service": "service",

@@ -27,7 +27,7 @@ def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run:
         worth_telling = [outcome for outcome in outcomes if are_named or outcome.status or outcome.summary()]
         for outcome in worth_telling:
             theme = outcome.theme
-            name = theme.folder_path if name_key(theme.name) in session.tree.shared_names else theme.name
+            name = theme.place if name_key(theme.name) in session.tree.shared_names else theme.name
             _tell_of(name, outcome, dry_run, is_last=last[outcome.theme.path] is outcome)
         if not worth_telling:
             say("Nothing to file.")

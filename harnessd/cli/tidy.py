@@ -1,10 +1,33 @@
-"""`undo`, `prune`, `fold`, `dedupe` and `set-status`."""
+"""`track`, `untrack`, `undo`, `prune`, `fold`, `dedupe` and `set-status`."""
 
 import click
 
 from harnessd.cli.confirm import carry_out, change_options, run_options
 from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.note.model import STATUSES
+
+
+@click.command("track")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
+@change_options
+@with_session
+def track_command(session: Session, paths: tuple[str, ...], yes: bool, dry_run: bool) -> int:
+    """Make a theme of a note that you have, where it stands; or of each note in a folder."""
+    from harnessd.operations.track import prepare_track
+
+    workspace, tree, _ = session.to_write_any(None)
+    return carry_out(session, prepare_track(workspace, tree, paths), yes, dry_run)
+
+
+@click.command("untrack")
+@theme_argument()
+@change_options
+@with_session
+def untrack_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
+    """Take out of a note what `track` put in. What was filed stays."""
+    from harnessd.operations.track import prepare_untrack
+
+    return carry_out(session, prepare_untrack(*session.to_write(name), run_options(dry_run)), yes, dry_run)
 
 
 @click.command("undo")

@@ -10,13 +10,13 @@ from harnessd.note.model import Note
 from harnessd.trash.format import Record
 from harnessd.tree.theme import Theme
 
-Cause = Literal["pass", "prune", "capture", "transfer", "undo", "header"]
+Cause = Literal["pass", "prune", "capture", "transfer", "undo", "header", "text"]
 # A size and a modification time. A rename changes neither.
 Fingerprint = tuple[int, int]
 
 
 class Edit(Struct, frozen=True):
-    """New text for a theme's note."""
+    """New text for a theme's note or, with the cause "text", for any file. A theme still to be made has no key."""
 
     theme: Theme
     cause: Cause
@@ -29,6 +29,8 @@ class Edit(Struct, frozen=True):
     pass_id: str = ""
     # Keeps the next prune from working on the same text.
     prune_mark: str = ""
+    # Lines that are harnessd's own, and so need no copy in the trash.
+    dropped: str = ""
 
 
 class Create(Struct, frozen=True):

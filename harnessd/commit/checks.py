@@ -106,7 +106,7 @@ def _on_present_files(changeset: Changeset) -> Iterator[Change]:
             yield change
         if isinstance(change, Move):
             touched |= {path, change.target}
-        elif isinstance(change, Create) and change.content is not None:
+        elif isinstance(change, Edit) or (isinstance(change, Create) and change.content is not None):
             touched.add(path)
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -46,7 +46,7 @@ from harnessd.workspace import RunOptions, Workspace
 _HOOK_SECONDS = 600
 _SPARE_BYTES = 64 << 10
 # These bring text that exists nowhere else. It is stamped with the present time, so that it wins a sync conflict.
-_NEW_TEXT = ("capture", "transfer", "header")
+_NEW_TEXT = ("capture", "transfer", "header", "text")
 # For a changeset that must rest on the notes as they are once the lock is held.
 Builder = Callable[[Checks], Changeset]
 
@@ -104,7 +104,7 @@ class _Writer:
         """A theme may have moved, or become private, since the changeset was made."""
         changes = (
             replace(change, theme=self._workspace.locate(self._tree, change.theme)[1])
-            if isinstance(change, Edit | DeleteText) and change.theme.key
+            if isinstance(change, Edit | DeleteText) and change.theme.key in self._tree.by_key
             else change
             for change in changeset.changes
         )
@@ -131,7 +131,7 @@ class _Writer:
                 self._write_note(change)
             case Edit(theme=theme):
                 # An earlier change has just made this theme.
-                if (made := self._workspace.surveyor.theme_at(theme.folder_path)) is None:
+                if (made := self._workspace.surveyor.theme_at(theme.place)) is None:
                     raise HarnessError(f"{theme.path} is not seen as a theme's note.", "Mend it, and try again.")
                 self.make([replace(change, theme=made)])
             case Create(path, content):
@@ -177,7 +177,7 @@ class _Writer:
     def _records_for(self, change: Edit | DeleteText) -> Iterator[Record]:
         """Those it names, and one for any line that would otherwise be nowhere."""
         if isinstance(change, Edit):
-            named, remaining = change.records, set(change.after.text.split("\n"))
+            named, remaining = change.records, {*change.after.text.split("\n"), *change.dropped.split("\n")}
             leaving = [line for line in change.before.text.split("\n") if line not in remaining]
         else:
             named, leaving = (), decode_text(change.data).split("\n")
@@ -198,8 +198,8 @@ class _Writer:
             raise HeldError(hold)
         outside = None if theme.is_private else workspace.places.recovery
         spare = SpareFolders(outside, workspace.trash_file(theme).parent)
-        with remembering(workspace, edit, self._trashed):
-            workspace.own_writes[theme.folder_path] = edit.after.digest
+        with nullcontext() if edit.cause == "text" else remembering(workspace, edit, self._trashed):
+            workspace.own_writes[theme.place] = edit.after.digest
             write_note(theme.file, edit.before.data, edit.after.data, spare, is_new_text=edit.cause in _NEW_TEXT)
 
 

@@ -17,7 +17,11 @@ def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     state, key, today = workspace.state, edit.theme.key, workspace.clock.today()
     before, after = (Counter(block.hash for block in note.blocks) for note in (edit.before, edit.after))
     follow_saves(workspace, edit.theme, edit.before)
-    if edit.cause == "capture" and edit.before.late_title_line is None:
+    if (
+        edit.cause == "capture"
+        and edit.before.late_title_line is None
+        and (edit.after.late_title_line or not edit.theme.is_tracked)
+    ):
         # A `##` in the text is then known not to be a section of the person's.
         state.trust([key])
     elif edit.cause == "transfer":

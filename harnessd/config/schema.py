@@ -46,6 +46,11 @@ class Privacy(Table, frozen=True):
     zdr: Text | None = None
 
 
+class Routing(Table, frozen=True):
+    engine: Text = "builtin"
+    sources: tuple[Text, ...] = ()
+
+
 class Hooks(Table, frozen=True):
     before_write: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
@@ -143,6 +148,7 @@ class Settings(Table, frozen=True):
     folders: Folders = field(default_factory=Folders)
     sections: Sections = field(default_factory=Sections)
     privacy: Privacy = field(default_factory=Privacy)
+    routing: Routing = field(default_factory=Routing)
     hooks: Hooks = field(default_factory=Hooks)
     watch: Watch = field(default_factory=Watch)
     schedule: Schedule = field(default_factory=Schedule)

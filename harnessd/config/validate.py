@@ -63,6 +63,7 @@ def validate(document: dict[str, Any]) -> Settings:
         "engine": settings.engine,
         "privacy.local": settings.privacy.local,
         "privacy.zdr": settings.privacy.zdr,
+        "routing.engine": settings.routing.engine,
     }
     for name, engine in engines.items():
         references[f"engines.{name}.escalate_to"] = engine.escalate_to

@@ -182,14 +182,14 @@ class Controller:
     def _take_in(self, outcome: Outcome) -> None:
         theme, tree = outcome.theme, self.tracker.tree
         targets = (tree.targets.get(name_key(name)) for name in outcome.transfers) if tree else ()
-        self.tracker.hint([theme.folder_path, *(target.folder_path for target in targets if target)])
+        self.tracker.hint([theme.place, *(target.place for target in targets if target)])
         if summary := outcome.summary():
             log.info("filed", note=theme.name, result=summary)
             self._recent.append({"name": theme.name, "at": timestamp(self.workspace.clock.wall()), "summary": summary})
         if outcome.decisions:
             self._alerts.decisions(theme, outcome.decisions)
         if outcome.verified is not None:
-            self._unfaithful = set() if outcome.verified else {*self._unfaithful, theme.folder_path}
+            self._unfaithful = set() if outcome.verified else {*self._unfaithful, theme.place}
         if len(self._unfaithful) >= _UNFAITHFUL_THEMES:
             self._unfaithful.clear()
             self.permission.pause(None)
@@ -213,7 +213,8 @@ class Controller:
             "writer": self.permission.other_writer.name if self.permission.other_writer else None,
             "passes": list(self._recent),
         }
-        return status_report(self.workspace, len(themes), notes, list(self._warnings()), daemon)
+        count = len(self.tracker.tree.without_sources) if self.tracker.tree else 0
+        return status_report(self.workspace, count, notes, list(self._warnings()), daemon)
 
     def _warnings(self) -> Iterator[Report]:
         if self.tracker.problem:

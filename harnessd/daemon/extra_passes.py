@@ -18,5 +18,5 @@ def assign_deliveries(workspace: Workspace, tree: Tree, queue: Queue) -> None:
 
 def assign_pruning(workspace: Workspace, tree: Tree, queue: Queue) -> None:
     for theme in tree.themes.values():
-        if not (theme.is_archived or theme.header.mode) and needs_pruning(workspace, theme):
+        if not (theme.is_archived or theme.is_source or theme.header.mode) and needs_pruning(workspace, theme):
             queue.assign(theme, _PRUNE)

@@ -59,20 +59,20 @@ class Queue:
 
     def notice(self, themes: Iterable[Theme]) -> None:
         for theme in themes:
-            if theme.facts.blocks or theme.facts.hold or theme.conflicts or theme.folder_path in self.entries:
-                self._entry(theme.folder_path)
+            if theme.facts.blocks or theme.facts.hold or theme.conflicts or theme.place in self.entries:
+                self._entry(theme.place)
 
     def review(self) -> None:
         for entry in self.entries.values():
             entry.due = -math.inf
 
     def request(self, theme: Theme, options: RunOptions) -> None:
-        entry = self._entry(theme.folder_path)
+        entry = self._entry(theme.place)
         entry.request = Request(options, theme.facts.digest)
         entry.start_afresh()
 
     def assign(self, theme: Theme, kind: PassKind) -> None:
-        entry = self._entry(theme.folder_path)
+        entry = self._entry(theme.place)
         if kind not in entry.extra_passes:
             entry.extra_passes.append(kind)
 
@@ -128,7 +128,7 @@ class Queue:
         """Sets when to look again, and returns a job only if it may start now."""
         workspace, key = self._workspace, theme.key
         if theme.facts.digest != entry.digest:
-            if workspace.own_writes.get(theme.folder_path) != theme.facts.digest:
+            if workspace.own_writes.get(theme.place) != theme.facts.digest:
                 entry.start_afresh()
             if self._permission.other_writer is None:
                 Memory(workspace, key).seen(block.hash for block in theme.facts.blocks)
@@ -174,7 +174,7 @@ class Queue:
             return None
         if (outage := self.pacing.outages.get(job.engine)) and outage.until > now:
             return NoteStatus("failed", "engine-error", str(outage.error)), outage.until
-        allowed = self.pacing.next_pass_at(theme.folder_path, workspace.settings.limits.passes_per_note_per_hour)
+        allowed = self.pacing.next_pass_at(theme.place, workspace.settings.limits.passes_per_note_per_hour)
         return (_BUSY, allowed) if allowed > now else None
 
     def _run(self, tree: Tree, theme: Theme, entry: Entry, job: _Job) -> None:
@@ -196,11 +196,11 @@ class Queue:
                 return Outcome(theme, NoteStatus("failed", "write-error", detail))
 
         if job.engine and not request:
-            self.pacing.note_call(theme.folder_path, job.engine, workspace.clock.monotonic())
-        self._ready.pop(theme.folder_path, None)
+            self.pacing.note_call(theme.place, job.engine, workspace.clock.monotonic())
+        self._ready.pop(theme.place, None)
         self.running += 1
         entry.is_running = True
-        self._start(work, partial(self._finish, theme.folder_path, job, request))
+        self._start(work, partial(self._finish, theme.place, job, request))
 
     def _finish(self, folder: str, job: _Job, request: Request | None, outcome: Outcome) -> None:
         entry, status, error = self._entry(folder), outcome.status, outcome.error

@@ -69,8 +69,8 @@ class ChangeTracker:
 
     def quiet_at(self, theme: Theme) -> float:
         """Counted from when the content was seen, as a synced file brings its own mtime."""
-        seen, digest = self._seen.get(theme.folder_path), theme.facts.digest
-        if self.workspace.own_writes.get(theme.folder_path) == digest:
+        seen, digest = self._seen.get(theme.place), theme.facts.digest
+        if self.workspace.own_writes.get(theme.place) == digest:
             seen = _Seen(digest, -math.inf)
         if seen is None or seen.digest != digest:
             return math.inf
@@ -151,12 +151,17 @@ class ChangeTracker:
     def _note(self, tree: Tree, themes: Iterable[Theme]) -> None:
         now, own_writes, fresh = self.workspace.clock.monotonic(), self.workspace.own_writes, []
         for theme in themes:
-            folder, digest = theme.folder_path, theme.facts.digest
+            folder, digest = theme.place, theme.facts.digest
             if (seen := self._seen.get(folder)) is None or seen.digest != digest:
                 self._seen[folder] = _Seen(digest, now)
                 fresh.append(theme)
                 if own_writes.get(folder, digest) != digest:
                     own_writes.pop(folder, None)
-        plain = [theme.key for theme in fresh if theme.facts.has_incoming and not theme.facts.late_title_line]
+        # In a note of their own, people go on adding sections at the end.
+        plain = [
+            theme.key
+            for theme in fresh
+            if theme.facts.has_incoming and not (theme.facts.late_title_line or theme.is_tracked)
+        ]
         if plain:
             self.workspace.state.trust(plain)

@@ -18,8 +18,12 @@ from harnessd.config.load import ROOT_MARKER
 from harnessd.daemon.tracker import ChangeTracker
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
+from harnessd.tree.candidates import may_opt_in
+from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import is_prose_name
+from harnessd.tree.theme import Tree
 
-# ThemeNote and closed events are left out: harnessd's own reads would raise them.
+# Opened and closed events are left out: harnessd's own reads would raise them.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -144,12 +148,23 @@ class Watcher:
         tree = self._tracker.tree
         if folder == _MARKER:
             self._post(lambda hints: setattr(hints, "writer", True))
-        elif event.is_directory or (tree is not None and relative in tree.themes):
+        elif event.is_directory or (tree is not None and relative in tree.themes and tree.themes[relative].has_folder):
             if self._may_hold_notes(relative):
                 self._post(lambda hints: setattr(hints, "survey", True))
-        # A note's markers and copies all bear its folder's name, or the end of it.
-        elif folder and name_key(folder.rpartition("/")[2])[2:] in name_key(name) and self._may_hold_notes(folder):
-            self._post(lambda hints: hints.folders.add(folder))
+        elif (not folder or self._may_hold_notes(folder)) and (places := self._places_for(tree, folder, name)):
+            self._post(lambda hints: hints.folders.update(places))
+
+    def _places_for(self, tree: Tree | None, folder: str, name: str) -> list[str]:
+        """The themes that a file's change may concern. In a vault, that is nearly always none."""
+        path, key = f"{folder}/{name}".lstrip("/"), name_key(name)
+        # A note's markers and copies all bear its name, or the end of it.
+        places = [folder] if folder and name_key(folder.rpartition("/")[2])[2:] in key else []
+        places += (each.path for each in (tree.notes_in(folder) if tree else ()) if name_key(each.name)[2:] in key)
+        if path not in places and key.endswith(".md") and is_prose_name(name):
+            with suppress(OSError, HeldError):
+                if self._tracker.workspace.layout.is_source(path) or may_opt_in(self._root / path):
+                    places.append(path)
+        return places
 
     def _may_hold_notes(self, folder: str) -> bool:
         tree, layout = self._tracker.tree, self._tracker.workspace.layout

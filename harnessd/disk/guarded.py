@@ -53,8 +53,7 @@ def check_unchanged(file: Path, expected: bytes) -> bool:
             found, is_exclusive = read_file(file), False
     except (FileNotFoundError, NotADirectoryError):
         raise changed(file) from None
-    # An empty file is an editor between truncating and writing.
-    if not found or found != expected:
+    if found != expected:
         raise changed(file)
     return is_exclusive
 

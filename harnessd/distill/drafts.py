@@ -80,7 +80,7 @@ class Drafts:
         )
 
     def _summary(self, theme: Theme) -> str:
-        digest, summary = self._workspace.summaries.get(theme.folder_path, ("", ""))
+        digest, summary = self._workspace.summaries.get(theme.place, ("", ""))
         if digest == theme.facts.digest:
             return summary
         with suppress(HeldError, FileNotFoundError, MalformedError):
@@ -88,7 +88,7 @@ class Drafts:
             # Other bytes than those surveyed may have made it private.
             if digest_of(data) == theme.facts.digest:
                 summary = summary_of(data.decode(), self._workspace.titles)
-                self._workspace.summaries[theme.folder_path] = (theme.facts.digest, summary)
+                self._workspace.summaries[theme.place] = (theme.facts.digest, summary)
                 return summary
         return ""
 

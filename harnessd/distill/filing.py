@@ -126,7 +126,9 @@ class Filing:
         blocks = [passage for passage in removed if isinstance(passage, Block)]
         entries = splices_for(replace(proposal.plan, transfers=()), proposal.batch) if proposal else ()
         staying = proposal.batch.staying_lines(proposal.plan) if proposal else {}
-        revision = revise(note, [*entries, *remove_blocks(note, blocks, staying)], removed, workspace.titles)
+        revision = revise(
+            note, [*entries, *remove_blocks(note, blocks, staying)], removed, workspace.titles_of(opened.theme)
+        )
         if revision is None:
             self.leave(opened, blocks, "filing it would change the note's structure. Move it yourself")
             return Changeset()

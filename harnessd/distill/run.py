@@ -48,9 +48,9 @@ def distill_all(
             down[outcome.error.engine] = outcome.status
         yield outcome
         if not (options.by_name or options.dry_run):
-            waiting = {theme.folder_path for theme in queue}
+            waiting = {theme.place for theme in queue}
             targets = (tree.targets.get(name_key(name)) for name in outcome.transfers)
-            queue += [theme for theme in targets if theme and theme.folder_path not in waiting]
+            queue += [theme for theme in targets if theme and theme.place not in waiting]
 
 
 def distill(

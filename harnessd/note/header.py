@@ -23,13 +23,18 @@ _STATUS_VALUE = re.compile(
     r"""(?P<value>[^\r\n"'\]#]*?)(?=[ \t]*[\r\n"'\]#])[^\n]*\n""",
     re.MULTILINE | re.IGNORECASE,
 )
+_OPT_IN = re.compile(r"""^[ \t]*["']?harnessd["']?[ \t]*:[ \t]*["']?(?:true|yes)\b""", re.MULTILINE | re.IGNORECASE)
+_ROLES = ("actions", "context", "ideas", "incoming")
+_MAX_ALIASES = 20
 _FIELDS = {
     "status": "status",
     "privacy": "privacy",
     "harnessd": "mode",
     "harnessd-engine": "engine",
     "harnessd-repo": "repo",
-}
+    "aliases": "aliases",
+    "alias": "aliases",
+} | {f"harnessd-{role}": role for role in _ROLES}
 _WIDE_MARKS = (
     (codecs.BOM_UTF32_LE, "UTF-32"),
     (codecs.BOM_UTF32_BE, "UTF-32"),
@@ -73,6 +78,15 @@ def may_be_note(data: bytes) -> bool:
     return _STATUS_LINE.search(text, opening.end(), closing.start() if closing else len(text)) is not None
 
 
+def seems_tracked(data: bytes) -> bool:
+    """Whether a file that cannot be read properly was meant to opt in."""
+    text = _head(data)
+    if (opening := _OPENING.match(text)) is None:
+        return False
+    closing = _CLOSING.search(text, opening.end())
+    return _OPT_IN.search(text, opening.end(), closing.start() if closing else 2000) is not None
+
+
 def read_privacy(data: bytes) -> str | None:
     """The `privacy` key of any text, with or without a `status`. UNREADABLE when it may have one."""
     text = _head(data)
@@ -102,9 +116,39 @@ def _head(data: bytes) -> str:
 
 
 def read_header(text: str) -> tuple[Header | None, int]:
-    """The header, or None without a `status`; and the offset where the body begins."""
+    """The header, or None if it neither has a `status` nor opts in; and the offset where the body begins."""
     fields, end = _front_matter(text)
-    return Header(**fields) if "status" in fields else None, end
+    header = _header_of(fields)
+    return header if "status" in fields or header.is_tracked else None, end
+
+
+def read_any_header(text: str) -> tuple[Header, int]:
+    fields, end = _front_matter(text)
+    return _header_of(fields), end
+
+
+def front_matter_span(text: str) -> tuple[int, int, int, int] | None:
+    """Where its opening line, its keys and its closing line begin, and where the body does."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not (opening and closing):
+        return None
+    return opening[0].index("---"), opening.end(), closing.start(), closing.end()
+
+
+def _header_of(fields: Mapping[str, str]) -> Header:
+    mode = fields.get("mode", "")
+    return Header(
+        fields.get("status", ""),
+        fields.get("privacy"),
+        # Obsidian shows the key as a box to tick.
+        {"true": "", "yes": "", "false": "ignore", "no": "ignore"}.get(mode, mode),
+        fields.get("engine", ""),
+        fields.get("repo", ""),
+        is_tracked=mode in ("true", "yes"),
+        titles={role: fields[role] for role in _ROLES if fields.get(role)},
+        aliases=tuple(filter(None, fields.get("aliases", "").split("\n"))),
+    )
 
 
 def _front_matter(text: str) -> tuple[Mapping[str, str], int]:
@@ -148,11 +192,15 @@ def _read_fields(source: str, first_line: int) -> Mapping[str, str]:
         name = _FIELDS.get(key.strip().casefold()) if isinstance(key, str) else None
         if name is None:
             continue
+        if name == "aliases":
+            words = value.split(",") if isinstance(value, str) else [each for each in value if isinstance(each, str)]
+            fields[name] = "\n".join(word.strip()[:100] for word in words[:_MAX_ALIASES])
+            continue
         if isinstance(value, list) and len(value) == 1:
             # Obsidian's property editor makes a list of a single value.
             value = value[0]
         word = value.strip() if isinstance(value, str) else UNREADABLE
-        word = word if name in ("engine", "repo") else word.casefold()
+        word = word if name in ("engine", "repo", *_ROLES) else word.casefold()
         if fields.setdefault(name, word) != word:
             if name != "privacy":
                 raise MalformedError(first_line, f"the front matter sets `{key.casefold()}` twice. Keep one.")

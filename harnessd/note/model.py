@@ -45,6 +45,11 @@ class Header(Struct, frozen=True, omit_defaults=True):
     mode: str = ""
     engine: str = ""
     repo: str = ""
+    # It says `harnessd: true`.
+    is_tracked: bool = False
+    # The note's own titles for its sections, by section.
+    titles: dict[str, str] = {}
+    aliases: tuple[str, ...] = ()
 
 
 class Passage(Struct, frozen=True, kw_only=True, dict=True):
@@ -134,6 +139,13 @@ class Note(Struct, frozen=True, dict=True, weakref=True):
     blocks: tuple[Block, ...]
     # The line of the first title after Incoming's that could be a section's.
     late_title_line: int | None
+    # In a daily note, the next section ends Incoming.
+    incoming_end: int | None = None
+
+    @staticmethod
+    def of_text(text: str) -> "Note":
+        """A file that is written, and not read as a note."""
+        return Note(text, Header(), "\n", (), (), (), (), None, (), None)
 
     @cached_property
     def data(self) -> bytes:

@@ -3,7 +3,7 @@
 import re
 
 from harnessd.note.body import Body
-from harnessd.note.header import read_header
+from harnessd.note.header import read_any_header
 from harnessd.note.parse import HIDES_TITLES, first_title_line
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import Titles
@@ -17,7 +17,8 @@ _EMPTY_SECTION = re.compile(r"(?>\r?\n)*+## ")
 
 def summary_of(text: str, titles: Titles) -> str:
     """One short line, with its secrets masked. Raises MalformedError."""
-    start = read_header(text)[1]
+    header, start = read_any_header(text)
+    titles = titles.with_own(header.titles)
     title = first_title_line("context", text, start, titles)
     if title is None or first_title_line("incoming", text[: title.start()], start, titles):
         return ""

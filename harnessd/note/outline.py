@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harnessd.note.header import decode, read_header
+from harnessd.note.header import decode, read_any_header
 from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures, split_lines
 from harnessd.note.model import Title
 from harnessd.note.parse import parse_note
@@ -65,7 +65,10 @@ def outline_of(data: bytes, titles: Titles) -> Outline:
     if "```" in text or "~~~" in text or "%%" in text or _NEEDS_PARSING.search(text):
         return Outline(text, parse_note(data, titles).titles)
     headings: list[tuple[Title, bool]] = []
-    line, counted, body = 1, 0, max(0, read_header(text)[1] - 1)
+    header, after_header = read_any_header(text)
+    if not after_header:
+        return Outline(text, parse_note(data, titles).titles)
+    line, counted, body, usual, titles = 1, 0, after_header - 1, titles, titles.with_own(header.titles)
     for heading in _HEADING.finditer(text, body):
         start, level, words = heading.start() + 1, len(heading[1]), heading[2].strip()
         if words.endswith("#") and words.rstrip("#").endswith(" "):
@@ -76,5 +79,5 @@ def outline_of(data: bytes, titles: Titles) -> Outline:
             break
     found = titles.with_roles(headings)
     if len({title.role for title in found if title.role}) < 4 and _UNDERLINE.search(text, body):
-        return Outline(text, parse_note(data, titles).titles)
+        return Outline(text, parse_note(data, usual).titles)
     return Outline(text, tuple(found))

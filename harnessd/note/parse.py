@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 from harnessd.note.blocks import Incoming, read_incoming
 from harnessd.note.body import Body
-from harnessd.note.header import decode, read_header
+from harnessd.note.header import decode, read_any_header
 from harnessd.note.markdown import HEADING
 from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, MalformedError, Note, Title, digest_of
@@ -29,11 +29,6 @@ _recent: deque[Note] = deque(maxlen=4)
 _RECENT_BYTES = 64 << 10
 
 
-class NotANoteError(MalformedError):
-    def __init__(self) -> None:
-        super().__init__(1, "the front matter has no `status`. Add one, such as `status: active`.")
-
-
 def parse_note(data: bytes, titles: Titles) -> Note:
     """Raises MalformedError, with the line and the cause."""
     key = (digest_of(data), titles)
@@ -46,9 +41,8 @@ def parse_note(data: bytes, titles: Titles) -> Note:
 
 def _parse(data: bytes, titles: Titles) -> Note:
     text = decode(data)
-    header, start = read_header(text)
-    if header is None:
-        raise NotANoteError
+    header, start = read_any_header(text)
+    titles, end = titles.with_own(header.titles), None
     candidate = first_title_line("incoming", text, start, titles) or _other_incoming(text, start, titles)
     # Parsing stops at Incoming, which may be most of the file.
     body = Body(text, start, candidate.end() if candidate else len(text), titles)
@@ -59,6 +53,8 @@ def _parse(data: bytes, titles: Titles) -> Note:
     if body.incoming_start is not None:
         _check_not_glued(body.titles[-1:], titles)
         incoming = read_incoming(text, body.incoming_start, text.count("\n", 0, body.incoming_start) + 1)
+        if titles.ends_incoming and (end := _end_of_section(body.titles[-1], incoming)) is not None:
+            incoming = read_incoming(text[:end], body.incoming_start, text.count("\n", 0, body.incoming_start) + 1)
         late = _late_titles(body.titles[-1], incoming, titles)
         _check_not_doubled(text, body, late)
         _check_order(body, late)
@@ -76,6 +72,7 @@ def _parse(data: bytes, titles: Titles) -> Note:
         incoming_start=body.incoming_start,
         blocks=incoming.blocks,
         late_title_line=late[0].line if late else None,
+        incoming_end=end,
     )
 
 
@@ -109,6 +106,11 @@ def _other_incoming(text: str, start: int, titles: Titles) -> re.Match[str] | No
     """A title of another level, after the last `##` section."""
     start = max((line.end() for line in TITLE_LINE.finditer(text, start) if titles.role_of(line[1])), default=start)
     return next((line for line in _OTHER_TITLE.finditer(text, start) if titles.role_of(line[1]) == "incoming"), None)
+
+
+def _end_of_section(own: Title, incoming: Incoming) -> int | None:
+    marked = ((chunk, HEADING.match(chunk.first)) for chunk in incoming.headings)
+    return next((chunk.start for chunk, marks in marked if marks and len(marks[1]) <= own.level), None)
 
 
 def _late_titles(own: Title, incoming: Incoming, titles: Titles) -> list[Title]:

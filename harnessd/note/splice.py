@@ -47,6 +47,8 @@ def remove_blocks(
         before, after = _before_blank_lines(text, start, floor), _after_blank_lines(text, end)
         if after == len(text):
             start, end = before, after
+        elif after == note.incoming_end:
+            start = before
         elif before < start or start == floor:
             end = after
         splices.append(Splice(start, end, ""))

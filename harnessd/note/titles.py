@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -64,6 +65,29 @@ class Titles:
             for role, titles in source.items()
             for title in titles
         }
+        # Whether the next section ends Incoming, as in a daily note.
+        self.ends_incoming = False
+        self._variants: dict[object, Titles] = {}
+
+    def with_own(self, own: Mapping[str, str]) -> "Titles":
+        """A note's own title for a section takes the place of the usual ones."""
+        if not own:
+            return self
+        roles = {title: role for title, role in self._roles.items() if role not in own}
+        return self._variant(tuple(own.items()), roles | {heading_key(title): role for role, title in own.items()})
+
+    def for_source(self) -> "Titles":
+        variant = self._variant("source", self._roles)
+        variant.ends_incoming = True
+        return variant
+
+    def _variant(self, key: object, roles: dict[str, str]) -> "Titles":
+        """One object for each, as parsed notes are remembered by it."""
+        if key not in self._variants:
+            variant = copy(self)
+            variant._roles, variant._variants = roles, {}
+            self._variants[key] = variant
+        return self._variants[key]
 
     def role_of(self, title: str) -> str | None:
         return next(filter(None, map(self._roles.get, _readings(title))), None)

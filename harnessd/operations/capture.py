@@ -58,7 +58,7 @@ def deliver(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions)
 
 def themes_with_spool(workspace: Workspace, tree: Tree) -> list[Theme]:
     themes = (spooled.theme for spooled in workspace.spooled(tree))
-    return list({theme.folder_path: theme for theme in themes if theme and not theme.is_ignored}.values())
+    return list({theme.place: theme for theme in themes if theme and not theme.is_ignored}.values())
 
 
 def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str]) -> Edit:

@@ -41,7 +41,7 @@ class Judge:
                 namesakes = self._namesakes(file, section)
                 tier = strictest([self._declared.of(file, text), *(each.tier for each in namesakes)])
                 if theme := next(iter(namesakes), None) or self._likeliest(lines):
-                    cases[theme.folder_path, tier] += lines
+                    cases[theme.place, tier] += lines
         for (path, tier), lines in cases.items():
             theme = self._tree.themes[path]
             try:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import open_to_change
 from harnessd.errors import HarnessError
-from harnessd.note.header import status_line
+from harnessd.note.header import front_matter_span, status_line
 from harnessd.note.model import MalformedError
 from harnessd.note.parse import parse_note
 from harnessd.trash.format import Record
@@ -24,6 +24,10 @@ def prepare_status(workspace: Workspace, tree: Tree, theme: Theme, status: str, 
 
 def _with_status(workspace: Workspace, opened: ThemeNote, status: str) -> Edit:
     note = opened.note
+    if not note.header.status and status_line(note.text) is None and (span := front_matter_span(note.text)):
+        with suppress(MalformedError):
+            text = f"{note.text[: span[2]]}status: {status}{note.newline}{note.text[span[2] :]}"
+            return Edit(opened.theme, "header", note, parse_note(text.encode(), workspace.titles))
     if line := status_line(note.text):
         before, after = note.text[: line.start("value")], note.text[line.end("value") :]
         before += " " if before.endswith(":") else ""

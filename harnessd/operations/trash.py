@@ -83,7 +83,7 @@ def trashed_files(folders: list[Path]) -> list[Path]:
 def prepare_put(workspace: Workspace, tree: Tree, named: str) -> Changeset:
     """Under a free name, in its theme's own trash if that is private."""
     file = _file_to_put(workspace, tree, named)
-    if owner := tree.holding(file.parent):
+    if owner := tree.holding(file if file.is_file() else file.parent):
         refuse_ignored(owner)
     folder = workspace.trash_file(owner).parent if owner else workspace.layout.trash_folder(workspace.path)
     names = (file.name if number == 1 else f"{file.stem} {number}{file.suffix}" for number in count(1))
@@ -101,7 +101,9 @@ def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope | None) -> Chan
             changes.append(emptied[0])
             path = file.relative_to(workspace.path).as_posix()
             steps.append(f"Delete for good {counted(emptied[1], 'record')} of {path}.")
-    own = [folder for folder in folders if scope is None or (scope.theme and folder.parent == scope.theme.folder)]
+    own = [
+        folder for folder in folders if scope is None or (scope.theme and folder == workspace.own_trash(scope.theme))
+    ]
     for file in trashed_files(own):
         if is_unfinished(file):
             remarks.append(f"{file.name} stays: its adoption is not finished. Run `adopt --apply` again.")
@@ -128,7 +130,7 @@ def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
         raise UsageError(f"{file} is not among the files of the root, {workspace.path}.")
     if any(file.is_relative_to(folder) for folder in workspace.trash_folders(tree)):
         raise UsageError(f"{named} is in the trash already.")
-    if (owner := tree.holding(file)) and file.exists() and file.samefile(owner.file):
+    if (owner := tree.holding(file)) and owner.has_folder and file.exists() and file.samefile(owner.file):
         raise UsageError(f"{named} is a theme's note.", f"A theme leaves whole: name its folder, {owner.folder_path}.")
     return file
 
@@ -145,7 +147,7 @@ def _emptied(file: Path, scope: Scope | None) -> tuple[Change, int] | None:
         if scope and not scope.holds(file, name, record):
             staying += 1
         elif scope and scope.theme and len(owners := owners_of(scope.tree, file, name, record)) > 1:
-            paths = " and ".join(owner.folder_path for owner in owners)
+            paths = " and ".join(owner.place for owner in owners)
             raise HarnessError(
                 f"Some records under '{name}' in {file.name} do not say which theme they are from: {paths}.",
                 "Nothing was deleted. Remove them by hand, or empty the whole trash.",

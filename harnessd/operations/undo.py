@@ -44,7 +44,7 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     edited = displaced = 0
     try:
         for step in reversed(record.steps):
-            reversal = reverse(note, step, originals, workspace.titles)
+            reversal = reverse(note, step, originals, workspace.titles_of(theme))
             note, edited, displaced = reversal.note, edited + reversal.edited, displaced + reversal.displaced
             removed += reversal.removed
     except MalformedError as error:

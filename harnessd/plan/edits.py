@@ -129,7 +129,8 @@ class _Layout:
         if not parts:
             written = [title.text for title in self._note.titles if title.role]
             offset, level = self._place_of_new_section(section)
-            pieces = [f"{'#' * level} {title_for(section, written)}", *entries.get(None, [])]
+            title = self._note.header.titles.get(section) or title_for(section, written)
+            pieces = [f"{'#' * level} {title}", *entries.get(None, [])]
             self.insert(offset, pieces + _under_headings(entries, level))
             return
         known = {heading_key(part.heading or ""): part for part in reversed(parts) if not part.is_rule}

@@ -40,7 +40,7 @@ def theme_of_folder(tree: Tree, folder: Path) -> Theme | None:
 def theme_here(tree: Tree, visible: Tree) -> Theme:
     """Within a hidden theme there is none, rather than the one around it."""
     theme = theme_of_folder(tree, Path.cwd())
-    if theme is None or theme.folder_path not in visible.themes:
+    if theme is None or theme.place not in visible.themes:
         raise UsageError("No theme goes with this folder.", "Name one, or add `harnessd-repo: PATH` to its header.")
     return theme
 

@@ -16,7 +16,7 @@ from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
 from harnessd.note.titles import is_rules_title, name_key
 from harnessd.reports.drift import ROOT_TEXTS, drift_findings
-from harnessd.reports.findings import Finding, Severity, surveyed_findings
+from harnessd.reports.findings import Finding, Severity, follows_the_method, surveyed_findings
 from harnessd.state.store import Topic
 from harnessd.trash.store import owners_of, records_in
 from harnessd.tree.hold import HeldError
@@ -55,10 +55,11 @@ class _Check:
         self._met: dict[str, list[tuple[int, str]]] = {}
 
     def findings(self) -> list[Finding]:
-        found = [*surveyed_findings(self._workspace, self._tree), *drift_findings(self._workspace, self._tree)]
-        found += (*self._outside_themes(), *self._private_text_in_shared_trash())
-        for theme in self._tree.themes.values():
-            found += () if theme.is_ignored else self._of_theme(theme)
+        found = [*surveyed_findings(self._workspace, self._tree), *self._private_text_in_shared_trash()]
+        if not self._tree.is_vault:
+            found += (*drift_findings(self._workspace, self._tree), *self._outside_themes())
+        for theme in (theme for theme in self._tree.themes.values() if not theme.is_ignored):
+            found += self._of_theme(theme) if follows_the_method(self._tree, theme) else self._of_own_note(theme)
         for name in ROOT_TEXTS:
             found += self._secrets(name, text_or_nothing(self._workspace.path / name))
         fresh = {digest: lines for digest, lines in self._met.items() if digest not in self._known}
@@ -66,14 +67,24 @@ class _Check:
             self._cache.change(fresh, self._known.keys() - self._met.keys())
         return found
 
+    def _of_own_note(self, theme: Theme) -> Iterator[Finding]:
+        """Its layout is the person's. Only what would stop a pass is worth saying."""
+        yield from _conflicts(theme)
+        try:
+            yield from self._secrets(theme.path, self._workspace.outline(theme).text)
+        except HeldError as error:
+            yield _unreadable(theme, error)
+            return
+        if theme.is_tracked and not theme.facts.has_incoming:
+            problem, remedy = "The note has no Incoming section to jot in.", "Add `## Incoming`, at the end."
+            yield Finding("missing-section", "warning", theme.path, 1, problem, remedy)
+
     def _of_theme(self, theme: Theme) -> Iterator[Finding]:
         if theme.name != (usual := short_name(theme.name)):
             remedy = f"Rename the folder and its note to '{usual}'." if usual else "Rename the folder and its note."
             problem = "A theme's name is best kept to lower-case letters, digits and hyphens."
             yield Finding("name-form", "warning", theme.path, 1, problem, remedy)
-        for name in theme.conflicts:
-            problem, _, remedy = conflict_hold((name,)).detail.rpartition(". ")
-            yield Finding("conflict-copy", "error", f"{theme.folder_path}/{name}", 1, f"{problem}.", remedy)
+        yield from _conflicts(theme)
         for name in (name for name in theme.loose if name not in (*theme.conflicts, *theme.lookalikes)):
             path, text = f"{theme.folder_path}/{name}", text_or_nothing(theme.folder / name)
             yield from self._secrets(path, text)
@@ -147,7 +158,7 @@ class _Check:
 
         for entry in walk(layout.root, enters):
             parent, _, name = (path := path_from(layout.root, entry)).rpartition("/")
-            if is_folder(entry) or layout.is_off_limits(parent, name, in_theme=False):
+            if is_folder(entry) or path in themes or layout.is_off_limits(parent, name, in_theme=False):
                 continue
             if entry.is_symlink():
                 yield self._symlink(entry)
@@ -180,6 +191,12 @@ class _Check:
         for line, kind in lines:
             remedy = "Move it to a password manager, or add %% not-secret %% on its line."
             yield Finding("secret", "error", path, line, f"This line seems to hold a secret ({kind}).", remedy)
+
+
+def _conflicts(theme: Theme) -> Iterator[Finding]:
+    for name in theme.conflicts:
+        problem, _, remedy = conflict_hold((name,)).detail.rpartition(". ")
+        yield Finding("conflict-copy", "error", f"{theme.folder_path}/{name}".lstrip("/"), 1, f"{problem}.", remedy)
 
 
 def _unreadable(theme: Theme, error: HeldError) -> Finding:

@@ -187,8 +187,9 @@ def _files_that_count(workspace: Workspace, tree: Tree, backups: Sequence[Path])
     skills = (Path(entry.path) for entry in walk(workspace.path / ".agents", lambda _entry: True))
     yield from filter(counts, [*(workspace.path / name for name in ROOT_TEXTS), *skills])
     yield from filter(counts, records_files(map(Path, trashes)))
-    for theme in (theme for theme in tree.themes.values() if counts(theme.folder)):
-        for entry in walk(theme.folder, enters):
+    for theme in (theme for theme in tree.themes.values() if counts(theme.root / theme.place)):
+        yield from [] if theme.has_folder else [theme.file]
+        for entry in walk(theme.folder, enters) if theme.has_folder else ():
             file = Path(entry.path)
             is_backup = file.parent == theme.folder and _BACKUP_FILE.search(entry.name)
             if entry.is_file(follow_symlinks=False) and not (is_backup or entry.path in excluded):

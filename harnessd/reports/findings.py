@@ -32,16 +32,14 @@ class Finding(NamedTuple):
 def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
     yield from overwritten_findings(workspace, tree)
     twins = defaultdict(list)
-    for theme in tree.themes.values():
+    for theme in tree.without_sources:
         if tree.shared_names and name_key(theme.name) in tree.shared_names:
             twins[name_key(theme.name)].append(theme)
-        if not theme.is_ignored:
+        if follows_the_method(tree, theme):
             yield from _around(theme)
     for first, *others in twins.values():
-        problem = (
-            f"It shares its name with {', '.join(other.folder_path for other in others)}, so none takes transfers."
-        )
-        yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one folder and its note.")
+        problem = f"It shares its name with {', '.join(other.place for other in others)}, so none takes transfers."
+        yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one of them.")
     for path in tree.strays:
         folder, _, name = path.rpartition("/")
         remedy = f"Rename it {folder.rpartition('/')[2]}.md, or move it to a folder named {name[:-3]}."
@@ -86,14 +84,17 @@ def overwritten_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
             f"Text from {' and '.join(list(times)[-3:])} is no longer in this note. "
             "If you did not delete it, an editor saved an older version over it."
         )
-        keepers = dict.fromkeys(
-            tree.by_key[each.copy_in].folder_path for each in missing if each.copy_in in tree.by_key
-        )
+        keepers = dict.fromkeys(tree.by_key[each.copy_in].place for each in missing if each.copy_in in tree.by_key)
         commands = " and ".join(f"`harnessd trash show {shlex.quote(folder)}`" for folder in keepers)
         remedies = [f"It is in the trash: see {commands}."] if keepers else []
         if not all(each.copy_in for each in missing):
             remedies.append("The trash has no copy of a line with a secret.")
         yield Finding("overwritten", "warning", theme.path, 1, problem, " ".join(remedies))
+
+
+def follows_the_method(tree: Tree, theme: Theme) -> bool:
+    """In a vault, a folder's note may have a `status` for reasons of its own."""
+    return theme.has_folder and not theme.is_ignored and (theme.facts.has_incoming or not tree.is_vault)
 
 
 def _around(theme: Theme) -> Iterator[Finding]:

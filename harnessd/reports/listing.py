@@ -63,4 +63,4 @@ def _by_status(tree: Tree) -> list[Theme]:
     ranks = {status: rank for rank, status in enumerate(STATUSES)}
     # Any other status comes just before `archived`.
     other = ranks["archived"] - 0.5
-    return sorted(tree.themes.values(), key=lambda theme: (ranks.get(theme.header.status, other), theme.name.lower()))
+    return sorted(tree.without_sources, key=lambda theme: (ranks.get(theme.header.status, other), theme.name.lower()))

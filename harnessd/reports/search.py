@@ -115,7 +115,7 @@ def _files_holding(
                 # A file may be more private than the theme it lies in.
                 if reader == "local" or is_at_least(reader, declared.of(Path(file), text)):
                     text = without_addressed(text, tree.hidden_names - {name_key(theme.name)})
-                    path = theme.folder_path + file[len(folder) :].replace(os.sep, "/")
+                    path = Path(file).relative_to(tree.root).as_posix()
                     if _holds(text, words):
                         yield theme, path, _lines(Path(file), text)
 

@@ -24,7 +24,7 @@ def survey_status(workspace: Workspace) -> Report:
     notes = [
         note_entry(theme, _NO_DAEMON if status.state == "queued" else status) for theme, status in standings if status
     ]
-    return status_report(workspace, len(tree.themes), notes, tree_warnings(workspace, tree), None)
+    return status_report(workspace, len(tree.without_sources), notes, tree_warnings(workspace, tree), None)
 
 
 def status_report(

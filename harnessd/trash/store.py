@@ -22,7 +22,7 @@ from harnessd.note.titles import name_key
 from harnessd.system.durable import make_folder, sync_folder
 from harnessd.trash.format import Record, add_records, check_format, read_records
 from harnessd.tree.hold import HeldError, Hold, changed
-from harnessd.tree.layout import ROLLED_TRASH, TRASH_FILE
+from harnessd.tree.layout import NOTE_TRASH_SUFFIX, ROLLED_TRASH, TRASH_FILE
 from harnessd.tree.reading import is_evicted, list_names, placeholder_hold, read_bytes, read_file
 from harnessd.tree.theme import Theme, Tree
 
@@ -52,6 +52,8 @@ def records_in(folders: Iterable[Path], since: str = "") -> Iterator[tuple[Path,
 def owners_of(tree: Tree, file: Path, name: str, record: Record) -> list[Theme]:
     """None when its theme is gone, and several when it is from before they could be told apart."""
     holder = tree.themes.get(os.path.relpath(os.path.dirname(file.parent), tree.root).replace(os.sep, "/"))
+    if file.parent.name.endswith(NOTE_TRASH_SUFFIX):
+        holder = None
     return [holder] if holder else tree.candidates(record.key, name, record.folder)
 
 
@@ -69,7 +71,7 @@ def put_in_trash(file: Path, theme: Theme, records: Sequence[Record], now: str) 
     """Safe to repeat with the same records. A new trash is no more readable than the theme's note."""
     # First, so that no trash is made on the mount point of a root that has just gone.
     mode = stat.S_IMODE(theme.file.stat().st_mode) & 0o666 | 0o600
-    records = [record._replace(key=theme.key, folder=theme.folder_path) for record in records]
+    records = [record._replace(key=theme.key, folder=theme.place) for record in records]
     had_folder = file.parent.is_dir()
     make_folder(file.parent)
     # A trash that an earlier attempt has added these to is no longer than this.
@@ -118,7 +120,7 @@ def _absent(records: Sequence[Record], theme: Theme, trash: bytes) -> list[Recor
     if any(stamp in trash for stamp in stamps) and any(record.data.strip() in trash for record in records):
         for name, record in read_records(trash):
             if record.key == theme.key or (not record.key and name_key(name) == name_key(theme.name)):
-                present[record._replace(key=theme.key, folder=theme.folder_path).render()] += 1
+                present[record._replace(key=theme.key, folder=theme.place).render()] += 1
     absent = []
     for record in records:
         present[record.render()] -= 1

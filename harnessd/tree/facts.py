@@ -4,12 +4,21 @@ import re
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
 from harnessd.note.confidentiality import reads_as_confidential
-from harnessd.note.header import UNREADABLE, decode, may_be_note, read_header, read_privacy
-from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, digest_of
-from harnessd.note.parse import conflict_line, is_plainly_clean, parse_note
+from harnessd.note.header import (
+    UNREADABLE,
+    decode,
+    may_be_note,
+    read_any_header,
+    read_header,
+    read_privacy,
+    seems_tracked,
+)
+from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, Note, digest_of
+from harnessd.note.parse import conflict_line, first_title_line, is_plainly_clean, parse_note
 from harnessd.note.titles import Titles, is_rules_title
 from harnessd.tree.hold import HeldError, Hold, malformed_hold
 from harnessd.tree.privacy import TIERS
@@ -39,6 +48,9 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     has_incoming: bool = False
     late_title_line: int | None = None
     blocks: tuple[BlockFacts, ...] = ()
+    # It opts in, and so is a theme wherever it stands; or its drafts belong elsewhere.
+    is_tracked: bool = False
+    is_source: bool = False
 
     @property
     def tier(self) -> Tier:
@@ -71,32 +83,44 @@ def read_facts(file: Path, titles: Titles) -> Facts | None:
     return facts_of(data, titles) if data.strip() else None
 
 
-def facts_of(data: bytes, titles: Titles) -> Facts:
-    digest = digest_of(data)
-    header = None
-    conflict = _conflict_hold(data)
+def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -> Facts:
+    """With `source_titles`, it is read as a source, unless it opts in to be a theme."""
+    digest, header = digest_of(data), None
     try:
         text = decode(data)
         header, start = read_header(text)
-        if header is None:
+        if source_titles and not (header and header.is_tracked):
+            (header, start), titles = read_any_header(text), source_titles
+        elif header is None:
             return _of_other_text(data, digest)
         if header.mode not in ("", "manual", "ignore"):
-            raise MalformedError(None, "The front matter's `harnessd` must be `manual` or `ignore`. Fix or remove it.")
-        if is_plainly_clean(text, start, titles):
-            return Facts(digest, header, conflict, header.privacy, has_incoming=True)
-        note = parse_note(data, titles)
+            raise MalformedError(None, "The front matter's `harnessd` must be `true`, `manual` or `ignore`. Fix it.")
+        facts = Facts(digest, header, _conflict_hold(data), header.privacy, has_incoming=True)
+        if not is_plainly_clean(text, start, titles.with_own(header.titles)):
+            facts = _of_note(facts, parse_note(data, titles))
     except MalformedError as error:
-        if header is None and not may_be_note(data):
+        is_wanted = source_titles and first_title_line("incoming", data.decode("utf-8", "replace"), 0, titles)
+        if not (is_wanted or seems_tracked(data) or (not source_titles and (header or may_be_note(data)))):
             return _of_other_text(data, digest)
-        hold = conflict or malformed_hold(error)
-        return Facts(digest, header, hold, header.privacy if header else None, seems_private=True)
+        hold = _conflict_hold(data) or malformed_hold(error)
+        facts = Facts(digest, header, hold, header.privacy if header else None, seems_private=True)
+    is_tracked = header.is_tracked if header else seems_tracked(data)
+    return replace(facts, is_tracked=is_tracked, is_source=bool(source_titles) and not is_tracked)
+
+
+def _of_note(facts: Facts, note: Note) -> Facts:
     blocks = tuple(
         BlockFacts(block.hash, block.line, found[0].kind if found else "", block.unclosed)
         for block in note.blocks
         for found in [note.secrets.within(block.start, block.end)]
     )
-    has_incoming, seems_private = note.incoming_start is not None, reads_as_confidential(note.rules)
-    return Facts(digest, header, conflict, header.privacy, seems_private, has_incoming, note.late_title_line, blocks)
+    return replace(
+        facts,
+        seems_private=reads_as_confidential(note.rules),
+        has_incoming=note.incoming_start is not None,
+        late_title_line=note.late_title_line,
+        blocks=blocks,
+    )
 
 
 def _of_other_text(data: bytes, digest: str) -> Facts:

@@ -17,7 +17,7 @@ from harnessd.tree.theme import Theme
 
 
 class _Seen(Struct, frozen=True, array_like=True):
-    """Where a theme's note last was, and its folder's inode and birth time. A new folder may reuse an inode."""
+    """Where a theme's note last was, and the inode and birth time of its place. A new folder may reuse an inode."""
 
     path: str
     inode: int
@@ -43,7 +43,7 @@ class Keys:
     def assign(self, themes: Sequence[Theme], last_digests: Mapping[str, str]) -> list[Theme]:
         """Takes all the themes of the root, and the digests that the notes no longer found had, by path."""
         if not all(map(self.known, themes)):
-            now = {_Seen(_plain(theme.path), theme.identity[1], birth_time(theme.folder)): theme for theme in themes}
+            now = {self._as_seen(theme): theme for theme in themes}
             before = self._seen
             try:
                 self._adopt(self._topic.update("themes", lambda seen: _followed(seen or before, now, last_digests)))
@@ -53,9 +53,22 @@ class Keys:
                 self._state.rekey(self._former_keys(themes, before))
         return [replace(theme, key=self.known(theme) or "") for theme in themes]
 
+    def at_its_path(self, theme: Theme) -> str | None:
+        """An editor that saves by renaming gives a tracked note a new inode each time."""
+        return None if theme.has_folder else self._by_path.get(_plain(theme.path))
+
+    def _as_seen(self, theme: Theme) -> _Seen:
+        key = self.known(theme)
+        return (
+            self._seen[key]
+            if key
+            else _Seen(_plain(theme.path), theme.identity[1], birth_time(theme.root / theme.place))
+        )
+
     def _adopt(self, seen: dict[str, _Seen]) -> None:
         self._seen = seen
         self._by_place = {(each.path, each.inode): key for key, each in seen.items()}
+        self._by_path = {each.path: key for key, each in seen.items()}
 
     def _former_keys(self, themes: Sequence[Theme], before: Iterable[str]) -> dict[str, str]:
         """Format 1 of the state knew a theme by its name, or by its path if it had a namesake."""

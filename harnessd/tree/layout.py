@@ -15,6 +15,9 @@ Fixed = Literal["dashboard", "inbox", "trash"]
 TRASH_FILE = "trash.md"
 # What it rolls over to, named for that moment.
 ROLLED_TRASH = re.compile(r"trash-(\d{8}-\d{6})(?:-\d+)?\.md")
+JOTTINGS_FILE = "jottings.md"
+# After a tracked note's name, for its own trash folder.
+NOTE_TRASH_SUFFIX = ".harnessd-trash"
 FILES_FOLDER = "files"
 _PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst")
 
@@ -33,6 +36,12 @@ class Layout:
         self._fixed: dict[str, Fixed] = {role: role for role in roles}
         self._fixed |= {_bare(getattr(settings.folders, role)): role for role in roles}
         self._globs = [name_key(glob.replace("\\", "/").removeprefix("./").rstrip("/")) for glob in settings.ignore]
+        globs = (name_key(glob.replace("\\", "/").removeprefix("./")) for glob in settings.routing.sources)
+        self._sources = re.compile("|".join(map(_pattern_of, [JOTTINGS_FILE, *globs])))
+        self.has_sources = bool(settings.routing.sources)
+
+    def is_source(self, path: str) -> bool:
+        return path.lower().endswith(".md") and self._sources.fullmatch(name_key(path)) is not None
 
     def fixed_role(self, name: str) -> Fixed | None:
         return self._fixed.get(_bare(name))
@@ -44,7 +53,9 @@ class Layout:
 
     def is_off_limits(self, parent: str, name: str, *, in_theme: bool) -> bool:
         """Whether the folder `name`, in `parent` (relative to the root), is never entered."""
-        if name.startswith(".") or name == "node_modules" or (in_theme and name_key(name) == FILES_FOLDER):
+        if name.startswith(".") or name == "node_modules" or name.endswith(NOTE_TRASH_SUFFIX):
+            return True
+        if in_theme and name_key(name) == FILES_FOLDER:
             return True
         role = self.fixed_role(name)
         if role and (not parent or (role == "trash" and (in_theme or name[0].isdigit()))):
@@ -83,3 +94,9 @@ class Layout:
 @lru_cache(maxsize=64)
 def _bare(name: str) -> str:
     return name_key(bare_folder_name(name))
+
+
+def _pattern_of(glob: str) -> str:
+    """`*` stays within a folder, and `**` crosses any number."""
+    signs = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    return "".join(signs.get(piece) or re.escape(piece) for piece in re.split(r"(\*\*/?|[*?])", glob))

@@ -3,8 +3,8 @@
 import os
 import sys
 import threading
-import time
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -22,10 +22,11 @@ from harnessd.note.titles import Titles, name_key
 from harnessd.state.records import State
 from harnessd.state.store import Topic
 from harnessd.tree import sync
+from harnessd.tree.candidates import Candidates, is_old_enough, signature_of
 from harnessd.tree.facts import Facts, facts_of, read_facts, unread
 from harnessd.tree.hold import HeldError
 from harnessd.tree.keys import Keys
-from harnessd.tree.layout import ROLLED_TRASH, TRASH_FILE, Layout, is_prose_name
+from harnessd.tree.layout import JOTTINGS_FILE, NOTE_TRASH_SUFFIX, ROLLED_TRASH, TRASH_FILE, Layout, is_prose_name
 from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.reading import is_evicted, list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
@@ -57,6 +58,9 @@ class _Place(NamedTuple):
     in_theme: bool
 
 
+_TOP = _Place("", "cloud", False)
+
+
 class Surveyor:
     """Reads a note only when its size, times or inode changed. Safe to share between threads."""
 
@@ -68,6 +72,7 @@ class Surveyor:
         self._reader = reader
         self._topic = Topic(state.store, "facts", _Known)
         self._keys = Keys(state)
+        self._candidates = Candidates(layout.root, state.store)
         self._lock = threading.RLock()
         self._known = self._topic.all()
         self._learnt: dict[str, _Known] = {}
@@ -77,7 +82,9 @@ class Surveyor:
         self._start_looking()
 
     def _start_looking(self) -> None:
-        self._tiers = Tiers(self._layout.root, self._titles, self._facts_at)
+        self._tiers = Tiers(self._layout.root, self._titles, self._facts_at, self._candidates_in)
+        self._swept: dict[str, list[str]] = {}
+        self._note_trashes: list[str] = []
         self._private_parents: set[Path] = set()
 
     def survey(self) -> Tree:
@@ -87,78 +94,105 @@ class Surveyor:
             self._met.clear()
             self._strays = []
             self._start_looking()
-            themes, unreadable = [], []
-            places = list(self._below(_Place("", "cloud", False), top))
+            themes, unreadable = self._notes_in(_TOP, top), []
+            places = list(self._below(_TOP, top))
             while places:
                 place = places.pop()
                 try:
-                    theme, below = self._look(place)
+                    found, below = self._look(place)
                 except (FileNotFoundError, NotADirectoryError):
                     continue
                 except OSError:
                     unreadable.append(place.path)
                     continue
-                themes += [theme] if theme else []
+                themes += found
                 places += below
             gone = self._known.keys() - self._met
             themes = self._keys.assign(themes, {path: self._known[path].facts.digest for path in gone})
             self._save(gone)
+            self._candidates.save(self._swept)
+            note_trashes = tuple(sorted(self._note_trashes))
             parents = self._private_parents - {theme.file for theme in themes if self._private_parents}
             strays = tuple(sorted(self._strays))
         themes.sort(key=lambda theme: theme.path)
         return Tree(
             self._layout.root,
             identity,
-            {theme.folder_path: theme for theme in themes},
+            {theme.place: theme for theme in themes},
             tuple(self._trash_conflicts(top, themes)),
             tuple(sorted(unreadable)),
             strays,
             tuple(sorted(str(file).removeprefix(self._prefix).replace(os.sep, "/") for file in parents)),
+            note_trashes,
             self._keys.gone(themes),
         )
 
-    def theme_at(self, folder_path: str) -> Theme | None:
+    def theme_at(self, place: str) -> Theme | None:
         """A fresh look at one theme, and at the folders above it, which set its tier."""
+        folder, _, name = place.rpartition("/")
         with self._lock:
-            place, theme = _Place("", "cloud", False), None
             self._start_looking()
             try:
                 self._root_device = self._layout.root.stat().st_dev
-                for name in folder_path.split("/"):
-                    if self._layout.is_off_limits(place.path, name, in_theme=place.in_theme):
-                        return None
-                    place = place._replace(path=f"{place.path}/{name}".lstrip("/"))
-                    if (self._layout.root / place.path).is_symlink():
-                        return None
-                    listing = self._list(place.path)
-                    theme = self._theme(place, listing)
-                    if (inside := self._inside(place, listing, theme)) is None:
-                        return None
-                    place = inside
-            except OSError:
+                is_folder = os.path.isdir(self._prefix + place)
+                if (reached := self._reach(place if is_folder else folder)) is None:
+                    return None
+                where, listing, theme = reached
+                if not is_folder:
+                    inside = where._replace(enclosing=theme.tier) if theme else where
+                    theme = self._note(inside, name, sorted(listing.files)) if name in listing.files else None
+                elif theme and theme.loose:
+                    theme = self._look(where)[0][0]
+            except (OSError, IndexError):
                 return None
             finally:
                 self._save(set())
-            if theme and (key := self._keys.known(theme)):
+            if theme and (key := self._keys.known(theme) or self._keys.at_its_path(theme)):
                 return replace(theme, key=key)
             # Only the whole tree tells a new theme from one that has moved.
-            return theme and self.survey().themes.get(folder_path)
+            return theme and self.survey().themes.get(place)
+
+    def looks_in(self, folder: str) -> bool:
+        """Whether a note that opts in would be found there."""
+        with self._lock, suppress(OSError):
+            return self._reach(folder) is not None
+        return False
+
+    def source_titles(self, path: str) -> Titles:
+        """All that follows Incoming is drafts only in harnessd's own jottings.md."""
+        return self._titles if name_key(path) == JOTTINGS_FILE else self._titles.for_source()
+
+    def _reach(self, folder: str) -> tuple[_Place, _Listing, Theme | None] | None:
+        inside: _Place | None = _TOP
+        reached: tuple[_Place, _Listing, Theme | None] = (_TOP, _Listing([], []) if folder else self._list(""), None)
+        for name in filter(None, folder.split("/")):
+            if inside is None or self._layout.is_off_limits(inside.path, name, in_theme=inside.in_theme):
+                return None
+            place = inside._replace(path=f"{inside.path}/{name}".lstrip("/"))
+            if os.path.islink(self._prefix + place.path):
+                return None
+            listing = self._list(place.path)
+            reached = place, listing, self._theme(place, listing)
+            inside = self._inside(*reached)
+        return reached
 
     def refreshed(self, tree: Tree) -> Tree:
         """The tree, or a new survey if a note's header or rules have changed since. Costs one `stat` a theme."""
-        tiers = Tiers(self._layout.root, self._titles, self._facts_at)
-        for theme in tree.themes.values():
+        with self._lock:
+            self._start_looking()
+            above = [strictest(self._causes(theme.place).values()) for theme in tree.themes.values()]
+        for theme, imposed in zip(tree.themes.values(), above, strict=True):
             known = self._known.get(theme.path)
-            if not is_at_least(theme.tier, strictest(self._causes(tiers, theme.folder_path).values())):
+            if not is_at_least(theme.tier, imposed):
                 return self.survey()
             with suppress(OSError):
                 if (
                     known
                     and known.facts is theme.facts
-                    and known.signature == _signature(os.lstat(self._prefix + theme.path))
+                    and known.signature == signature_of(os.lstat(self._prefix + theme.path))
                 ):
                     continue
-            now = self.theme_at(theme.folder_path)
+            now = self.theme_at(theme.place)
             if now is None or (now.tier, now.takes_transfers) != (theme.tier, theme.takes_transfers):
                 return self.survey()
         return tree
@@ -188,19 +222,69 @@ class Surveyor:
                 (listing.folders if is_folder else listing.files).append(entry.name)
         return listing
 
-    def _look(self, place: _Place) -> tuple[Theme | None, list[_Place]]:
+    def _look(self, place: _Place) -> tuple[list[Theme], list[_Place]]:
+        """The folder's own theme comes first."""
         listing = self._list(place.path)
         theme = self._theme(place, listing)
         inside = self._inside(place, listing, theme)
-        if inside and theme is None:
-            self._strays += self._strays_in(place, listing)
-        return theme, list(self._below(inside, listing)) if inside else []
+        if theme is None:
+            themes = self._notes_in(place, listing)
+            self._strays += self._strays_in(place, listing) if inside else ()
+        else:
+            others = self._notes_in(place._replace(enclosing=theme.tier), _Listing(list(theme.loose), listing.folders))
+            if paths := tuple(other.path for other in others):
+                loose = tuple(name for name in theme.loose if f"{place.path}/{name}" not in paths)
+                theme = replace(theme, loose=loose, neighbours=paths)
+            themes = [theme, *others]
+        return themes, list(self._below(inside, listing)) if inside else []
+
+    def _notes_in(self, place: _Place, listing: _Listing) -> list[Theme]:
+        """The tracked notes and the sources among its files."""
+        lead = f"{place.path}/" if place.path else ""
+        self._note_trashes += (lead + name for name in listing.folders if name.endswith(NOTE_TRASH_SUFFIX))
+        files = sorted(listing.files)
+        names = list(self._swept_in(place.path, files))
+        if self._layout.has_sources or not lead:
+            names += (name for name in files if self._layout.is_source(lead + name) and is_prose_name(name))
+        return list(filter(None, (self._note(place, name, files) for name in dict.fromkeys(names))))
+
+    def _note(self, place: _Place, name: str, files: list[str]) -> Theme | None:
+        """`files` is sorted."""
+        path = f"{place.path}/{name}".lstrip("/")
+        if not (name.lower().endswith(".md") and is_prose_name(name)) or self._layout.is_ignored(path):
+            return None
+        facts, known = self._facts(path), self._known.get(path)
+        if facts and not facts.digest and known:
+            # It cannot be read just now, and is still what it was.
+            self._met.add(path)
+            facts = replace(facts, is_tracked=known.facts.is_tracked, is_source=known.facts.is_source)
+        has_work = facts and (facts.has_incoming or facts.hold or name_key(path) == JOTTINGS_FILE)
+        if facts is None or not (facts.is_tracked or (facts.is_source and has_work)):
+            return None
+        if ("onfli" in name or not name.isascii() or ".dup" in name) and sync.is_conflict_copy(Path(name)):
+            return None
+        stem = name[:-3]
+        siblings = [
+            each for each in files[bisect_left(files, stem) : bisect_left(files, f"{stem}\U0010ffff")] if each != name
+        ]
+        status = os.lstat(self._prefix + path)
+        return self._described(stem, path, status, facts, place.enclosing, siblings)
+
+    def _swept_in(self, folder: str, files: list[str]) -> list[str]:
+        if folder not in self._swept:
+            self._swept[folder] = self._candidates.among(folder, files)
+        return self._swept[folder]
+
+    def _candidates_in(self, folder: Path, files: list[str]) -> list[str]:
+        return self._swept_in(folder.relative_to(self._layout.root).as_posix(), files)
 
     def _strays_in(self, place: _Place, listing: _Listing) -> Iterator[str]:
-        """A folder renamed without its note. One with many Markdown files is no theme's, and is not read."""
-        paths = [f"{place.path}/{name}" for name in listing.files if name.endswith(".md") and is_prose_name(name)]
-        for path in paths if len(paths) <= _FILES_BESIDE_A_STRAY else ():
-            if not self._layout.is_ignored(path) and (facts := self._facts(path)) and facts.has_incoming:
+        """A folder renamed without its note. One with many Markdown files is no theme's."""
+        names = self._swept[place.path]
+        is_small = names and sum(name.endswith(".md") for name in listing.files) <= _FILES_BESIDE_A_STRAY
+        for path in (f"{place.path}/{name}" for name in names if is_small):
+            facts = None if self._layout.is_ignored(path) else self._facts(path)
+            if facts and facts.has_incoming and not (facts.is_tracked or facts.is_source):
                 yield path
 
     def _inside(self, place: _Place, listing: _Listing, theme: Theme | None) -> _Place | None:
@@ -231,28 +315,35 @@ class Surveyor:
         facts = self._facts(path) if note_name else None
         if facts is None:
             facts = self._facts_of_absent(path, usual, siblings)
-        if facts is None or not facts.is_note:
+        if facts is None or not facts.is_note or facts.is_tracked:
             return None
         status = os.stat(self._prefix + place.path)
+        return replace(
+            self._described(folder_name, path, status, facts, place.enclosing, siblings),
+            own_trash=self._layout.trash_among(listing.folders),
+            loose=tuple(sorted(name for name in listing.files if name != note_name and is_prose_name(name))),
+        )
+
+    def _described(
+        self, name: str, path: str, status: os.stat_result, facts: Facts, enclosing: Tier, siblings: list[str]
+    ) -> Theme:
         # Another volume may be an unlocked vault.
         own = "local" if status.st_dev != self._root_device and facts.privacy is None else facts.tier
-        causes = self._causes(self._tiers, place.path)
+        causes = self._causes(path if facts.is_tracked or facts.is_source else path.rpartition("/")[0])
         self._private_parents.update(file for file, tier in causes.items() if not is_at_least(own, tier))
         return Theme(
-            unicodedata.normalize("NFC", folder_name).encode("utf-8", "replace").decode(),
+            unicodedata.normalize("NFC", name).encode("utf-8", "replace").decode(),
             self._layout.root,
             path,
             (status.st_dev, status.st_ino),
-            strictest([own, place.enclosing, *causes.values()]),
+            strictest([own, enclosing, *causes.values()]),
             facts,
-            sync.conflict_copies(usual, siblings),
-            sync.lookalikes(usual, siblings),
-            self._layout.trash_among(listing.folders),
-            tuple(sorted(name for name in listing.files if name != note_name and is_prose_name(name))),
+            sync.conflict_copies(f"{name}.md", siblings),
+            sync.lookalikes(f"{name}.md", siblings),
         )
 
-    def _causes(self, tiers: Tiers, folder_path: str) -> dict[Path, Tier]:
-        return tiers.causes(_joined(self._layout.root, folder_path.rpartition("/")[0]))
+    def _causes(self, place: str) -> dict[Path, Tier]:
+        return self._tiers.causes(_joined(self._layout.root, place.rpartition("/")[0]))
 
     def _facts_at(self, file: Path) -> Facts | None:
         if not file.is_relative_to(self._layout.root):
@@ -276,14 +367,14 @@ class Surveyor:
         known = known if known and known.reader == self._reader else None
         try:
             status = os.lstat(self._prefix + path)
-            signature = _signature(status)
+            signature = signature_of(status)
             if known and known.signature == signature and not is_evicted(status):
                 self._met.add(path)
                 return known.facts
             file = self._layout.root / path
             if hold := special_file_hold(file, status):
                 return unread(hold)
-            trusted = _is_old_enough(status)
+            trusted = is_old_enough(status)
             data = read_file(file, MAX_NOTE_BYTES + 1)
         except FileNotFoundError:
             return None
@@ -291,7 +382,13 @@ class Surveyor:
             return unread(error.hold)
         if not data.strip():
             return None
-        facts = known.facts if known and known.facts.digest == digest_of(data) else facts_of(data, self._titles)
+        if known and known.facts.digest == digest_of(data):
+            facts = known.facts
+        else:
+            is_source = self._layout.is_source(path) and not (
+                "/" in path and name_key(file.stem) == name_key(file.parent.name)
+            )
+            facts = facts_of(data, self._titles, self.source_titles(path) if is_source else None)
         self._met.add(path)
         self._known[path] = self._learnt[path] = _Known(self._reader, signature if trusted else (), facts)
         return facts
@@ -315,17 +412,6 @@ class Surveyor:
 @lru_cache(maxsize=256)
 def _joined(root: Path, path: str) -> Path:
     return root / path
-
-
-def _signature(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-def _is_old_enough(status: os.stat_result) -> bool:
-    """A second write within the same tick of the file system's clock would leave the times as they are."""
-    changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
-    tick = 2_000_000_000 if changed % 10_000_000 == 0 else 20_000_000
-    return abs(time.time_ns() - changed) > tick
 
 
 def _remedy(error: OSError) -> str:

@@ -70,6 +70,11 @@ def conflict_copies(note: str, names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(name for _, name in _matches(_CONFLICT, note, names)))
 
 
+def is_conflict_copy(file: Path) -> bool:
+    cuts = (found.start() for found in re.finditer(r"[ ._(]", file.name))
+    return any(conflict_copies(f"{file.name[:cut]}.md", [file.name]) for cut in cuts if cut)
+
+
 def conflict_hold(copies: tuple[str, ...], since: float | None = None) -> Hold:
     more = f" and {len(copies) - 1} more" if len(copies) > 1 else ""
     return Hold(

@@ -24,7 +24,7 @@ class Theme(Struct, frozen=True):
     root: Path
     # Of the note, from the root, with forward slashes.
     path: str
-    # Device and inode of the folder: they survive a rename.
+    # Device and inode of its place: they survive a rename.
     identity: tuple[int, int]
     tier: Tier
     facts: Facts
@@ -35,6 +35,8 @@ class Theme(Struct, frozen=True):
     own_trash: str | None = None
     # The other text files beside the note.
     loose: tuple[str, ...] = ()
+    # The paths of those that are tracked or are sources, and so are not its own.
+    neighbours: tuple[str, ...] = ()
     # What the state, the trash and the spool know it by.
     key: str = ""
 
@@ -49,6 +51,25 @@ class Theme(Struct, frozen=True):
     @property
     def folder_path(self) -> str:
         return self.path.rpartition("/")[0]
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.facts.is_tracked
+
+    @property
+    def is_source(self) -> bool:
+        """No theme at all, but a note whose drafts belong elsewhere. It is watched and written as a theme is."""
+        return self.facts.is_source
+
+    @property
+    def has_folder(self) -> bool:
+        """Whether the folder of its note, and all in it, is its own."""
+        return not (self.facts.is_tracked or self.facts.is_source)
+
+    @property
+    def place(self) -> str:
+        """From the root: its folder if it has one, or else its note."""
+        return self.folder_path if self.has_folder else self.path
 
     @property
     def header(self) -> Header:
@@ -68,7 +89,7 @@ class Theme(Struct, frozen=True):
 
     @property
     def takes_blocks(self) -> bool:
-        return self.facts.has_incoming and not (self.is_archived or self.is_ignored)
+        return self.facts.has_incoming and not (self.is_archived or self.is_ignored or self.is_source)
 
     @property
     def takes_transfers(self) -> bool:
@@ -79,7 +100,7 @@ class Theme(Struct, frozen=True):
 class Tree(Struct, frozen=True, dict=True):
     root: Path
     identity: tuple[int, int]
-    # By the path of their folder.
+    # By their place. Sources are among them.
     themes: Mapping[str, Theme]
     trash_conflicts: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
@@ -87,10 +108,23 @@ class Tree(Struct, frozen=True, dict=True):
     strays: tuple[str, ...] = ()
     # Files that are no theme's note, and yet make the themes below them private.
     private_parents: tuple[str, ...] = ()
+    # The trash folders of private notes that have no folder, wherever they lie.
+    note_trashes: tuple[str, ...] = ()
     # The keys of the themes that were here once.
     gone_keys: frozenset[str] = frozenset()
     # The names of the themes that `seen_from` left out.
     hidden_names: frozenset[str] = frozenset()
+
+    @cached_property
+    def without_sources(self) -> list[Theme]:
+        return [theme for theme in self.themes.values() if not theme.is_source]
+
+    @cached_property
+    def is_vault(self) -> bool:
+        """Whether the root is mostly the person's own notes, rather than laid out as the method says."""
+        own = sum(theme.has_folder and theme.facts.has_incoming for theme in self.themes.values())
+        tracked = sum(theme.is_tracked for theme in self.themes.values())
+        return tracked > own or (not own and (self.root / ".obsidian").is_dir())
 
     @cached_property
     def by_key(self) -> dict[str, Theme]:
@@ -100,7 +134,7 @@ class Tree(Struct, frozen=True, dict=True):
     def by_name(self) -> dict[str, list[Theme]]:
         """By `name_key`."""
         named: dict[str, list[Theme]] = {}
-        for theme in self.themes.values():
+        for theme in self.without_sources:
             named.setdefault(name_key(theme.name), []).append(theme)
         return named
 
@@ -116,7 +150,7 @@ class Tree(Struct, frozen=True, dict=True):
 
     @cached_property
     def private_names(self) -> frozenset[str]:
-        return frozenset(name_key(theme.name) for theme in self.themes.values() if theme.is_private)
+        return frozenset(name_key(theme.name) for theme in self.without_sources if theme.is_private)
 
     def find(self, key: str) -> Theme | None:
         """By its key; or by its name, which is what format 1 of the state recorded."""
@@ -128,7 +162,7 @@ class Tree(Struct, frozen=True, dict=True):
         if key in self.by_key or key in self.gone_keys:
             return [self.by_key[key]] if key in self.by_key else []
         named = self.by_name.get(name_key(name), [])
-        return [theme for theme in named if theme.folder_path == folder] or named
+        return [theme for theme in named if theme.place == folder] or named
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
@@ -143,13 +177,26 @@ class Tree(Struct, frozen=True, dict=True):
         addressees = self.private_addressees(text, typed_in)
         return next((theme for theme in addressees if is_at_least(theme.tier, typed_in.tier)), typed_in)
 
+    def notes_in(self, folder: str) -> list[Theme]:
+        """Its tracked notes and sources."""
+        return self._by_folder.get(folder, [])
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[Theme]]:
+        found: dict[str, list[Theme]] = {}
+        for theme in (theme for theme in self.themes.values() if not theme.has_folder):
+            found.setdefault(theme.folder_path, []).append(theme)
+        return found
+
     def with_themes(self, themes: Iterable[Theme]) -> "Tree":
-        return replace(self, themes={**self.themes, **{theme.folder_path: theme for theme in themes}})
+        return replace(self, themes={**self.themes, **{theme.place: theme for theme in themes}})
 
     def seen_from(self, tier: Tier) -> "Tree":
         """Without the themes that a reader of that tier may not know of."""
         visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
-        hidden = {name_key(theme.name) for path, theme in self.themes.items() if path not in visible}
+        hidden = {
+            name_key(theme.name) for path, theme in self.themes.items() if not (path in visible or theme.is_source)
+        }
         return Tree(self.root, self.identity, visible, hidden_names=self.hidden_names | hidden)
 
     def holding(self, path: Path) -> Theme | None:
@@ -162,14 +209,12 @@ class Tree(Struct, frozen=True, dict=True):
         wanted = name_key(word.replace(os.sep, "/").rstrip("/"))
         by_name = [theme for theme in self.themes.values() if name_key(theme.name) == wanted.removesuffix(".md")]
         if by_name:
-            return by_name
+            return [theme for theme in by_name if not theme.is_source] or by_name
         absolute = Path(os.path.realpath(os.path.expanduser(word))) if "\0" not in word else Path()
         paths = {wanted.removeprefix("./")}
         if absolute.is_relative_to(self.root):
             paths.add(name_key(absolute.relative_to(self.root).as_posix()))
-        by_path = [
-            theme for theme in self.themes.values() if paths & {name_key(theme.path), name_key(theme.folder_path)}
-        ]
+        by_path = [theme for theme in self.themes.values() if paths & {name_key(theme.path), name_key(theme.place)}]
         if not by_path and "/" not in wanted:
             meant = names_meant(word, self.by_name) or names_meant(short_name(word), self.by_name)
             if meant:
@@ -178,13 +223,13 @@ class Tree(Struct, frozen=True, dict=True):
             advice = suggest(word, (theme.name for theme in self.themes.values()))
             raise UsageError(
                 f"There is no theme '{word}'.",
-                advice or "A theme is a folder NAME with a note NAME.md that has a `status`; `harnessd new` makes one.",
+                advice or "`harnessd track NOTE` makes a theme of a note that you have, and `harnessd new` starts one.",
             )
         return by_path[:1]
 
     def one(self, word: str) -> Theme:
         first, *others = self.named(word)
         if others:
-            paths = ", ".join(theme.folder_path for theme in (first, *others))
+            paths = ", ".join(theme.place for theme in (first, *others))
             raise UsageError(f"Several themes are named '{word}'.", f"Give the path of one: {paths}.")
         return first

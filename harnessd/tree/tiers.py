@@ -18,10 +18,18 @@ class Tiers:
     notes, so only a file named after its folder counts, and only for a `privacy` key that it plainly has.
     """
 
-    def __init__(self, top: Path, titles: Titles, facts_at: Callable[[Path], Facts | None] | None = None) -> None:
+    def __init__(
+        self,
+        top: Path,
+        titles: Titles,
+        facts_at: Callable[[Path], Facts | None] | None = None,
+        among: Callable[[Path, list[str]], list[str]] | None = None,
+    ) -> None:
+        """A survey passes its own ways to read a file, and to pick those of a folder that are worth it."""
         self._top = top
         self._titles = titles
         self._facts_at = facts_at or (lambda file: read_facts(file, titles))
+        self._among = among or (lambda _folder, names: names)
         self._causes: dict[Path, dict[Path, Tier]] = {}
 
     def of(self, file: Path, text: str = "") -> Tier:
@@ -48,9 +56,11 @@ class Tiers:
             yield folder / name, facts.tier if facts else "local"
             if facts and facts.is_note:
                 return
-        for name in names:
-            is_related = name_key(name).startswith(stem)
-            if (is_related or name.lower().endswith(".md")) and (facts := self._facts_at(folder / name)):
+        related = [name for name in names if name_key(name).startswith(stem)]
+        for name in dict.fromkeys((*related, *self._among(folder, names))):
+            facts = self._facts_at(folder / name) if name in related or name.lower().endswith(".md") else None
+            # One that opts in speaks only for itself.
+            if facts and not (facts.is_tracked or facts.is_source):
                 is_a_note = facts.header is not None and (facts.hold is None or facts.names_its_tier)
-                if is_related or is_a_note:
+                if is_a_note or name in related:
                     yield folder / name, facts.tier

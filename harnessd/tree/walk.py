@@ -67,12 +67,12 @@ def documents_of(
     """What is beside the note or in files/: nothing of a production folder, the trash or a nested theme."""
     pending, note = [(folder_of(theme), f"{theme.folder_path}/")], theme.path
     is_top = True
-    while pending:
+    while pending and theme.has_folder:
         folder, prefix = pending.pop()
         with suppress(OSError):
             entries = entries_of(folder)
             for entry in entries if is_top or all(entry.name != ".git" for entry in entries) else ():
-                if (path := prefix + entry.name) == note or layout.is_ignored(path):
+                if (path := prefix + entry.name) == note or path in theme.neighbours or layout.is_ignored(path):
                     continue
                 if is_document(entry):
                     yield entry

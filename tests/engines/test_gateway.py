@@ -127,7 +127,7 @@ def test_a_block_addressed_to_a_private_theme_reaches_it_with_no_engine_and_no_s
 def test_one_that_only_names_it_further_down_stays_and_says_what_to_type(harness, engine):
     reno = harness.theme("reno", incoming="- errands\n  - @health MRI")
     harness.theme("health", text=PRIVATE)
-    assert "open it with @health" in harness.run("distill").out
+    assert "Open it with @health" in harness.run("distill").out
     assert "MRI" in incoming(reno) and engine.requests() == []
 
 

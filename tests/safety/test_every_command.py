@@ -80,7 +80,9 @@ CHANGES_THE_NOTE = {
 CHANGES_OTHER_FILES = {
     "dedupe": words("dedupe", "--yes"),
     "init": lambda harness: harness.run("init", harness.root).text,
-    "new": words("new", "shed"),
+    "new": words("new", "pond"),
+    "track": lambda harness: harness.run("track", harness.root / "old", "--yes").text,
+    "untrack": words("untrack", "Shed", "--yes"),
     "trash empty": words("trash", "empty", "--yes"),
 }
 CHANGES_NOTHING = {
@@ -130,6 +132,7 @@ def engine(harness):
     harness.write("reno/wifi.txt", f"wifi password: {SECRET}&6")
     harness.write("reno/files/a.pdf", "plan"), harness.write("reno/files/b.pdf", "plan")
     harness.write("old/tiles.md", "blue tiles"), harness.write("old/keys.md", f"password: {SECRET}&7")
+    harness.write("Shed.md", "---\nharnessd: true\n---\nplanks\n")
     return engine
 
 
@@ -152,7 +155,7 @@ def test_no_secret_and_no_private_text_gets_out(harness, engine, name):
         path: data.decode() for path, (data, _) in after.items() if data not in {old for old, _ in before.values()}
     }
     written.pop("reno/reno.md", None)
-    assert [path for path, text in written.items() if SECRET in text] == []
+    assert [path for path, text in written.items() if SECRET in text and path != "old/keys.md"] == []
     assert [
         path for path, text in written.items() if (PRIVATE in text or ADDRESSED in text) and path[:7] != "health/"
     ] == []
