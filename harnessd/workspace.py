@@ -134,7 +134,9 @@ class Workspace:
 
     def trash_folders(self, tree: Tree) -> list[Path]:
         """The root's, and every theme's own."""
-        folders = [theme.folder / theme.own_trash for theme in tree.themes.values() if theme.own_trash]
+        folders = [
+            theme.folder / theme.own_trash for theme in (*tree.themes.values(), *tree.unrecognised) if theme.own_trash
+        ]
         folders += [
             self.own_trash(theme) for theme in tree.themes.values() if theme.is_private and not theme.has_folder
         ]

@@ -21,9 +21,18 @@ _STYLES = {"plain": "", "bold": "bold", "dim": "dim", "good": "green", "bad": "r
 
 @click.command("status")
 @click.option("--watch", is_flag=True, help="Keep the view up to date, until Ctrl-C.")
+@click.option("--dismiss", is_flag=True, help="End the warnings about text that has vanished from a note.")
 @with_session
-def status_command(session: Session, watch: bool) -> int:
+def status_command(session: Session, watch: bool, dismiss: bool) -> int:
     """Show the notes that are not clean, and why."""
+    if dismiss:
+        from harnessd.commit.stale import dismiss_missing
+
+        dismiss_missing(session.workspace, session.tree)
+        session.nudge()
+        if not session.as_json:
+            say("Those warnings are dismissed.")
+            return 0
     if not watch:
         return show_status(session.flags, as_json=session.as_json)
     with suppress(KeyboardInterrupt):

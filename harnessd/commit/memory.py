@@ -27,7 +27,7 @@ def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     elif edit.cause == "transfer":
         state.edit_blocks(key, after - before, today, came_by_transfer=True)
     elif edit.cause == "undo":
-        state.edit_blocks(key, after - before, today, undone=True, sent_to="", sent_at="")
+        state.edit_blocks(key, after - before, today, undone=True, sent_to="", sent_at="", came_back=False)
     if edit.prune_mark:
         state.pruned.put(key, edit.prune_mark)
     yield

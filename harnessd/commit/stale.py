@@ -1,12 +1,14 @@
-"""Noticing a stale save: an editor writing an old buffer over what harnessd has added to a note or sent from it.
+"""Noticing a stale save: an editor writing an old buffer over what harnessd has added to a note or taken from it.
 
 A line that the person deleted looks just the same, so nothing is ever put back. The person is told where it is.
+Lines are known by checksums, and their words by ten bits each, which is too little to read them by.
 """
 
 import re
+import zlib
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -14,99 +16,91 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Edit
 from harnessd.commit.history import trash_digest
 from harnessd.errors import StateError
-from harnessd.note.model import Note, Passage, digest_of
+from harnessd.note.model import Block, Note
 from harnessd.state.store import Topic
 from harnessd.trash.format import Record
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
-WATCHED_DAYS = 7
-_PER_EDIT, _PER_NOTE = 20, 200
-_OPENING_WORDS = 8
-# What ticking a line, or filing it by hand, changes.
-_LEAD = re.compile(r"[^\w\[@]*+(?:\[.?\]\s*+)?(?:@\S++\s++)?(?:\w++ ?:\s)?")
-
-
-class _Opening(Struct, frozen=True, array_like=True):
-    """The digest of a line's first words, how many they are, and how many lines began so before it came."""
-
-    digest: str
-    length: int
-    before: int
+_WATCHED_SECONDS = 7 * 86400
+# Later, the same words typed again may mean another day.
+_SAME_DAY_SECONDS = 6 * 3600
+_PER_EDIT, _PER_NOTE, _NEW_LINES = 20, 200, 2000
+# The share of its words that a line keeps when the person ticks, corrects or files it.
+_SAME_WORDS = 0.6
+_BRINGS_TEXT = ("capture", "transfer")
 
 
 class Arrival(Struct, frozen=True):
-    """A block that harnessd brought to a note. With no cause, an entry that only shows that a save is not stale."""
+    """A line that came to a note. Only a capture or a transfer is ever missed: the others tell a stale save."""
 
     cause: str
     at: float
-    # Counts harnessd's edits of the note. An editor that has seen one has seen those before it.
-    edit: int
-    # Its hash as it came, and as it is now that it may have been filed.
+    # Counts the changes to the note. An editor that has seen one has seen those before it.
+    change: int
+    # The hash of the block that it was; and its first line and words as they are now, filed or edited.
     block: str
-    hash: str
-    openings: tuple[_Opening, ...] = ()
-    note_before: str = ""
+    line: int
+    words: frozenset[int] = frozenset()
     # The key of the theme whose trash holds a copy. A secret has none.
     copy_in: str = ""
-    state: Literal["new", "seen", "missing"] = "new"
+    is_edited: bool = False
+    is_missing: bool = False
 
 
 class _Watched(Struct, frozen=True):
     digest: str = ""
+    lines: bytes = b""
     arrivals: tuple[Arrival, ...] = ()
-    # The blocks sent away since anyone else last saved the note: the target's key, and when.
-    sent: dict[str, tuple[str, float]] = field(default_factory=dict)
+    # The blocks that left since anyone else last saved the note: when, and the key of their target if they had one.
+    left: dict[str, tuple[float, str]] = field(default_factory=dict)
 
 
 def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence[Record]]) -> None:
-    topic, now = _topic(workspace), workspace.clock.wall()
-    known = topic.get(edit.theme.key) or _Watched()
-    pieces = [piece for hunk in edit.step.hunks for piece in hunk.pieces if piece.sent_to] if edit.step else []
-    if not (known.digest or pieces or edit.cause in ("capture", "transfer")):
-        return
-    before, after = _passages(edit.before), _passages(edit.after)
-    added = [passage for name, passage in after.items() if name not in before]
+    known, now = _topic(workspace).get(edit.theme.key) or _Watched(), workspace.clock.wall()
+    lines = _lines(edit.after)
+    new = _new_lines(lines, _lines(edit.before))
+    before, after = ({block.hash: block for block in note.blocks} for note in (edit.before, edit.after))
+    change = max((arrival.change for arrival in known.arrivals), default=0) + 1
     arrivals = []
     for arrival in known.arrivals:
-        if arrival.hash in after or arrival.hash not in before:
+        # An engine may have reworded it, so any word in common will do.
+        if found := _found(arrival, lines, new, _SAME_WORDS if arrival.is_missing else 0):
+            arrivals.append(found)
+        elif arrival.is_missing:
             arrivals.append(arrival)
-        elif arrival.cause and (heir := _most_like(before[arrival.hash], added)):
-            arrivals.append(replace(arrival, hash=heir.hash, openings=(*arrival.openings[:1], _opening(heir, edit))))
-    number = max((arrival.edit for arrival in known.arrivals), default=0) + 1
-    if edit.cause in ("capture", "transfer"):
-        for block in [each for each in added if _words(each.text)][:_PER_EDIT]:
-            line = block.text.partition("\n")[0].encode()
-            copy_in = next((key for key, kept in trashed.items() if any(line in each.data for each in kept)), "")
-            opening = (_opening(block, edit),)
-            arrivals.append(
-                Arrival(edit.cause, now, number, block.hash, block.hash, opening, edit.before.digest, copy_in)
-            )
-    elif arrivals:
-        arrivals += [Arrival("", now, number, "", each.hash) for each in added[:3]]
-    sent = {name: place for name, place in known.sent.items() if name not in after}
-    targets = {piece.digest: piece.sent_to for piece in pieces}
-    for block in edit.before.blocks if targets else ():
-        if target := targets.get(trash_digest(block.source)):
-            sent[block.hash] = (target, now)
-    _store(workspace, edit.theme, _Watched(edit.after.digest, tuple(arrivals[-_PER_NOTE:]), sent))
+    for block in [after[name] for name in after if name not in before and edit.cause in _BRINGS_TEXT][:_PER_EDIT]:
+        first = block.text.partition("\n")[0].encode()
+        copy_in = next((key for key, kept in trashed.items() if any(first in each.data for each in kept)), "")
+        arrivals.append(replace(_arrival(edit.cause, now, change, block), copy_in=copy_in))
+    left = {name: when for name, when in known.left.items() if name not in after}
+    targets = {piece.digest: piece.sent_to for hunk in edit.step.hunks for piece in hunk.pieces} if edit.step else {}
+    for number, block in enumerate(block for name, block in before.items() if name not in after and targets):
+        left[block.hash] = (now, target := targets.get(trash_digest(block.source), ""))
+        if number < _PER_EDIT and not target and (entry := _found(_arrival("", now, change, block), {}, new, 0)):
+            arrivals.append(entry)
+    _store(workspace, edit.theme.key, _Watched(edit.after.digest, array("I", lines).tobytes(), tuple(arrivals), left))
 
 
 def follow_saves(workspace: Workspace, theme: Theme, note: Note | None = None) -> tuple[Arrival, ...]:
     """Takes account of whatever anyone else has saved since harnessd last looked."""
-    topic = _topic(workspace)
-    known = topic.get(theme.key)
+    known = _topic(workspace).get(theme.key)
     if known is None or known.digest == (note.digest if note else theme.facts.digest):
         return known.arrivals if known else ()
     with suppress(HeldError, StateError):
         note = note or workspace.read(theme)
-        if note.digest != known.digest and topic.get(theme.key) == known:
-            for block in known.sent.keys() & {block.hash for block in note.blocks}:
-                target, today = known.sent[block][0], workspace.clock.today()
-                workspace.state.edit_blocks(theme.key, [block], today, sent_to=target, came_back=True)
-            known = _Watched(note.digest, tuple(_after_save(known.arrivals, note)))
-            _store(workspace, theme, known)
+        if note.digest != known.digest and _topic(workspace).get(theme.key) == known:
+            lines, now = _lines(note), workspace.clock.wall()
+            arrivals = tuple(_after_save(known, lines, now))
+            filed = {each.block for each in arrivals if not each.cause and now - each.at < _SAME_DAY_SECONDS}
+            for block in known.left.keys() & {block.hash for block in note.blocks}:
+                if (target := known.left[block][1]) or block in filed:
+                    workspace.state.edit_blocks(
+                        theme.key, [block], workspace.clock.today(), sent_to=target, came_back=True
+                    )
+            known = _Watched(note.digest, array("I", lines).tobytes(), arrivals)
+            _store(workspace, theme.key, known)
     return known.arrivals
 
 
@@ -114,71 +108,87 @@ def missing_arrivals(workspace: Workspace, tree: Tree) -> Iterator[tuple[Theme, 
     for key, known in _topic(workspace).all().items():
         if known != _recent(workspace, known):
             with suppress(StateError):
-                _topic(workspace).update(key, lambda found: _recent(workspace, found or _Watched()))
+                _store(workspace, key, known)
         theme = tree.by_key.get(key)
-        if theme and (missing := [each for each in follow_saves(workspace, theme) if each.state == "missing"]):
+        if theme and (missing := [each for each in follow_saves(workspace, theme) if each.is_missing]):
             yield theme, missing
+
+
+def dismiss_missing(workspace: Workspace, tree: Tree) -> None:
+    for theme, missing in list(missing_arrivals(workspace, tree)):
+        known = _topic(workspace).get(theme.key) or _Watched()
+        _store(workspace, theme.key, replace(known, arrivals=tuple(set(known.arrivals) - set(missing))))
 
 
 def still_standing(workspace: Workspace, theme: Theme, note: Note) -> set[str]:
     """The hashes of the blocks that came lately, and whose entries the note still holds unchanged."""
-    present = _passages(note)
-    return {arrival.block for arrival in follow_saves(workspace, theme, note) if arrival.hash in present}
+    arrivals = follow_saves(workspace, theme, note)
+    return {each.block for each in arrivals if each.cause and not (each.is_edited or each.is_missing)}
 
 
-def _after_save(arrivals: Sequence[Arrival], note: Note) -> Iterator[Arrival]:
-    present = _passages(note)
-    here = [arrival for arrival in arrivals if arrival.hash in present or arrival.block in present]
-    last_seen = max((arrival.edit for arrival in here), default=0)
-    for arrival in (each for each in arrivals if each.cause):
-        if arrival in here or any(_count(note, each.digest, each.length) > each.before for each in arrival.openings):
-            yield replace(arrival, hash=arrival.block if arrival.block in present else arrival.hash, state="seen")
-        elif (
-            arrival.state == "missing"
-            or note.digest == arrival.note_before
-            or (arrival.state == "new" and arrival.edit > last_seen)
-        ):
-            yield replace(arrival, state="missing")
+def _after_save(known: _Watched, lines: Mapping[int, str], now: float) -> Iterator[Arrival]:
+    new = _new_lines(lines, dict.fromkeys(array("I", known.lines), ""))
+    last_seen = max((each.change for each in known.arrivals if each.line in lines), default=0)
+    for arrival in known.arrivals:
+        if arrival.line in lines:
+            yield replace(arrival, is_missing=False)
+        elif arrival.cause and (found := _found(arrival, lines, new, _SAME_WORDS)):
+            yield replace(found, is_edited=True)
+        elif arrival.cause and (arrival.is_missing or arrival.change > last_seen):
+            yield replace(arrival, is_missing=True)
+    # What the person has just typed. If that goes along with what came before it, an older buffer was saved.
+    change = max((arrival.change for arrival in known.arrivals), default=0) + 1
+    yield from (Arrival("", now, change, "", line) for line in list(new)[:1])
 
 
-def _store(workspace: Workspace, theme: Theme, known: _Watched) -> None:
+def _found(
+    arrival: Arrival, lines: Mapping[int, str], new: Mapping[int, frozenset[int]], share: float
+) -> Arrival | None:
+    """Where it was, or else as the new line that has most of its words."""
+    if arrival.line in lines:
+        return replace(arrival, is_missing=False)
+    line = max(new, key=lambda line: len(arrival.words & new[line]), default=0)
+    common = len(arrival.words & new.get(line, frozenset()))
+    is_same = common and common >= share * len(arrival.words)
+    return replace(arrival, line=line, words=new[line], is_missing=False) if is_same else None
+
+
+def _arrival(cause: str, now: float, change: int, block: Block) -> Arrival:
+    first = max(block.text.split("\n", 3)[:3], key=len)
+    return Arrival(cause, now, change, block.hash, _checksum(first), _words(first))
+
+
+def _store(workspace: Workspace, key: str, known: _Watched) -> None:
     known = _recent(workspace, known)
-    is_empty = not known.digest
-    _topic(workspace).change({} if is_empty else {theme.key: known}, [theme.key] if is_empty else [])
+    _topic(workspace).change({key: known} if known.digest else {}, [] if known.digest else [key])
 
 
 def _recent(workspace: Workspace, known: _Watched) -> _Watched:
-    oldest = workspace.clock.wall() - WATCHED_DAYS * 86400
-    arrivals = tuple(arrival for arrival in known.arrivals if arrival.at > oldest)
-    sent = {block: place for block, place in known.sent.items() if place[1] > oldest}
-    return _Watched(known.digest, arrivals, sent) if sent or any(each.cause for each in arrivals) else _Watched()
+    oldest = workspace.clock.wall() - _WATCHED_SECONDS
+    arrivals = [arrival for arrival in known.arrivals if arrival.at > oldest]
+    brought = [each for each in arrivals if each.cause][-_PER_NOTE:]
+    others = [each for each in arrivals if not each.cause][-_PER_NOTE // 4 :]
+    left = {block: when for block, when in list(known.left.items())[-_PER_NOTE:] if when[0] > oldest}
+    return replace(known, arrivals=(*brought, *others), left=left) if left or brought else _Watched()
 
 
 def _topic(workspace: Workspace) -> Topic[_Watched]:
     return Topic(workspace.state.store, "watched", _Watched)
 
 
-def _passages(note: Note) -> dict[str, Passage]:
-    return {passage.hash: passage for passage in (*note.items, *note.blocks)}
+def _lines(note: Note) -> dict[int, str]:
+    return {_checksum(line): line for line in note.text.split("\n") if line.strip()}
 
 
-def _most_like(passage: Passage, others: Sequence[Passage]) -> Passage | None:
-    words = set(_words(passage.text))
-    best = max(others, key=lambda other: len(words.intersection(_words(other.text))), default=None)
-    return best if best and words.intersection(_words(best.text)) else None
+def _new_lines(lines: Mapping[int, str], before: Mapping[int, str]) -> dict[int, frozenset[int]]:
+    return {line: _words(lines[line]) for line in [line for line in lines if line not in before][-_NEW_LINES:]}
 
 
-def _opening(passage: Passage, edit: Edit) -> _Opening:
-    words = _words(passage.text.partition("\n")[0])[:_OPENING_WORDS]
-    digest = digest_of(" ".join(words).encode())
-    lines = [line for line in edit.before.text.casefold().split("\n") if words and words[0] in line]
-    return _Opening(digest, len(words), sum(_words(line)[: len(words)] == words for line in lines))
+def _checksum(line: str) -> int:
+    return zlib.crc32(line.rstrip().encode())
 
 
-def _count(note: Note, digest: str, length: int) -> int:
-    lines = note.text.split("\n") if length else ()
-    return sum(digest_of(" ".join(_words(line)[:length]).encode()) == digest for line in lines)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", _LEAD.sub("", text[:400], count=1).casefold())
+def _words(line: str) -> frozenset[int]:
+    """Without an address or a mark."""
+    words = re.findall(r"\w\w+|\d", re.sub(r"^\W*?(?:@\S+\s+)?\w+ ?:\s|^\W*@\S+", "", line[:400]).casefold())
+    return frozenset(zlib.crc32(word.encode()) & 1023 for word in words)

@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from harnessd.note.addresses import names_fitting, opening_name
 from harnessd.note.model import MAX_NOTE_BYTES, Block, Item, MalformedError, Note, digest_of
+from harnessd.note.names import names_meant
 from harnessd.note.opening import summary_of
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
@@ -65,6 +67,8 @@ class Drafts:
         batch = build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
         if batch is None:
             return None
+        if batch and (aliases := _own_aliases(opened, batch.blocks.values())):
+            batch = replace(batch, request=replace(batch.request, aliases=aliases))
         # An engine may not replace what the gateway keeps from it.
         secret_items = batch.secret_items | withheld_items(opened, batch.items)
         return replace(batch, secret_items=secret_items, relative_dates=self._workspace.settings.relative_dates)
@@ -91,6 +95,15 @@ class Drafts:
                 self._workspace.summaries[theme.place] = (theme.facts.digest, summary)
                 return summary
         return ""
+
+
+def _own_aliases(opened: ThemeNote, blocks: Iterable[Block]) -> tuple[str, ...]:
+    tree, theme, _ = opened
+    own = (block for block in blocks if [each.key for each in tree.addressees(block.text)] == [theme.key])
+    said = (
+        name for block in own for name in (*names_fitting(block.text, theme.header.aliases), opening_name(block.text))
+    )
+    return tuple(dict.fromkeys(name for name in said if name and not names_meant(name, [theme.name])))
 
 
 def is_barred(note: Note, block: Block) -> bool:

@@ -112,7 +112,11 @@ class Filing:
                 raise changed(opened.theme.file)
             proposal = replace(proposal, batch=batch)
         removed = _removals(proposal)
-        targets = {block: known.sent_to for block, known in workspace.state.note(opened.key).blocks.items()}
+        memories = workspace.state.note(opened.key).blocks
+        targets = {block: known.sent_to for block, known in memories.items()}
+        # A stale save has put these back beside the entries that they became.
+        twice = {block for block, known in memories.items() if known.came_back and not known.sent_to}
+        removed = {block: "filed" for block in note.blocks if block.hash in twice} | removed
         routes = {block: self._routes.get(block.hash) or targets.get(block.hash) for block in note.blocks}
         wanted = {
             block: key for block, key in routes.items() if key and not (block in removed or is_barred(note, block))

@@ -24,7 +24,7 @@ class Memory:
         self._edit(block for block in hashes if block not in known)
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
-        self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="")
+        self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False)
 
     def bound_for(self, hashes: Iterable[str], key: str) -> None:
         self._edit(hashes, sent_to=key)
@@ -77,5 +77,5 @@ class Memory:
 
         self._workspace.state.edit_note(self._key, edit)
 
-    def _edit(self, hashes: Iterable[str], **changes: str) -> None:
+    def _edit(self, hashes: Iterable[str], **changes: str | bool) -> None:
         self._workspace.state.edit_blocks(self._key, hashes, self._workspace.clock.today(), **changes)

@@ -14,8 +14,8 @@ from harnessd.distill.planner import Planner
 from harnessd.distill.session import EngineSession
 from harnessd.distill.transfers import target_check
 from harnessd.engines.contract import OUTAGES
-from harnessd.engines.gateway import refuse_inside_engine
 from harnessd.errors import StateError
+from harnessd.note.addresses import address_among
 from harnessd.note.model import Block
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
@@ -56,7 +56,6 @@ def distill_all(
 def distill(
     workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, review: Review | None = None
 ) -> Outcome:
-    refuse_inside_engine()
     outcome = Outcome(theme)
     with outcome.catching(), workspace.note_lock(theme, waits=options.waits_for_lock) as obtained:
         if not obtained:
@@ -130,8 +129,7 @@ class _Pass:
         if not (self._options.is_quiet(opened.theme) and self._options.may_write()):
             raise changed(opened.theme.file)
         blocks = drafts.pending(opened)
-        if addressed := [block for block in blocks if opened.tree.private_addressees(block.text, opened.theme)]:
-            self._send_privately(addressed)
+        if self._send_addressed(blocks):
             return None
         batch = drafts.batch(opened, blocks, session.room("distill"), with_summaries=not is_builtin)
         if batch is None:
@@ -143,20 +141,29 @@ class _Pass:
         plan = Planner(session, batch, target_check(workspace, opened.tree), self._outcome).plan()
         return Proposal(batch, self._review(batch, plan) if self._review else plan, workspace.stamp())
 
-    def _send_privately(self, blocks: list[Block]) -> None:
-        """Such a block is that theme's text, so no other's engine gets it."""
+    def _send_addressed(self, blocks: list[Block]) -> bool:
+        """Settles the blocks that no engine need or may see, and returns whether there were any."""
         tree, theme, _ = opened = self._opened
+        settled = []
         for block in blocks:
-            target, *others = tree.private_addressees(block.text, theme)
-            if others or block.in_paste or not tree.private_addressees(block.text.partition("\n")[0], theme):
-                why = f"it names a private theme. Open it with @{target.name} alone, or take that name out"
+            private = tree.private_addressees(block.text, theme)
+            fitting = [] if block.in_paste else tree.addressees(block.text)
+            target = fitting[0] if len(fitting) == 1 and fitting[0].key != theme.key else None
+            if private and (target is None or any(each.key != target.key for each in private)):
+                why = f"it names a private theme. Open it with @{private[0].name} alone, or take that name out"
                 self._filing.leave(opened, [block], why)
+            # An engine knows the other themes by their names only.
+            elif target is None or not (private or theme.is_source or not address_among(block.text, [target.name])):
+                continue
             elif awaited_target(tree, theme, target.key):
                 self._filing.route(opened, [block], target)
             else:
                 self._filing.leave(opened, [block], f"{target.name} cannot take it. Move it there yourself")
-        self._drafts.done(staying=blocks)
-        self._commit(None)
+            settled.append(block)
+        if settled:
+            self._drafts.done(staying=settled)
+            self._commit(None)
+        return bool(settled)
 
     def _commit(self, proposal: Proposal | None) -> None:
         workspace, key = self._workspace, self._opened.key

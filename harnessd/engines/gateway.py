@@ -57,7 +57,9 @@ def _may_cost(settings: Settings, today: dict[str, Usage], name: str) -> bool:
 
 def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T:
     """What an engine or an agent may get of any JSON value: no secret, and nothing addressed to a stricter theme."""
-    names = tree.seen_from(reader).hidden_names - {name_key(about.name) if about else ""}
+    names = tree.seen_from(reader).hidden_names - set(
+        map(name_key, (about.name, *about.header.aliases) if about else ())
+    )
 
     def clear(each: Any) -> Any:
         if isinstance(each, str):

@@ -10,8 +10,10 @@ from harnessd.note.names import names_meant, spoken_key
 _WORD = r"\w[\w\u0300-\u036f\u0900-\u0e7f\u3099\u309a-]{0,100}+(?>\.\w{1,100}+)*+"
 _ENDING = re.compile(r"(?:[ \u00a0]?[:,：]|(?=\s)|$)\s*+")
 _ANYWHERE = re.compile(
-    rf"(?<![\w/])@(?P<at>{_WORD})|\[\[(?P<link>[^\[\]|#\n]{{1,300}})(?:\|[^\[\]\n]{{0,200}})?\]\](?=[ \u00a0]?:)"
+    rf"(?<![^\W_])(?<!/)@(?>[\w-]{{1,100}}+/(?=\w))*+(?P<at>{_WORD})"
+    r"|\[\[(?P<link>[^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,200})?\]\](?=[*_]{0,2}[ \u00a0]?:)"
 )
+_SHORTEST_START = 3
 # A name may be said in several words: `@Job Search`, `@Mum & Dad`.
 _NEXT_WORD = re.compile(rf"(?:[ \u00a0](?:[&+-] )?|['’])({_WORD})")
 _MAX_NAME_WORDS = 5
@@ -47,6 +49,26 @@ def address_among(text: str, names: Collection[str]) -> Address | None:
         if ending and len(meant) == 1 and (address is None or is_all_name):
             address = Address(meant[0], ("" if before == read_opening(text).bullet else before) + text[ending.end() :])
     return address
+
+
+def names_fitting(text: str, names: Collection[str]) -> list[str]:
+    """The names that the address at the head of a text is; or else those that it is the start of."""
+    if address := address_among(text, names):
+        return [address.theme]
+    said = opening_name(text)
+    start = spoken_key(said) if len(said) >= _SHORTEST_START else None
+    return (
+        names_meant(said, names) or [name for name in names if start and spoken_key(name).startswith(start)]
+        if said
+        else []
+    )
+
+
+def opening_name(text: str) -> str:
+    """The word after an `@` at the head of a text."""
+    found = _ANYWHERE.search(text, 0, 1000) if "@" in text else None
+    is_address = found and found["at"] and _is_opening(text[: found.start()]) and _ENDING.match(text, found.end())
+    return found["at"] if found and is_address else ""
 
 
 def _is_opening(before: str) -> bool:

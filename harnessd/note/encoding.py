@@ -16,6 +16,8 @@ def decode_text(data: bytes, encoding: str | None = None, errors: str = "strict"
         text = data.decode(encoding or json.detect_encoding(data), errors)
     except UnicodeError:
         raise NotTextError(f"is not {encoding or 'UTF-8'} text. If it is text, save it as UTF-8 first.") from None
+    if "\x1b$" in text and not encoding:
+        raise NotTextError("is not UTF-8 text, but ISO 2022. Save it as UTF-8 first.")
     if text.startswith("%PDF") or "\0" in text or (b"\0" in data and _CONTROL.search(text)):
         raise NotTextError("is not text. A document belongs in the theme's files/.")
     return text

@@ -89,17 +89,19 @@ def seems_tracked(data: bytes) -> bool:
 
 def read_privacy(data: bytes) -> str | None:
     """The `privacy` key of any text, with or without a `status`. UNREADABLE when it may have one."""
-    text = _head(data)
-    opening = _OPENING.match(text)
-    if opening and _CLOSING.search(text, opening.end()):
+    if b"privacy" not in data[:_HEAD_BYTES].replace(b"\0", b"").lower():
+        return None
+    text, is_a_note = _head(data), False
+    if front_matter_span(text):
         try:
             fields = _front_matter(text)[0]
         except MalformedError:
             return UNREADABLE
-        if "privacy" in fields or "status" in fields:
-            return fields.get("privacy")
-    # A line typed above the front matter, or a lost `---`, makes plain text of it.
-    first_lines = text.split("\n", _STRAY_LINES)[:_STRAY_LINES]
+        if "privacy" in fields:
+            return fields["privacy"]
+        is_a_note = "status" in fields
+    # A line typed above the front matter, or a `---` too few or too many, makes plain text of the key.
+    first_lines = (text.partition("\n#")[0] if is_a_note else text).split("\n", _STRAY_LINES)[:_STRAY_LINES]
     last_ruler = max((number for number, line in enumerate(first_lines) if _CLOSING.match(line)), default=0)
     for number, line in enumerate(first_lines):
         value = key[1].casefold() if (key := _PRIVACY_KEY.search(line[:1000])) else "cloud"

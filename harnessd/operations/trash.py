@@ -33,16 +33,17 @@ class Scope(NamedTuple):
     theme: Theme | None
 
     def holds(self, file: Path, section: str, record: Record) -> bool:
+        owners = owners_of(self.tree, file, section, record)
         if self.theme is None:
-            return self.name in (name_key(section), name_key(record.folder))
-        return any(owner.key == self.theme.key for owner in owners_of(self.tree, file, section, record))
+            return not owners and self.name in (name_key(section), name_key(record.folder))
+        return any(owner.key == self.theme.key for owner in owners)
 
 
 def scope_of(workspace: Workspace, tree: Tree, word: str) -> Scope:
     try:
         tree.named(word)
     except UsageError as error:
-        records = records_in(workspace.trash_folders(tree))
+        records = (found for found in records_in(workspace.trash_folders(tree)) if not owners_of(tree, *found))
         names = {name_key(name) for _, section, record in records for name in (section, record.folder) if name}
         if name_key(word) in names:
             return Scope(tree, name_key(word), None)

@@ -144,7 +144,7 @@ class Fidelity:
 
     def _block_loss(self, name: str, texts: list[str], headings: list[str]) -> Iterator[Problem]:
         block, results = self._batch.blocks[name], [*map(self._values, (*texts, *headings))]
-        source = self._values(without_own_address(block.text, self._batch.request.theme))
+        source = self._values(without_own_address(block.text, self._batch.request))
         sure: tuple[Kind, ...] = _KEPT_FROM_DRAFT
         doubtful: tuple[Kind, ...] = ("number", "date")
         if self._strict and not block.is_short:

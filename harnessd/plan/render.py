@@ -8,7 +8,7 @@ from harnessd.note.chunks import ANCHOR, Chunk, chunks_of
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.model import MalformedError
 from harnessd.note.tasks import task_of, with_plain_bullets
-from harnessd.plan.schema import WARNING
+from harnessd.plan.schema import WARNING, Request
 
 SUGGESTION = "suggestion, not adopted"
 _BARE_BOX = re.compile(r"\[[^\[\]\d\n]\] (?!.*\n\[.?\])")
@@ -112,9 +112,9 @@ def words_start(text: str) -> int | None:
     return task.words_start if task else bullet.end() if bullet else 0
 
 
-def without_own_address(text: str, theme: str) -> str:
+def without_own_address(text: str, request: Request) -> str:
     """A block that came by transfer still opens with the name of the theme it is now in."""
-    address = address_among(text, [theme])
+    address = address_among(text, [request.theme, *request.aliases])
     return address.rest if address and address.rest else text
 
 

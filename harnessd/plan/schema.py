@@ -40,6 +40,8 @@ class Request(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Only when `items` is a slice of the note: every heading, as "section: heading".
     outline: tuple[str, ...] | None = None
     blocks: tuple[RequestBlock, ...]
+    # What else these blocks call the theme, after an `@`.
+    aliases: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
 
 

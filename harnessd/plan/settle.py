@@ -161,7 +161,7 @@ def _in_own_words(name: str, chosen: Entry, batch: Batch) -> Entry:
             for part in batch.note.parts
         )
     )
-    text = own_words(without_own_address(block.text, batch.request.theme), marked_like=chosen.text)
+    text = own_words(without_own_address(block.text, batch.request), marked_like=chosen.text)
     return Entry(section, text, (name,), chosen.heading if keeps_heading else None, cites=rivals, mark=mark)
 
 

@@ -106,7 +106,7 @@ class Checks:
             return False
         if entry.heading and not batch.is_known_heading(entry.heading):
             return False
-        drafts = [block.text, without_own_address(block.text, batch.request.theme)]
+        drafts = [block.text, without_own_address(block.text, batch.request)]
         if (mark := read_mark(drafts[1])) and mark.section == entry.section:
             drafts.append(mark.rest)
         # Outside Actions, a draft without its checkbox is no longer a task.

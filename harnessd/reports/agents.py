@@ -1,11 +1,12 @@
 """A root as an agent of some tier may know it."""
 
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
-from harnessd.note.addresses import addressed_names, withheld, without_addressed
+from harnessd.note.addresses import withheld, without_addressed
 from harnessd.note.model import MalformedError, Note
 from harnessd.note.parse import parse_note
 from harnessd.note.splice import Splice, apply_splices
@@ -27,15 +28,23 @@ def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:
     note = workspace.read(theme)
     if note.digest != theme.facts.digest:
         raise changed(theme.file)
-    hidden = visible.hidden_names - {name_key(theme.name)}
-    # A block goes to that theme whole, with the paragraphs that do not name it.
-    addressed = (block for block in note.blocks if hidden and hidden & addressed_names(block.text))
-    text = apply_splices(note.text, (Splice(block.start, block.end, withheld(block.source)) for block in addressed))
-    text = without_addressed(text, hidden)
+    text = without_private(workspace, visible, theme, note.text)
     try:
-        return note if text == note.text else parse_note(text.encode(), workspace.titles)
+        return note if text == note.text else parse_note(text.encode(), workspace.titles_of(theme))
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
+
+
+def without_private(workspace: Workspace, visible: Tree, theme: Theme, text: str) -> str:
+    """What is addressed to a hidden theme goes whole: the block or the item, and not only its paragraph."""
+    names = visible.hidden_names - set(map(name_key, (theme.name, *theme.header.aliases)))
+    if without_addressed(text, names) == text:
+        return text
+    with suppress(MalformedError):
+        note = parse_note(text.encode(), workspace.titles_of(theme))
+        hidden = (each for each in (*note.items, *note.blocks) if without_addressed(each.source, names) != each.source)
+        text = apply_splices(text, (Splice(each.start, each.end, withheld(each.source)) for each in hidden))
+    return without_addressed(text, names)
 
 
 def status_within(visible: Tree, report: dict[str, Any]) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
         known = memory.blocks.get(block.hash, _UNKNOWN)
         if block.secret or block.unclosed:
             continue
-        if known.sent_to and awaited_target(tree, theme, known.sent_to):
+        if awaited_target(tree, theme, known.sent_to) if known.sent_to else known.came_back:
             in_transit.add(block.hash)
         elif options.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)

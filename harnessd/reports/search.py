@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
-from harnessd.note.addresses import without_addressed
 from harnessd.note.markdown import HEADING, Enclosures
 from harnessd.note.redaction import masked_lines
-from harnessd.note.titles import fold, name_key
+from harnessd.note.titles import fold
 from harnessd.note.wording import with_lf
+from harnessd.reports.agents import without_private
 from harnessd.system.durable import NO_FOLLOW
 from harnessd.tree.hold import HeldError
 from harnessd.tree.privacy import is_at_least
@@ -114,7 +114,7 @@ def _files_holding(
                 text = with_lf(read_text(Path(file)) or "")
                 # A file may be more private than the theme it lies in.
                 if reader == "local" or is_at_least(reader, declared.of(Path(file), text)):
-                    text = without_addressed(text, tree.hidden_names - {name_key(theme.name)})
+                    text = without_private(workspace, tree, theme, text)
                     path = Path(file).relative_to(tree.root).as_posix()
                     if _holds(text, words):
                         yield theme, path, _lines(Path(file), text)

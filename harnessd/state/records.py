@@ -23,7 +23,7 @@ class BlockMemory(Struct, omit_defaults=True):
     # Set from the moment a transfer is decided until the block has left its source.
     sent_to: str = ""
     sent_at: str = ""
-    # It had been sent, and a stale save brought it back.
+    # It had been filed or sent, and a stale save brought it back.
     came_back: bool = False
     # A half-filed paste may lose its heading or its speaker's label.
     paste_role: str = ""

@@ -92,18 +92,18 @@ def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -
         if source_titles and not (header and header.is_tracked):
             (header, start), titles = read_any_header(text), source_titles
         elif header is None:
-            return _of_other_text(data, digest)
+            return _of_other_text(data, digest, titles)
         if header.mode not in ("", "manual", "ignore"):
             raise MalformedError(None, "The front matter's `harnessd` must be `true`, `manual` or `ignore`. Fix it.")
-        facts = Facts(digest, header, _conflict_hold(data), header.privacy, has_incoming=True)
+        facts = Facts(digest, header, _conflict_hold(data), read_privacy(data), has_incoming=True)
         if not is_plainly_clean(text, start, titles.with_own(header.titles)):
             facts = _of_note(facts, parse_note(data, titles))
     except MalformedError as error:
         is_wanted = source_titles and first_title_line("incoming", data.decode("utf-8", "replace"), 0, titles)
         if not (is_wanted or seems_tracked(data) or (not source_titles and (header or may_be_note(data)))):
-            return _of_other_text(data, digest)
+            return _of_other_text(data, digest, titles)
         hold = _conflict_hold(data) or malformed_hold(error)
-        facts = Facts(digest, header, hold, header.privacy if header else None, seems_private=True)
+        facts = Facts(digest, header, hold, read_privacy(data), seems_private=True)
     is_tracked = header.is_tracked if header else seems_tracked(data)
     return replace(facts, is_tracked=is_tracked, is_source=bool(source_titles) and not is_tracked)
 
@@ -123,10 +123,12 @@ def _of_note(facts: Facts, note: Note) -> Facts:
     )
 
 
-def _of_other_text(data: bytes, digest: str) -> Facts:
-    parts = _PART.findall(data.decode("utf-8", "replace")) if b"agent" in data.lower() else ()
+def _of_other_text(data: bytes, digest: str, titles: Titles) -> Facts:
+    text = data.decode("utf-8", "replace")
+    parts = _PART.findall(text) if b"agent" in data.lower() else ()
     seems_private = any(is_rules_title(title) and reads_as_confidential(rules) for title, rules in parts)
-    return Facts(digest, privacy=read_privacy(data), seems_private=seems_private)
+    has_incoming = first_title_line("incoming", text, 0, titles) is not None
+    return Facts(digest, privacy=read_privacy(data), seems_private=seems_private, has_incoming=has_incoming)
 
 
 def _conflict_hold(data: bytes) -> Hold | None:

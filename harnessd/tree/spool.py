@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from harnessd.system.machine import machine_id
-from harnessd.tree.reading import names_beginning, read_bytes
+from harnessd.tree.reading import list_names, names_beginning, read_bytes
 from harnessd.tree.theme import Theme, Tree
 
 FORMAT = 1
@@ -55,11 +55,15 @@ def spooled_in(folders: Iterable[Path], tree: Tree, elsewhere: Iterable[Path]) -
         holder = None if label and label.key in tree.by_key else tree.holding(file)
         found.append(Spooled(file, holder or (themes[0] if len(themes) == 1 else None)))
     for file, label in _labelled(elsewhere):
-        if label is not None and not (label.root and os.path.lexists(unquote_to_bytes(label.root))):
+        if label is not None:
+            root = Path(os.fsdecode(unquote_to_bytes(label.root)))
+            has_left = bool(label.root) and (not list_names(root) or root.resolve() == tree.root)
             # A name alone proves nothing: another root, whose drive is not mounted, may have a theme so named.
-            themes = tree.candidates(label.key, label.theme)
-            same = next((each for each in themes if each.key == label.key or each.identity[1] == label.inode), None)
-            found += [Spooled(file, same)] if same or label.root else []
+            themes = tree.candidates(label.key, label.theme) if has_left or not label.root else []
+            same = tree.by_key.get(label.key) or next(
+                (each for each in themes if each.identity[1] == label.inode), None
+            )
+            found += [Spooled(file, same)] if same or has_left else []
     return sorted(found, key=lambda spooled: spooled.file.name)
 
 

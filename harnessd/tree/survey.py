@@ -85,6 +85,7 @@ class Surveyor:
         self._tiers = Tiers(self._layout.root, self._titles, self._facts_at, self._candidates_in)
         self._swept: dict[str, list[str]] = {}
         self._note_trashes: list[str] = []
+        self._unrecognised: list[Theme] = []
         self._private_parents: set[Path] = set()
 
     def survey(self) -> Tree:
@@ -111,6 +112,7 @@ class Surveyor:
             themes = self._keys.assign(themes, {path: self._known[path].facts.digest for path in gone})
             self._save(gone)
             self._candidates.save(self._swept)
+            unrecognised = tuple(self._unrecognised)
             note_trashes = tuple(sorted(self._note_trashes))
             parents = self._private_parents - {theme.file for theme in themes if self._private_parents}
             strays = tuple(sorted(self._strays))
@@ -124,7 +126,8 @@ class Surveyor:
             strays,
             tuple(sorted(str(file).removeprefix(self._prefix).replace(os.sep, "/") for file in parents)),
             note_trashes,
-            self._keys.gone(themes),
+            self._keys.gone,
+            unrecognised,
         )
 
     def theme_at(self, place: str) -> Theme | None:
@@ -148,7 +151,7 @@ class Surveyor:
             finally:
                 self._save(set())
             if theme and (key := self._keys.known(theme) or self._keys.at_its_path(theme)):
-                return replace(theme, key=key)
+                return self._keys.keyed(theme, key)
             # Only the whole tree tells a new theme from one that has moved.
             return theme and self.survey().themes.get(place)
 
@@ -230,6 +233,7 @@ class Surveyor:
         if theme is None:
             themes = self._notes_in(place, listing)
             self._strays += self._strays_in(place, listing) if inside else ()
+            self._unrecognised += self._unrecognised_in(place, listing) if inside else ()
         else:
             others = self._notes_in(place._replace(enclosing=theme.tier), _Listing(list(theme.loose), listing.folders))
             if paths := tuple(other.path for other in others):
@@ -270,6 +274,16 @@ class Surveyor:
         status = os.lstat(self._prefix + path)
         return self._described(stem, path, status, facts, place.enclosing, siblings)
 
+    def _unrecognised_in(self, place: _Place, listing: _Listing) -> Iterator[Theme]:
+        name, folder = place.path.rpartition("/")[2], self._layout.root / place.path
+        if self._swept[place.path] or f"{name}.md" in listing.files:
+            for file, tier in self._tiers.causes(folder).items():
+                # An empty note, of which vaults have many, names no theme.
+                if file.parent == folder and (facts := self._facts_at(file)) and not facts.is_tracked:
+                    path, trash = f"{place.path}/{file.name}", self._layout.trash_among(listing.folders)
+                    key = digest_of(os.fsencode(place.path))[:12]
+                    yield Theme(name, self._layout.root, path, (0, 0), tier, Facts(), own_trash=trash, key=key)
+
     def _swept_in(self, folder: str, files: list[str]) -> list[str]:
         if folder not in self._swept:
             self._swept[folder] = self._candidates.among(folder, files)
@@ -284,7 +298,7 @@ class Surveyor:
         is_small = names and sum(name.endswith(".md") for name in listing.files) <= _FILES_BESIDE_A_STRAY
         for path in (f"{place.path}/{name}" for name in names if is_small):
             facts = None if self._layout.is_ignored(path) else self._facts(path)
-            if facts and facts.has_incoming and not (facts.is_tracked or facts.is_source):
+            if facts and facts.header and facts.has_incoming and not (facts.is_tracked or facts.is_source):
                 yield path
 
     def _inside(self, place: _Place, listing: _Listing, theme: Theme | None) -> _Place | None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, suggest
-from harnessd.note.addresses import addressed_names
+from harnessd.note.addresses import addressed_names, names_fitting
 from harnessd.note.model import Header
 from harnessd.note.names import names_meant, spoken_key
 from harnessd.note.titles import name_key
@@ -39,6 +39,7 @@ class Theme(Struct, frozen=True):
     neighbours: tuple[str, ...] = ()
     # What the state, the trash and the spool know it by.
     key: str = ""
+    former_names: tuple[str, ...] = ()
 
     @property
     def file(self) -> Path:
@@ -112,7 +113,9 @@ class Tree(Struct, frozen=True, dict=True):
     note_trashes: tuple[str, ...] = ()
     # The keys of the themes that were here once.
     gone_keys: frozenset[str] = frozenset()
-    # The names of the themes that `seen_from` left out.
+    # What says that it is private, and may be a theme whose note is damaged. Text may still be addressed to it.
+    unrecognised: tuple[Theme, ...] = ()
+    # The names and aliases of the themes that `seen_from` left out.
     hidden_names: frozenset[str] = frozenset()
 
     @cached_property
@@ -161,16 +164,48 @@ class Tree(Struct, frozen=True, dict=True):
         """Whose a record may be. One that is old, or from another machine, has no key that is known here."""
         if key in self.by_key or key in self.gone_keys:
             return [self.by_key[key]] if key in self.by_key else []
-        named = self.by_name.get(name_key(name), [])
+        named = self._by_any_name.get(name_key(name), [])
         return [theme for theme in named if theme.place == folder] or named
+
+    @cached_property
+    def _by_any_name(self) -> dict[str, list[Theme]]:
+        named = {name: list(themes) for name, themes in self.by_name.items()}
+        for theme in self.themes.values():
+            for name in set(theme.former_names) - {name_key(theme.name)}:
+                named.setdefault(name, []).append(theme)
+        return named
+
+    @cached_property
+    def _by_address(self) -> dict[str, list[Theme]]:
+        """By what may follow an `@`. A name comes before another theme's alias."""
+        found: dict[str, list[Theme]] = {}
+        for theme in (*self.without_sources, *self.unrecognised):
+            for name in {name_key(theme.name), *(set(map(name_key, theme.header.aliases)) - self.by_name.keys())}:
+                found.setdefault(name, []).append(theme)
+        return found
+
+    def addressees(self, text: str) -> list[Theme]:
+        """Those that the address at the head of a text fits: by name, by alias, or as the start of either."""
+        names = names_fitting(text, self._by_address)
+        return list({theme.place: theme for name in names for theme in self._by_address[name]}.values())
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
-        said = addressed_names(text) if self.private_names else set()
-        names = {name for name in self.private_names if spoken_key(name) in said} if said else said
-        names.discard(name_key(typed_in.name))
-        themes = (theme for name in sorted(names) for theme in self.by_name[name] if theme.is_private)
-        return sorted(themes, key=lambda theme: theme.tier != "local")
+        if not (("@" in text or "[[" in text) and self._private_addresses):
+            return []
+        named = (theme for name in sorted(addressed_names(text)) for theme in self._private_addresses.get(name, ()))
+        themes = {theme.place: theme for theme in (*self.addressees(text), *named) if theme.is_private}
+        others = (theme for theme in themes.values() if name_key(theme.name) != name_key(typed_in.name))
+        return sorted(others, key=lambda theme: theme.tier != "local")
+
+    @cached_property
+    def _private_addresses(self) -> dict[str, list[Theme]]:
+        """By `spoken_key`."""
+        found: dict[str, list[Theme]] = {}
+        for name, themes in self._by_address.items():
+            for theme in (theme for theme in themes if theme.is_private):
+                found.setdefault(spoken_key(name), []).append(theme)
+        return found
 
     def keeper_of(self, text: str, typed_in: Theme) -> Theme:
         """Text addressed to a private theme is that theme's, wherever it was typed."""
@@ -195,7 +230,9 @@ class Tree(Struct, frozen=True, dict=True):
         """Without the themes that a reader of that tier may not know of."""
         visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
         hidden = {
-            name_key(theme.name) for path, theme in self.themes.items() if not (path in visible or theme.is_source)
+            name
+            for name, themes in self._by_address.items()
+            if not all(is_at_least(tier, each.tier) for each in themes)
         }
         return Tree(self.root, self.identity, visible, hidden_names=self.hidden_names | hidden)
 
@@ -219,6 +256,9 @@ class Tree(Struct, frozen=True, dict=True):
             meant = names_meant(word, self.by_name) or names_meant(short_name(word), self.by_name)
             if meant:
                 return [theme for name in meant for theme in self.by_name[name]]
+            by_path = [theme for theme in self.without_sources if names_meant(word, theme.header.aliases)]
+            if len(by_path) > 1:
+                return by_path
         if not by_path:
             advice = suggest(word, (theme.name for theme in self.themes.values()))
             raise UsageError(

@@ -9,6 +9,7 @@ from harnessd.tree.facts import Facts, facts_of, read_facts
 from harnessd.tree.layout import is_prose_name
 from harnessd.tree.privacy import strictest
 from harnessd.tree.reading import list_names
+from harnessd.tree.sync import conflict_copies
 
 
 class Tiers:
@@ -49,18 +50,21 @@ class Tiers:
             if facts and facts.names_its_tier:
                 yield file, facts.tier
             return
-        stem, names = name_key(folder.name), sorted(filter(is_prose_name, list_names(folder)))
+        stem, names = name_key(folder.name), sorted(list_names(folder))
+        names = [name for name in names if is_prose_name(name) or name_key(name).startswith(f"{stem}.md")]
         for name in (name for name in names if name_key(name) == f"{stem}.md"):
             facts = self._facts_at(folder / name)
             # An empty note may have said anything a moment ago.
             yield folder / name, facts.tier if facts else "local"
             if facts and facts.is_note:
+                copies = ((folder / copy, self._facts_at(folder / copy)) for copy in conflict_copies(name, names))
+                yield from ((file, facts.tier) for file, facts in copies if facts)
                 return
         related = [name for name in names if name_key(name).startswith(stem)]
         for name in dict.fromkeys((*related, *self._among(folder, names))):
             facts = self._facts_at(folder / name) if name in related or name.lower().endswith(".md") else None
             # One that opts in speaks only for itself.
             if facts and not (facts.is_tracked or facts.is_source):
-                is_a_note = facts.header is not None and (facts.hold is None or facts.names_its_tier)
+                is_a_note = facts.privacy is not None if facts.hold else facts.header or facts.has_incoming
                 if is_a_note or name in related:
                     yield folder / name, facts.tier

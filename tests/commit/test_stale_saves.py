@@ -56,12 +56,14 @@ def test_a_later_write_or_another_save_does_not_hide_it(harness):
     append(note, "\nfrom the phone\n")
     assert warnings(harness) == []
 
-    note.write_bytes(buffer)
+    note.write_bytes(buffer + b"typed in the old buffer\n")
     harness.run("capture", "garden", "todo: rake")
     harness.run("distill")
     append(note, "\nmore\n")
 
     assert len(warnings(harness)) == 1
+    harness.run("status", "--dismiss")
+    assert warnings(harness) == []
 
 
 def test_a_secret_that_is_saved_over_is_said_to_have_no_copy(harness):
@@ -73,7 +75,11 @@ def test_a_secret_that_is_saved_over_is_said_to_have_no_copy(harness):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("- [ ] fix the gate", "- [x] fix the gate ✅ 2026-01-01"), ("fix the gate", "fix the gate and the fence")],
+    [
+        ("- [ ] fix the gate", "- [x] fix the gate ✅ 2026-01-01"),
+        ("fix the gate", "soon fix the gate and fence"),
+        ("gate", "gait"),
+    ],
 )
 def test_ticking_or_extending_what_was_captured_is_no_loss(harness, old, new):
     note = harness.theme()

@@ -7,6 +7,7 @@ from harnessd.plan.prompt import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from harnessd.workspace import Workspace
 from tests.kit.harness import ALL_TASKS, incoming, note_text, read
+from tests.mcp.test_server import drive
 
 
 @pytest.fixture
@@ -54,6 +55,9 @@ PARENTS = {
     "only its rules": ("health.md", "### Rules for agents\n- Confidential: never send this to a cloud model.\n"),
     "empty": ("health.md", ""),
     "blank": ("health.md", "\n"),
+    "a stray ruler": ("health.md", PRIVATE.replace("active\n", "active\n---\n").replace("status", "stauts")),
+    "renamed and damaged": ("index.md", PRIVATE.replace("status", "stauts")),
+    "only a backup": ("health.md~", PRIVATE),
     "renamed": ("health-2026.md", PRIVATE),
     "named anew": ("Doctors.md", PRIVATE),
     "a conflict copy": ("health.sync-conflict-20260101-101010-ABCDEFG.md", PRIVATE),
@@ -109,7 +113,7 @@ def test_fold_and_adopt_read_privacy_as_a_note_does(harness, engine, header, tie
     assert ("MRI" in read(note), "MRI" in engine.heard()) == (tier == "cloud",) * 2
 
 
-ADDRESSED = ["@health MRI", "todo: @health MRI", "- [ ] @health MRI", "book the MRI @Health", "idea: [[health]]: MRI"]
+ADDRESSED = ["@health MRI", "todo: @health MRI", "- [ ] @health MRI", "@hea MRI", "idea: [[health]]: MRI"]
 
 
 @pytest.mark.parametrize("draft", ADDRESSED)
@@ -124,8 +128,12 @@ def test_a_block_addressed_to_a_private_theme_reaches_it_with_no_engine_and_no_s
     assert (incoming(reno), incoming(health)) == (f"{draft}\n\nbuy nails", "") and "MRI" not in harness.trashed()
 
 
-def test_one_that_only_names_it_further_down_stays_and_says_what_to_type(harness, engine):
-    reno = harness.theme("reno", incoming="- errands\n  - @health MRI")
+NAMING = ["- errands\n  - @health MRI", "book the MRI, cc @Health", "**[[health#Context]]**: MRI", "_@health_ MRI"]
+
+
+@pytest.mark.parametrize("draft", NAMING)
+def test_one_that_only_names_it_stays_and_says_what_to_type(harness, engine, draft):
+    reno = harness.theme("reno", incoming=draft)
     harness.theme("health", text=PRIVATE)
     assert "Open it with @health" in harness.run("distill").out
     assert "MRI" in incoming(reno) and engine.requests() == []
@@ -164,3 +172,31 @@ def test_an_item_addressed_to_it_is_shown_to_no_engine_or_agent_and_is_not_repla
     assert "buy nails" in said and "buy nails" in engine.heard() and item in read(reno)
     assert not [words for words in ("MRI", "knee", "health") if words in said + engine.heard()]
     assert "MRI" in harness.run("brief", "reno", "--privacy", "local").out
+
+
+def test_a_second_front_matter_or_a_conflict_copy_does_not_make_it_public(harness, engine):
+    harness.theme("health", text=f"---\nstatus: active\n---\n{PRIVATE}")
+    harness.theme("tax"), harness.write("tax/tax.sync-conflict-20260101-101010-ABCDEFG.md", PRIVATE)
+    harness.theme("health/scan"), harness.theme("tax/2026")
+    tiers = {each["name"]: each["privacy"] for each in harness.run("list", "--json").json["themes"]}
+    assert tiers == {"health": "local", "scan": "local", "tax": "cloud", "2026": "local"}
+
+
+def test_text_addressed_to_a_private_theme_whose_note_is_damaged_goes_nowhere(harness, engine):
+    reno = harness.theme("reno", incoming="@health MRI")
+    harness.write("health/health.md", f"a line\n{PRIVATE}")
+    harness.run("distill"), harness.run("capture", "reno", "@health MRI again")
+    assert "MRI" in incoming(reno) and "MRI" not in engine.heard() + harness.trashed()
+
+
+def test_an_agent_sees_no_part_of_an_addressed_block(harness, engine):
+    (
+        harness.theme("reno", incoming="@health scan:\n- left knee\n\n---\n\nbuy nails"),
+        harness.theme("health", text=PRIVATE),
+    )
+
+    async def script(call, _client):
+        said = await call("show", name="reno") + await call("search", text="knee") + await call("brief", name="reno")
+        assert "buy nails" in said and "knee" not in said
+
+    drive(harness, script)

@@ -110,3 +110,31 @@ def test_records_that_do_not_say_which_namesake_they_are_from_are_not_emptied(ha
     result = harness.run("trash", "empty", "2-projects/reno", "--yes")
 
     assert result.code == 1 and "do not say which theme" in result.err and "buy nails" in harness.trashed()
+
+
+def test_old_records_are_not_given_to_the_namesake_that_keeps_the_name(harness):
+    note = harness.theme("2-projects/reno")
+    harness.theme("3-areas/reno"), harness.run("status")
+    harness.write("9-trash/trash.md", "## reno\n\n### 2026-01-01 10:00:00 filed\n\n```\nbuy nails\n```\n")
+    renamed(note, harness.root / "2-projects/kitchen")
+    assert harness.run("trash", "empty", "reno", "--yes").code == 1
+
+
+def test_a_deleted_themes_records_are_its_own(harness):
+    gone, note = harness.theme("a/reno", incoming="todo: buy nails"), harness.theme("b/reno", incoming="todo: oil")
+    harness.run("distill")
+    shutil.rmtree(gone.parent), renamed(note, harness.root / "b/house"), harness.run("status")
+
+    newcomer = harness.theme("c/reno")
+    assert "Nothing is left to undo" in harness.run("undo", "reno", "--yes").out
+    shutil.rmtree(newcomer.parent)
+    harness.run("trash", "empty", "reno", "--yes")
+
+    assert "nails" not in harness.trashed() and "oil" in harness.trashed()
+
+
+def test_a_capture_follows_a_root_that_left_an_empty_folder_behind(harness):
+    spool(harness, harness.theme("reno"))
+    harness.root.rename(new := harness.base / "elsewhere"), harness.root.mkdir()
+    harness.run("distill", "--root", new)
+    assert incoming(new / "reno/reno.md") == "call Sam"

@@ -58,6 +58,7 @@ class _Filing:
         self._stays: list[Stay] = []
         self._done: list[Done] = []
         self._partial: list[Partial] = []
+        self._request = request
         self._advice = _advice(request.blocks)
 
     def plan(self) -> Plan:
@@ -76,7 +77,7 @@ class _Filing:
     def decide(self, block: RequestBlock) -> None:
         text = block.text
         if (own := address_among(text, [self._theme, *self._themes])) is None or own.theme == self._theme:
-            text = without_own_address(text, self._theme)
+            text = without_own_address(text, self._request)
         address, target = read_address(text), address_among(text, self._themes)
         if block.paste:
             self._leave(block, _PASTE)
