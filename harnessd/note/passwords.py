@@ -38,17 +38,22 @@ _REACH = 14
 _UNITS = ("units", "currencies.sure", "currencies.weight_or_money", "dates.months", "times.hour")
 _QUOTES = {'"': '"', "`": "`", "'": "'", "“": "”", "«": "»", "„": "“", "‘": "’"}
 _YEAR = re.compile(r"19[5-9]\d|20[0-4]\d")
-_PRICE = re.compile("(?:00|50|90|99)$")
+_PRICE = re.compile("(?:00|50|99)$")
+_ODD_PASSWORD = re.compile(
+    r"(?!\[\[|\[[^\]]*\](?:\(|$)|[<{$%/~]|\S*(?:://|\.[a-z]{2,3}/|\.md|\[\S*\])|[A-Z_]+$|#[a-z]+$)(?=\S*\w\w)\S{6,}"
+)
 _PHONE = re.compile(r"\d(?:[ .]?\d){8,10}(?![ .]?\d)")
+_PHONE_IN_A_LINE = re.compile(r"(?<![\w-])(?<!\d )[0+]\d(?:[ .]?\d){8,9}(?![ .-]?\w*\d)")
 _GLUED = re.compile(r"(?<=[A-Za-z#-])\d{4,8}\b")
 _GROUPS = re.compile(r"[A-Z\d]{4,8}(?:[ -][A-Z\d]{4,8}){2,15}\b")
 _BACKUP_CODE = re.compile(
     r"(?<![\w-])(?!\d{4}-\d\d-\d\d)(?:(?=[a-z-]{0,40}\d)[a-z0-9]{4,}+(?>-[a-z0-9]{4,}+)++|\d{4}(?> \d{4})++"
+    r"|[a-z\d]{4,5}(?<![a-z]{4})(?> [a-z\d]{4,5}+\b(?<![a-z]{4})){2,}+"
     r"|(?=[a-z]{0,40}\d)(?![a-z]{4,}\d+\b)[a-z0-9]{6,}+|(?-i:[A-Z]{4,6}(?>-[A-Z]{4,6})++))",
     re.IGNORECASE,
 )
 _WORD_LIST = re.compile(
-    r"(?<!\w)(?:(?:\d{1,2}[.):]? ?|- )?(?>[^\W\d_]|[\u0300-\u036f]){3,14}+(?:[\s,]{1,4}+|\.?$)){12,25}"
+    r"(?<!\w)(?:(?:\d{1,2}[.):]? ?|- )?(?>[^\W\d_]|[\u0300-\u036f]){3,14}+(?:[\s,]{1,4}+|\.?$)){6,25}"
 )
 _NEXT_LINE = re.compile(
     r"\s{1,20}+(?:(?:```|~~~)\w{0,20}\s{1,4}+)?(?:[-*+>] |\d{1,2}[.)] )?(?!##)(.{1,200})$", re.MULTILINE
@@ -72,7 +77,9 @@ def labelled_secrets(text: str, lines: Iterable[Span]) -> Iterator[Found]:
             if label_start < found_end:
                 continue
             if span := line.value_of(label):
-                found_end, waiting = span[1], None
+                # A plain word may only have named what the password is for.
+                is_sure = not text[slice(*span)].isalpha()
+                found_end, waiting = span[1], label if not is_sure and line.leaves_value_below(label) else None
                 yield min(label_start, span[0]), *span, _KINDS[label.kind]
             elif line.leaves_value_below(label) and (waiting is None or label.kind in ("password", "pin")):
                 waiting = label
@@ -96,15 +103,18 @@ class _Line:
     def value_of(self, label: Label) -> Span | None:
         match label.kind:
             case "password" | "maybe_password":
-                return self._password(label) or self._code(label) or self._words(label) or self._before(label)
+                finders = (self._password, self._words, self._code, self._last_word, self._before)
+                return next((span for find in finders if (span := find(label))), None)
             case "wifi" | "account" | "email":
                 return self._login(label)
             case "key" | "maybe_key":
                 return self._key(label)
             case "recovery" | "phrase":
                 return _recovery_codes(self._text, self._label_end(label), label.kind)
+            case "device" if not self._is_near(label, "opens"):
+                return None
             case "device":
-                return (self._code(label) or self._password(label)) if self._is_near(label, "opens") else None
+                return self._code(label) or self._password(label) or self._before(label)
         return self._code(label) or self._before(label)
 
     def leaves_value_below(self, label: Label) -> bool:
@@ -115,7 +125,7 @@ class _Line:
         if last.raw in SIGNS or is_a(last.word, "is"):
             return self.at(len(self.tokens) - 2).raw != MASK
         is_talk = any(token.is_talk() or token.raw == MASK for token in self.tokens[:8])
-        return len(self.tokens) <= 7 and not is_talk
+        return len(self.tokens) <= 7 and (label.after == len(self.tokens) or not is_talk)
 
     def _in_context(self, label: Label) -> Label:
         """A code for the wifi is a password, and a code for a door is a PIN."""
@@ -211,8 +221,11 @@ class _Line:
             ends_line = index == len(self.tokens) - 1
             if label.kind == "maybe_password" and not (after_sign and ends_line and len(token.value) > 6):
                 continue
-            if self._has_talk(label.after, index):
+            # "password policy: yearly", but "the password I chose: walrus"
+            if self._has_talk(label.after, index) and not is_a(self.at(label.after).word, "pronouns"):
                 return None
+            if after_sign and label.kind == "password" and self._is_all_there_is(token):
+                return self._to_the_end(index)
             if closing := _QUOTES.get(token.raw[0]):
                 end = self._text.find(closing, token.start + 1, min(self._end, token.start + 200))
                 quoted = self._text[token.start + 1 : end].strip() if end > 0 else ""
@@ -221,16 +234,35 @@ class _Line:
                     return token.start, end + 1
             if index > label.after and self._is_phrase(index, after_sign):
                 return self._to_the_end(index)
-        # "laptop password sunflower"
-        last = len(self.tokens) - 1
-        if label.kind == "password" and label.after <= last < 6 and not self._has_talk(0, last + 1):
-            subjects = [token for token in self.tokens[: label.first] + self.tokens[label.after : last] if token.value]
-            value, before = self.tokens[last].value, self.tokens[last - 1]
-            is_named = any(not is_a(token.word, *GRAMMAR) for token in subjects) and not is_a(before.word, *GRAMMAR)
-            is_word = len(value) > 7 and value.islower() and self.tokens[last].is_word()
-            if is_named and is_word and not any(token.raw in (MASK, ":") for token in self.tokens[label.after :]):
-                return self._span(last)
         return None
+
+    def _is_all_there_is(self, token: Token) -> bool:
+        """Alone after a colon, even what looks like a date or a file's name is the password."""
+        said = self._text[token.start : min(self._end, token.start + 100)].strip().rstrip(".,;")
+        is_odd = not token.value and not is_a(token.word, "talk") and token.end + 2 >= self._end
+        return is_odd and _ODD_PASSWORD.fullmatch(said) is not None
+
+    def _last_word(self, label: Label) -> Span | None:
+        """As in "laptop password sunflower", "changed the password to walrus" or "walrus is the password"."""
+        last = len(self.tokens) - 1
+        if label.kind != "password" or last > 8 or any(token.raw in (MASK, ":") for token in self.tokens):
+            return None
+        index = last if label.after <= last else 0
+        token, before = self.tokens[index], self.at(index - 1)
+        if index in self._kinds or not (token.is_word() and token.value.islower()):
+            return None
+        if index == 0:
+            is_told = is_a(self.at(1).word, "is") and is_a(self.at(2).word, "articles")
+        elif is_a(before.word, "becomes"):
+            is_told = any(
+                other.is_participle() or self._kinds.get(at) == "opens" for at, other in enumerate(self.tokens)
+            )
+        else:
+            others = self.tokens[: label.first] + self.tokens[label.after : last]
+            is_named = any(other.value and not is_a(other.word, *GRAMMAR) for other in others)
+            is_told = is_named and last < 6 and len(token.value) > 7 and not is_a(before.word, *GRAMMAR)
+            is_told = is_told and not self._has_talk(0, last)
+        return self._span(index) if is_told else None
 
     def _is_phrase(self, index: int, after_sign: bool) -> bool:
         clause: list[Token] = []
@@ -242,8 +274,11 @@ class _Line:
                 break
         if any(is_a(token.word, "spelling") for token in self.tokens[index + 1 : index + 6]) or len(clause) == 1:
             is_adjective = pattern("<secrets.adjectives>$").search(clause[0].word)
-            return clause[0].is_word() and (after_sign or not (self.at(index - 1).raw in SIGNS or is_adjective))
+            is_an_aside = self.at(index - 1).raw in SIGNS and index < len(self.tokens) - 1
+            return clause[0].is_word() and (after_sign or not (is_an_aside or is_adjective))
         if len(clause) == 2:
+            if clause[0].is_word() and clause[1].value.isdigit() and not is_a(clause[0].word, "before_numbers"):
+                return True
             return after_sign and all(token.is_word() and token.value.islower() for token in clause)
         plain = [token for token in clause if not is_a(token.word, *GRAMMAR)]
         # Among four random words, one may well be a word of ours.
@@ -280,26 +315,31 @@ class _Line:
             return False
         if label.kind == "code" and (len(re.findall("[A-Za-z]", first.value)) > 1 or (distance > 2 and not is_given)):
             return False
+        ends_clause = after == len(self.tokens) or self.tokens[after - 1].raw[-1] in ",;#*"
+        if label.kind == "code" and not (is_given or ends_clause):
+            return False
         # These labels are everyday words, unless something is being opened.
         is_vague = label.kind in ("lock", "door", "maybe_password") and not self._is_near(label, "opens")
         if is_given and not is_vague:
             return True
         if distance > 7 or self._is_public(label.after, index):
             return False
-        ends_clause = after == len(self.tokens) or self.tokens[after - 1].raw[-1] in ",;#*"
-        is_set = is_a(before.word, "becomes") and not is_vague and distance < 4
+        is_set = is_a(before.word, "becomes") and not is_vague
         is_talk = self._has_talk(label.after, index) or (distance and self.tokens[label.after].is_participle())
-        if is_talk and not is_set and not (label.kind == "password" and figures > 5 and ends_clause):
+        is_long = {"lock": figures > 4, "password": figures > 5 and ends_clause}.get(label.kind)
+        is_opened = label.kind in ("lock", "door") and not is_vague
+        if is_talk and not (is_set or is_opened or is_long):
             return False
         if _YEAR.fullmatch(first.value) and not (is_given and distance):
             is_dated = is_a(before.word, "prepositions") or self._has_talk(label.first - 3, after)
             return ends_clause and not (is_vague or is_dated)
         if not is_vague:
             return True
-        if self._has_talk(label.first - 3, label.first):
+        is_priced = is_a(self.at(label.first - 1).word, "before_numbers") and not self.at(label.first - 2).word
+        if self._has_talk(label.first - 3, label.first) or (is_priced and _PRICE.search(first.value)):
             return False
         if label.kind == "lock" or first.raw[-1] in "#*":
-            return is_given or ends_clause
+            return is_given or ends_clause or (figures > 3 and not _PRICE.search(first.value))
         return ends_clause and (distance < 3 or is_given) and not _PRICE.search(first.value)
 
     def _figures_end(self, index: int) -> int:
@@ -326,7 +366,7 @@ class _Line:
 
     def _before(self, label: Label) -> Span | None:
         """As in "4471 is the door code", or "use Maple2026! as the password" and the like."""
-        if label.kind in ("lock", "door") and not self._is_near(label, "opens"):
+        if label.kind == "door" and not self._is_near(label, "opens"):
             return None
         for index in range(label.first - 1, max(label.first - 8, -1), -1):
             token, following = self.tokens[index], self.tokens[index + 1]
@@ -340,7 +380,8 @@ class _Line:
             is_code = self._figures_end(index) and len(token.value) > 3 and label.kind != "maybe_password"
             if is_code and (is_linked or opens_line) and not self._is_quantity(index, index + 1, False):
                 is_sentence = self._has_talk(label.after, label.after + 3) or self._has_talk(index, label.first)
-                if is_a(following.word, "is") or not (is_sentence or _YEAR.fullmatch(token.value)):
+                is_round = _YEAR.fullmatch(token.value) or (label.kind == "lock" and _PRICE.search(token.value))
+                if is_a(following.word, "is") or not (is_sentence or is_round):
                     return self._span(index)
         return None
 
@@ -379,7 +420,11 @@ class _Line:
             if groups and (label.kind == "key" or re.search(r"\d[A-Z]|[A-Z]\d", groups[0])):
                 return groups.span()
             value, is_given = token.value, label.kind == "key" and self._is_given(label, index)
-            is_mixed = token.strength >= MIXED or re.search(r"\d[A-Z]|(?:[a-z][A-Z].*){3}", value)
+            is_mixed = (
+                token.strength >= MIXED
+                or (len(value) > 19 and value.isalnum())
+                or re.search(r"\d[A-Z]|(?:[a-z][A-Z].*){3}", value)
+            )
             if (is_random(value) and len(value) >= 16) or (is_given and len(value) >= 8 and is_mixed):
                 return self._span(index)
         return None
@@ -435,11 +480,12 @@ def _recovery_codes(text: str, start: int, kind: str) -> Span | None:
     """A list of words; or the codes on the label's line, and on every following line that holds one."""
     if (listed := _WORD_LIST.search(text, start, start + 600)) and listed.start() < start + 60:
         said = re.findall(r"\w+", fold(listed[0]))
-        if sum(is_a(word, *GRAMMAR) or word in words("common") for word in said) < 4:
+        plain = sum(not (is_a(word, *GRAMMAR, "talk") or word in words("common")) for word in said if word.isalpha())
+        if (plain >= 9 and 3 * plain > 2 * sum(map(str.isalpha, said))) or (kind == "phrase" and plain == len(said)):
             return listed.start(), listed.start() + len(listed[0].rstrip())
     span, position = None, start
     for number, line in enumerate(text[start : start + 2000].split("\n") if kind == "recovery" else ()):
-        is_listed = _BACKUP_CODE.search(line, 0, 100) and "://" not in line
+        is_listed = _BACKUP_CODE.search(line, 0, 100) and "://" not in line and not _PHONE_IN_A_LINE.search(line)
         if is_listed and (number == 0 or not re.search(r"[^\W\d]{3}", _BACKUP_CODE.sub("", line))):
             codes = list(_BACKUP_CODE.finditer(line))
             span = (span[0] if span else position + codes[0].start(), position + codes[-1].end())

@@ -49,8 +49,12 @@ _LOGINS = (
     re.compile(r"mysql[^\n]{0,200}? -p(?![\[<{$])(\S{4,}+)"),
     re.compile(r"sshpass -p ?(?![\[<{$])(\S{4,}+)"),
 )
-# With no label: a word with a figure and a symbol, as in `Popcorn!77`; and a long string beside a name.
+# With no label: `Popcorn!77`; `ann / Popcorn77`; `Sunfl0wer77`; and a long string beside a name.
 _LIKELY_PASSWORD = re.compile(r"(?<![^\s:=(])(?=[^\W_])[\w!$%&*@?#+-]{8,40}+(?=[.,;)]?(?:\s|$))")
+_PAIR = re.compile(
+    r"(?<![^\s:])[a-z][\w.-]{2,30}+ / ((?=\S{0,30}[A-Z])(?=\S{0,30}[a-z]{3})(?=\S{0,30}\d)[\w.-]{8,30}+)\s*$"
+)
+_LEET = re.compile(r"\b(?:[A-Z][a-z]{0,12}+[013][a-z]{2,12}+)(?:[A-Z\d][A-Za-z\d]{1,20}+)\b")
 _LONG_STRING = re.compile(r"(?<=[^\s][ :=])[A-Za-z\d_-]{24,200}+(?=[.,;)]?(?:\s|$))")
 _EXPIRY = re.compile(r"[^\d\n]{1,16}(?:0[1-9]|1[0-2]) ?/ ?(?:20)?[2-4]\d\b(?!/)(?:[^\d\n]{1,8}\d{3,4}\b)?")
 # A figure or a symbol on this line, or a figure on a short line under it.
@@ -179,6 +183,11 @@ def _told_by_looks(text: str, sieve: Sieve) -> Iterator[Secret]:
     for word in sieve.search(_LIKELY_PASSWORD, sieve.shapes, [b"a!", b"0!"]):
         if _is_password(word[0]):
             yield Secret(*word.span(), "password")
+    for pair in sieve.search(_PAIR, sieve.plain, [b" / "]):
+        yield Secret(*pair.span(1), "password")
+    for word in sieve.search(_LEET, sieve.shapes, [b"a0aa"]):
+        if len(word[0]) >= 8:
+            yield Secret(*word.span(), "password")
     for string in sieve.search(_LONG_STRING, sieve.runs, [b"x" * 24]):
         if len(re.findall("[a-z][A-Z]", string[0])) > 3 and is_random(string[0]):
             before = fold(text[max(0, string.start() - 40) : string.start()].rpartition("\n")[2])
@@ -218,9 +227,12 @@ def _iban_length(candidate: str) -> int:
             continue
         bare = re.sub(r"[^A-Z0-9]", "", candidate[:end].upper())
         digits = "".join(str(int(char, 36)) for char in bare[4:] + bare[:4])
-        is_hash = re.fullmatch(r"[a-f0-9]+", candidate[:end]) and bare[:2] not in ("DE", "BE", "EE")
-        if len(bare) >= 15 and sum(map(str.isdigit, bare)) >= 10 and not is_hash and int(digits) % 97 == 1:
-            return end
+        if len(bare) >= 15 and int(digits) % 97 == 1:
+            # One reference in a hundred passes the checksum. Each country's format is slow to load, so it is last.
+            from stdnum import iban
+
+            if iban.is_valid(bare, check_country=False):
+                return end
     return 0
 
 

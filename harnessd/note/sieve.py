@@ -11,11 +11,11 @@ class Sieve:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        plain = text.replace("?", "!").encode("ascii", "replace")
+        self.plain = text.replace("?", "!").encode("ascii", "replace")
         # `a` for a letter, `0` for a figure, `!` for a symbol that passwords often have, `-` for the rest.
-        self.shapes = plain.translate(_SHAPES)
+        self.shapes = self.plain.translate(_SHAPES)
         # `x` for all but white space.
-        self.runs = plain.translate(_RUNS)
+        self.runs = self.plain.translate(_RUNS)
 
     def search(self, pattern: re.Pattern[str], view: bytes, clues: Iterable[bytes]) -> Iterator[re.Match[str]]:
         """The pattern must match within a line, and never without one of the clues."""

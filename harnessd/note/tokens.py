@@ -28,10 +28,10 @@ _WRAPPING = ".,;()*_`\"'«»“”„‘’{}"
 _PUNCTUATION = _WRAPPING + "!?¿¡"
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[a-z]{2,10}")
 _NO_VALUE = re.compile(
-    r"""[\[<{~/]|%%|https?:|www\.|\$[{(A-Z_]+[})]?$|[A-Z]+(?:_[A-Z]+)+$|[\w.]+[(\[]|\W*$|[#@][^\W\d][\w/-]*$
+    r"""[\[<{~/]|%%|https?:|www\.|\$[{(A-Z_]+[})]?$|[A-Z]+(?:_[A-Z]+)+$|[\w.]+[(\[]|\W*$|[#@][^\W\d][^\s\d]*$
       |[\w./-]+\.(?:[a-z]{2,4})(?:/|$)|[a-z.-]*/[a-z\d.-]+/  # a file, a site or a path
       |\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?(?:[/.]\d{2,4})?$|\d\d?[:h]\d\d|\d+(?:\.\d+){2,}  # a date, a time, an address
-      |[$€£]\d[\d.,/]*[kKM]?$|[\d.,]+[$€£%+]$""",
+      |\d+x\d+(?:x\d+)?[a-z]{0,2}$|[$€£]\d[\d.,/]*[kKM]?$|[\d.,]+[$€£%+]$""",
     re.VERBOSE,
 )
 _LINK = re.compile(r"://|\.[a-z]{2,4}/")
@@ -55,7 +55,7 @@ class Token(NamedTuple):
         return len(meanings("numbers.words").get(self.word, "")) == 1 and not is_a(self.word, "articles")
 
     def is_participle(self) -> bool:
-        return pattern("<secrets.participles>$").search(self.value.lower()) is not None
+        return pattern("<secrets.participles>$").search(self.raw.lower().strip(_PUNCTUATION)) is not None
 
     def is_talk(self) -> bool:
         return is_a(self.word, "talk") and not is_a(self.word, *GRAMMAR)
@@ -85,7 +85,8 @@ def tokens_of(text: str, start: int, end: int) -> list[Token]:
         word = fold(raw).strip(_PUNCTUATION)
         if position >= stop:
             stop = max(found.end(), _UP_TO_SPACE.match(text, position, end).end())  # type: ignore[union-attr]
-        value = "" if raw in SIGNS or word in talk else text[position : min(stop, position + 80)].strip(_WRAPPING)
+        is_none = raw in SIGNS or word in talk or raw.startswith("{{")
+        value = "" if is_none else text[position : min(stop, position + 80)].strip(_WRAPPING)
         if not value.isalpha():
             value = "" if _NO_VALUE.match(value) or is_email(raw) else unicodedata.normalize("NFC", value)
         tokens.append(Token(position, stop, raw, word, value, _strength(value)))
@@ -113,7 +114,7 @@ def _strength(value: str) -> int:
     if quantity and is_a(fold(quantity[1]), "units", "dates.day_endings", "times.hour"):
         return 0
     if len(value) >= 6 and letters >= 2:
-        has_symbol = re.search(r"[!#$%&*+?@^~]" if digits else r"\w[!#$%*@^~]+\w", value)
+        has_symbol = re.search(r"[!#$%&*+?@^~]" if digits else r"\w[!#$%*@^~]+\w|^!\w", value)
         has_lower, is_scattered = value != value.upper(), re.search(r"[^\W\d]\d+[^\W\d]+\d+[^\W\d]", value)
         if has_symbol or (has_lower and is_scattered):
             return STRONG
