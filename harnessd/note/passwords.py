@@ -48,6 +48,7 @@ _GLUED = re.compile(r"(?<=[A-Za-z#-])\d{4,8}\b")
 _GROUPS = re.compile(r"[A-Z\d]{4,8}(?:[ -][A-Z\d]{4,8}){2,15}\b")
 _BACKUP_CODE = re.compile(
     r"(?<![\w-])(?!\d{4}-\d\d-\d\d)(?:(?=[a-z-]{0,40}\d)[a-z0-9]{4,}+(?>-[a-z0-9]{4,}+)++|\d{4}(?> \d{4})++"
+    r"|\d{3}-\d{3}\b(?!-)"
     r"|[a-z\d]{4,5}(?<![a-z]{4})(?> [a-z\d]{4,5}+\b(?<![a-z]{4})){2,}+"
     r"|(?=[a-z]{0,40}\d)(?![a-z]{4,}\d+\b)[a-z0-9]{6,}+|(?-i:[A-Z]{4,6}(?>-[A-Z]{4,6})++))",
     re.IGNORECASE,
@@ -254,14 +255,12 @@ class _Line:
         if index == 0:
             is_told = is_a(self.at(1).word, "is") and is_a(self.at(2).word, "articles")
         elif is_a(before.word, "becomes"):
-            is_told = any(
-                other.is_participle() or self._kinds.get(at) == "opens" for at, other in enumerate(self.tokens)
-            )
+            is_told = any(is_a(other.word, "changed") for other in self.tokens)
         else:
             others = self.tokens[: label.first] + self.tokens[label.after : last]
             is_named = any(other.value and not is_a(other.word, *GRAMMAR) for other in others)
             is_told = is_named and last < 6 and len(token.value) > 7 and not is_a(before.word, *GRAMMAR)
-            is_told = is_told and not self._has_talk(0, last)
+            is_told = is_told and not (self._has_talk(0, last) or pattern("<secrets.verbs>$").search(token.word))
         return self._span(index) if is_told else None
 
     def _is_phrase(self, index: int, after_sign: bool) -> bool:
@@ -285,7 +284,7 @@ class _Line:
         may_have_one = len(plain) == len(clause) >= 4 and all(len(token.word) > 3 for token in plain)
         if len(plain) < 3 or sum(not token.value for token in plain) > may_have_one:
             return False
-        if any(is_a(token.word, "prepositions", "units") for token in clause):
+        if len(clause) - len(plain) > 1 or any(is_a(token.word, "prepositions", "units") for token in clause):
             return False
         return after_sign or (len(plain) == len(clause) and clause[0].is_word())
 
@@ -313,10 +312,12 @@ class _Line:
         may_be_short = label.kind == "short_pin" or self._is_near(label, "lock", "door", "device", "pin")
         if figures < (3 if may_be_short and label.kind != "door" else 4) or self._is_quantity(index, after, is_given):
             return False
-        if label.kind == "code" and (len(re.findall("[A-Za-z]", first.value)) > 1 or (distance > 2 and not is_given)):
+        if label.kind in ("code", "lock", "door") and len(re.findall("[A-Za-z]", first.value)) > 1:
             return False
         ends_clause = after == len(self.tokens) or self.tokens[after - 1].raw[-1] in ",;#*"
-        if label.kind == "code" and not (is_given or ends_clause):
+        if label.kind == "code" and not (
+            is_given or (ends_clause and distance < 3 and not is_a(before.word, *GRAMMAR))
+        ):
             return False
         # These labels are everyday words, unless something is being opened.
         is_vague = label.kind in ("lock", "door", "maybe_password") and not self._is_near(label, "opens")
@@ -361,7 +362,7 @@ class _Line:
         if _PHONE.match(self._text, first.start) and (first.raw[0] == "0" or not is_given):
             return True
         is_set = is_a(before.word, "becomes") and not _YEAR.fullmatch(first.value)
-        is_counted = is_a(before.word, "before_numbers") or before.word.isdigit()
+        is_counted = (is_a(before.word, "before_numbers") and index - 1 not in self._kinds) or before.word.isdigit()
         return not (is_given or is_set) and is_counted and before.raw[-1] != ","
 
     def _before(self, label: Label) -> Span | None:
@@ -377,7 +378,7 @@ class _Line:
             opens_line = not any(token.word for token in self.tokens[max(index - 3, 0) : index])
             if found == STRONG or (found == MIXED and is_linked and label.kind == "password"):
                 return self._span(index)
-            is_code = self._figures_end(index) and len(token.value) > 3 and label.kind != "maybe_password"
+            is_code = token.is_figures() and len(token.value) > 3 and label.kind != "maybe_password"
             if is_code and (is_linked or opens_line) and not self._is_quantity(index, index + 1, False):
                 is_sentence = self._has_talk(label.after, label.after + 3) or self._has_talk(index, label.first)
                 is_round = _YEAR.fullmatch(token.value) or (label.kind == "lock" and _PRICE.search(token.value))
@@ -442,12 +443,17 @@ def _below(text: str, position: int, kind: str, after_sign: bool) -> Iterator[Sp
         is_named = len(tokens) > 2 and (tokens[-2].raw in SIGNS or tokens[-2].raw == "/")
         if _fits(last, kind, is_alone) and (is_alone or is_named or last.strength == STRONG):
             yield (tokens[0] if is_alone else last).start, last.end
-        elif kind == "password" and after_sign and is_first and len(tokens) == 1 and last.is_word():
-            yield last.start, last.end
+        elif kind == "password" and is_first and _is_phrase_alone(tokens, after_sign):
+            yield tokens[0].start, last.end
         elif is_alone or is_named:
             passed += 1
         else:
             return
+
+
+def _is_phrase_alone(tokens: list[Token], after_sign: bool) -> bool:
+    is_plain = all(token.is_word() for token in tokens)
+    return is_plain and (after_sign if len(tokens) == 1 else len(tokens) > 3 and all(t.raw.islower() for t in tokens))
 
 
 def _fits(token: Token, kind: str, is_alone: bool) -> bool:

@@ -170,6 +170,8 @@ def _parts_of(word: str) -> tuple[str, ...]:
             head = word.removesuffix(end)
             if head != word and (is_a(end, "always_ends") or head in _labels() or is_a(head, "public")):
                 return head, end
+            if head != word and head.removesuffix("s") in _labels():
+                return head[:-1], end
     return (word,)
 
 

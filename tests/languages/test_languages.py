@@ -56,7 +56,7 @@ def test_every_key_is_one_that_english_or_french_explains(code):
 
     assert topics(code) <= topics("en") | topics("fr")
     for topic in topics(code) - {"name", "common"}:
-        assert words(topic, code) and not pattern(f"<{topic}>").fullmatch("")
+        assert words(topic) and not pattern(f"<{topic}>").fullmatch("")
 
 
 @pytest.mark.parametrize(

@@ -73,24 +73,28 @@ def test_in_a_longer_text_a_marker_releases_its_own_entry_only():
     assert mask(text) == "- gate code 1234 %% not-secret %%\n- PIN [secret]\n\nCVV [secret]\n"
 
 
-def jotted(name):
-    """For each language: the secrets that are hidden, and the look-alikes that are held, as lists of booleans."""
-    results = {}
+def jotted(name, only=None):
+    """Whether each secret is hidden, and whether each look-alike is held."""
+    caught, held, language = [], [], None
     for case in cases(f"jotted/{name}.txt"):
-        if case.startswith("== "):
-            caught, held = results.setdefault(case[3:], ([], []))
-            continue
         text, _, hidden = case.partition(" => ")
-        (caught if hidden else held).append(hidden not in mask(text) if hidden else mask(text) != text)
-    return results
+        if case.startswith("== "):
+            language = case[3:]
+        elif only in (None, language):
+            (caught if hidden else held).append(hidden not in mask(text) if hidden else mask(text) != text)
+    return caught, held
 
 
-@pytest.mark.parametrize("name", ["development"])
+@pytest.mark.parametrize("name", ["development", "fresh"])
 def test_nine_secrets_in_ten_are_caught_and_at_most_one_look_alike_in_ten_is_held(name):
-    results = jotted(name)
-    assert set(results) == {"en", "fr", "de", "es"}
-    for caught, held in results.values():
-        assert mean(caught) >= 0.9 and mean(held) <= 0.1
+    caught, held = jotted(name)
+    assert mean(caught) >= 0.9 and mean(held) <= 0.1
+
+
+def test_the_development_lines_fare_as_well_in_each_language():
+    for language in ("en", "fr", "de", "es"):
+        caught, held = jotted("development", language)
+        assert mean(caught) >= 0.95 and mean(held) <= 0.05
 
 
 def test_a_secret_is_found_however_its_accents_and_spaces_were_typed():
