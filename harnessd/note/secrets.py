@@ -54,7 +54,7 @@ _LIKELY_PASSWORD = re.compile(r"(?<![^\s:=(])(?=[^\W_])[\w!$%&*@?#+-]{8,40}+(?=[
 _PAIR = re.compile(
     r"(?<![^\s:])[a-z][\w.-]{2,30}+ / ((?=\S{0,30}[A-Z])(?=\S{0,30}[a-z]{3})(?=\S{0,30}\d)[\w.-]{8,30}+)\s*$"
 )
-_LEET = re.compile(r"\b(?:[A-Z][a-z]{0,12}+[013][a-z]{2,12}+)(?:[A-Z\d][A-Za-z\d]{1,20}+)\b")
+_LEET = re.compile(r"(?<![^\s:])[A-Z][a-z]{0,12}+[013][a-z]{2,12}+[A-Z\d][A-Za-z\d]{1,20}+(?=[.,;)]?(?:\s|$))")
 _LONG_STRING = re.compile(r"(?<=[^\s][ :=])[A-Za-z\d_-]{24,200}+(?=[.,;)]?(?:\s|$))")
 _EXPIRY = re.compile(r"[^\d\n]{1,16}(?:0[1-9]|1[0-2]) ?/ ?(?:20)?[2-4]\d\b(?!/)(?:[^\d\n]{1,8}\d{3,4}\b)?")
 # A figure or a symbol on this line, or a figure on a short line under it.
