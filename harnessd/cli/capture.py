@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,9 @@ from harnessd.cli.session import Session, theme_argument, typed_path, with_sessi
 from harnessd.errors import UsageError
 from harnessd.system.terminal import is_terminal
 
+if TYPE_CHECKING:
+    from harnessd.operations.capture_file import Capture
+
 _USUAL_WAIT_SECONDS = 5
 
 
@@ -17,7 +21,7 @@ _USUAL_WAIT_SECONDS = 5
 @click.command("capture", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @theme_argument()
 @click.argument("words", metavar="[TEXT | -]", nargs=-1)
-@click.option("--file", metavar="FILE", type=click.Path(), help="A text file, a chat export or an agent's transcript.")
+@click.option("--file", metavar="FILE", type=click.Path(), help="Text, PDF, Word, HTML, .eml, or a chat's export.")
 @click.option("--encoding", metavar="NAME", help="The encoding of the file or of stdin, if it is not Unicode.")
 @click.option("--conversation", metavar="TITLE", help="Of an export, only the conversations with this in their title.")
 @click.option(
@@ -42,19 +46,21 @@ def capture_command(
     from harnessd.operations.capture import capture
 
     workspace, tree, theme = session.to_write(name)
-    text = _text(session, name, words, file, encoding, conversation)
+    text, files, remarks = _text(session, name, words, file, encoding, conversation)
     seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
-    held = capture(workspace, tree, theme, text, wait_seconds=seconds, spools=spool)
+    held = capture(workspace, tree, theme, text, files=files, wait_seconds=seconds, spools=spool)
     if held:
         session.nudge()
     if session.as_json:
-        state = {"state": "spooled" if held else "captured", "reason": held and held.hold.reason}
+        state = {"state": "spooled" if held else "captured", "reason": held and held.hold.reason, "remarks": remarks}
         emit({"protocol": 1, "name": theme.name, "path": theme.path} | state)
     elif held:
         say(f"{theme.name} is held ({held.hold.reason}). {held.hold.detail}", "warn")
         say("The text is kept. The daemon, or the next `distill` or `capture`, adds it once the hold lifts.")
     else:
         say(f"Captured in {theme.name}.")
+    for remark in () if session.as_json else remarks:
+        say(remark, "info")
 
 
 def _text(
@@ -64,19 +70,19 @@ def _text(
     file: str | None,
     encoding: str | None,
     conversation: str | None,
-) -> str:
+) -> "Capture":
+    from harnessd.operations.capture_file import MAX_FILE_BYTES, Capture, as_capture, as_text, read_for
+
     if mistyped := next((word for word in words if re.fullmatch(r"--[a-z][a-z-]*|-h", word)), None):
         raise UsageError(f"There is no option {mistyped}.", "See `harnessd capture --help`.")
     if words and file is not None:
         raise UsageError("Give either a text or --file.")
     if words and words != ("-",):
-        return " ".join(words)
-    from harnessd.operations.capture_file import MAX_FILE_BYTES, as_capture, as_text, read_for
-
+        return Capture(" ".join(words))
     if file not in (None, "-"):
         theme, path = session.tree.one(name), typed_path(file).resolve()
-        return as_capture(read_for(session.workspace, session.tree, theme, path, encoding), conversation)
+        return read_for(session.workspace, session.tree, theme, path, encoding, conversation)
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
     text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)
-    return as_capture(text, conversation) if file else text
+    return Capture(as_capture(text, conversation) if file else text)

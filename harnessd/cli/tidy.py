@@ -58,7 +58,10 @@ def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
 @change_options
 @with_session
 def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_run: bool) -> int:
-    """Move the text files that are loose beside a note into its Incoming."""
+    """Move the text files that are loose beside a note into its Incoming.
+
+    FILE may also be a PDF, a Word file, a web page or an email: it moves to files/, and its text comes as a paste.
+    """
     from harnessd.operations.fold import prepare_fold
 
     return carry_out(session, prepare_fold(*session.to_write(name), file, run_options(dry_run)), yes, dry_run)

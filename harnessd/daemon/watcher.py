@@ -20,7 +20,7 @@ from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
 from harnessd.tree.candidates import may_opt_in
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import is_prose_name
+from harnessd.tree.layout import document_kind, is_prose_name
 from harnessd.tree.theme import Tree
 
 # Opened and closed events are left out: harnessd's own reads would raise them.
@@ -159,6 +159,7 @@ class Watcher:
         path, key = f"{folder}/{name}".lstrip("/"), name_key(name)
         # A note's markers and copies all bear its name, or the end of it.
         places = [folder] if folder and name_key(folder.rpartition("/")[2])[2:] in key else []
+        places = [folder] if tree and folder in tree.themes and document_kind(name) else places
         places += (each.path for each in (tree.notes_in(folder) if tree else ()) if name_key(each.name)[2:] in key)
         if path not in places and key.endswith(".md") and is_prose_name(name):
             with suppress(OSError, HeldError):

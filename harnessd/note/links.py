@@ -1,10 +1,11 @@
 """The links of a text to files, and the files that it names in any way."""
 
 import html
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from harnessd.note.markdown import CODE_SPAN, Enclosures, split_lines
 from harnessd.note.titles import name_key
@@ -23,6 +24,14 @@ _PATTERNS: tuple[tuple[Form, re.Pattern[str]], ...] = (
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]{0,30}:|[/~\\]|www\.")
+# Where a link begins that has no file's name, or a path from the top of the vault.
+_WITHIN: tuple[tuple[Form, re.Pattern[str]], ...] = (
+    ("wikilink", re.compile(r"\[\[((?=#)|/[^\[\]|#\n\\]{1,300}+)(?=[^\[\]\n]{0,300}+\]\])")),
+    ("path", re.compile(r"\]\(<?((?=#)|/(?!/)[^\s()<>#]{1,1000}+)(?=[#)>])")),
+)
+_SUBPATH = re.compile(r"#[^\[\]|\n]{0,300}?(?=\\?\||\]\])")
+_FRAGMENT = re.compile(r"#(?>[^\s()<>\"]|\([^\s()]{0,100}+\)){0,300}+")
+_BRACKETED_FRAGMENT = re.compile(r"#[^<>\n]{0,300}+")
 
 
 class Link(NamedTuple):
@@ -43,6 +52,45 @@ def links_in(text: str) -> list[Link]:
     )
     by_start = {link.start: link for link in reversed([*links]) if link.target and not _ELSEWHERE.match(link.target)}
     return sorted(by_start.values())
+
+
+class Reference(NamedTuple):
+    """A link with the heading or the block that it names. Its range covers both."""
+
+    start: int
+    end: int
+    form: Form
+    # Empty for a link within its own file.
+    target: str
+    subpath: str
+
+
+def references_in(text: str) -> list[Reference]:
+    prose = without_code(text) if any(sign in text for sign in ("[[#", "[[/", "(#", "(/", "(<#", "(</")) else ""
+    within = [
+        Link(*found.span(1), form, _unescaped(found[1]))
+        for form, pattern in _WITHIN
+        for found in pattern.finditer(prose)
+    ]
+    references: list[Reference] = []
+    for start, end, form, target in sorted([*links_in(text), *within]):
+        pattern = _SUBPATH if form == "wikilink" else _BRACKETED_FRAGMENT if text[start - 1] == "<" else _FRAGMENT
+        written = found[0] if form != "mention" and (found := pattern.match(text, end)) else ""
+        if not references or references[-1].end <= start:
+            subpath = _unescaped(written) if form == "path" else written
+            references.append(Reference(start, end + len(written), form, target, subpath))
+    return references
+
+
+def as_link(path: str) -> str:
+    """Only what would end a Markdown link is escaped, so that it stays readable."""
+    return "".join(quote(char) if char in ' %()<>#"[]' or not char.isprintable() else char for char in path)
+
+
+def linked_paths(text: str, folder: str) -> set[str]:
+    """By `name_key`, what its links may mean: from its folder, and as they are written."""
+    targets = {name_key(link.target) for link in links_in(text)}
+    return targets | {posixpath.normpath(posixpath.join(name_key(folder), target)) for target in targets}
 
 
 class Mentions:

@@ -29,6 +29,9 @@ _EXPORTED = re.compile(
 _HEADER = r"^[> *_]{0,6}(<pastes.headers>)[*_]{0,2} ?:[*_]{0,2} *(\S.*)"
 _SIGN_OFF = r"^[> ]{0,4}<pastes.sign_offs>(?:[,.!]? *$|, +\w[\w .'-]{0,30}$)"
 _HEADER_LINES = 8
+# In the heading above a document's text, which is a paste however short it is.
+DOCUMENT_MARK = "📄"
+_DOCUMENT = re.compile(rf"### {DOCUMENT_MARK} [^\n]+\.\w{{3,4}}$", re.MULTILINE)
 # The blocks of a paste, each with its speaker.
 _Speakers = list[str | None]
 
@@ -71,7 +74,7 @@ class _Run:
         blocks = self._blocks
         done: list[Block] = []
         while (first := len(done)) < len(blocks):
-            if speakers := self._email(first) or self._long_paste(first) or self._chat(first):
+            if speakers := self._document(first) or self._email(first) or self._long_paste(first) or self._chat(first):
                 span = (blocks[first].start, blocks[first + len(speakers) - 1].end)
                 done += [
                     replace(blocks[number], in_paste=True, speaker=speaker, paste_range=span)
@@ -80,6 +83,12 @@ class _Run:
             else:
                 done.append(blocks[first])
         return done
+
+    def _document(self, first: int) -> _Speakers:
+        """To the ruler. Nobody in it is the writer, whatever its lines begin with."""
+        if not _DOCUMENT.match(self._blocks[first].text):
+            return []
+        return (self._email(first)[:1] or [None]) * (len(self._blocks) - first)
 
     def _long_paste(self, first: int) -> _Speakers:
         """From a heading or a speaker's turn to the ruler."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from harnessd.commit.changeset import Changeset, Delete, Edit, fingerprint_of
+from harnessd.commit.changeset import Changeset, Create, Delete, Edit, fingerprint_of
 from harnessd.commit.checks import Checks, refuse_ignored
 from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
@@ -25,16 +25,26 @@ _MOMENT_SECONDS = 0.5
 
 
 def capture(
-    workspace: Workspace, tree: Tree, theme: Theme, text: str, *, wait_seconds: float = 0, spools: bool = False
+    workspace: Workspace,
+    tree: Tree,
+    theme: Theme,
+    text: str,
+    *,
+    files: Sequence[Create] = (),
+    wait_seconds: float = 0,
+    spools: bool = False,
 ) -> HeldError | None:
-    """Returns the hold if the text was spooled. Raises HeldError, having changed nothing, if it was not kept."""
+    """Returns the hold if the text was spooled. Raises HeldError, having changed nothing, if it was not kept.
+
+    `files` are what the text links to.
+    """
     refuse_ignored(theme)
     text = _checked(text)
     deadline = time.monotonic() + wait_seconds
     attempts = 0
     while True:
         try:
-            _commit_captures(workspace, tree, theme, [text], RunOptions())
+            _commit_captures(workspace, tree, theme, [text], RunOptions(), files)
             return None
         except HeldError as error:
             attempts += 1
@@ -42,6 +52,9 @@ def capture(
             if time.monotonic() < deadline or (is_passing and attempts * _POLL_SECONDS < _MOMENT_SECONDS):
                 time.sleep(_POLL_SECONDS)
             elif spools:
+                # A new file disturbs no editor, so only the text has to wait.
+                if files:
+                    commit(workspace, tree, Changeset(tuple(files)), RunOptions())
                 spool(workspace, tree, theme, text)
                 return error
             else:
@@ -73,7 +86,9 @@ def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str])
     return Edit(opened.theme, "capture", opened.note, note, tuple(records))
 
 
-def _commit_captures(workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions) -> int:
+def _commit_captures(
+    workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions, files: Sequence[Create] = ()
+) -> int:
     """What is spooled for the theme goes first. Returns how many of those there were."""
 
     def changeset(_checks: Checks) -> Changeset:
@@ -81,9 +96,9 @@ def _commit_captures(workspace: Workspace, tree: Tree, theme: Theme, texts: list
         if not (waiting or texts):
             return Changeset()
         edit = with_captures(workspace, workspace.open(tree, theme), [*(each.text() for each in waiting), *texts])
-        return Changeset((edit, *(Delete(each.file, fingerprint_of(each.file)) for each in waiting)))
+        return Changeset((*files, edit, *(Delete(each.file, fingerprint_of(each.file)) for each in waiting)))
 
-    return len(commit(workspace, tree, changeset, options).changes[1:])
+    return sum(isinstance(change, Delete) for change in commit(workspace, tree, changeset, options).changes)
 
 
 def _copies(opened: ThemeNote, source: str) -> list[str]:

@@ -1,10 +1,12 @@
-"""A file as text to capture: as it is, or, for a chat export or a transcript, as a paste."""
+"""A file as text to capture: as it is, or, for a document, a chat export or a transcript, as a paste."""
 
 import re
 import zipfile
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
+from harnessd.commit.changeset import Create
 from harnessd.errors import UsageError, cause_of
 from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.markdown import RULER, Enclosures
@@ -12,6 +14,7 @@ from harnessd.note.titles import fold
 from harnessd.note.transcripts import Conversation, Turn, read_conversations
 from harnessd.note.wording import with_lf
 from harnessd.plan.render import own_words
+from harnessd.tree.layout import document_kind
 from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
@@ -19,6 +22,13 @@ from harnessd.workspace import Workspace
 MAX_FILE_BYTES = 64 << 20
 _MAX_CONVERSATIONS = 10
 _EXPORTED = "conversations.json"
+
+
+class Capture(NamedTuple):
+    text: str
+    # What the text links to, and what the person should be told.
+    files: tuple[Create, ...] = ()
+    remarks: tuple[str, ...] = ()
 
 
 def read_source(file: Path, encoding: str | None = None) -> str:
@@ -39,16 +49,31 @@ def read_source(file: Path, encoding: str | None = None) -> str:
     return as_text(data, str(file), encoding)
 
 
-def read_for(workspace: Workspace, tree: Tree, theme: Theme, file: Path, encoding: str | None) -> str:
-    """Refuses a file that is the person's alone, or more private than the theme."""
-    remedy = "If you mean it, pipe the file in yourself."
+def read_for(
+    workspace: Workspace, tree: Tree, theme: Theme, file: Path, encoding: str | None = None, title: str | None = None
+) -> Capture:
+    """Refuses a file that is the person's alone, or more private than the theme. `title` is as for `as_capture`."""
+    remedy = (
+        "If you mean it, copy it elsewhere first."
+        if document_kind(file.name)
+        else "If you mean it, pipe the file in yourself."
+    )
     if workspace.layout.is_the_persons(file):
         raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
-    text, owner = read_source(file, encoding), tree.holding(file)
+    text = "" if (is_document := document_kind(file.name) and title is None) else read_source(file, encoding)
+    owner = tree.holding(file)
     tier = strictest([workspace.tiers().of(file, text), owner.tier if owner else "cloud"])
     if not is_at_least(theme.tier, tier):
         raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
-    return text
+    if not is_document:
+        return Capture(as_capture(text, title))
+    from harnessd.operations.documents.keeping import place_for, text_for
+    from harnessd.operations.documents.reading import read_document
+
+    kept = place_for(theme, document := read_document(file, encoding))
+    remarks = (f"The original is kept as {kept.file.relative_to(workspace.path).as_posix()}.", *document.remarks)
+    files = () if kept.is_there else (Create(kept.file, document.data),)
+    return Capture(text_for(theme, document, kept.file), files, remarks)
 
 
 def as_text(data: bytes, origin: str, encoding: str | None = None) -> str:

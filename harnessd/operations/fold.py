@@ -1,9 +1,10 @@
-"""Folding the text files that are loose beside a note into its Incoming."""
+"""Folding the text files and documents that are loose beside a note into its Incoming."""
 
 import os
+from itertools import count
 from pathlib import Path
 
-from harnessd.commit.changeset import Changeset, DeleteText
+from harnessd.commit.changeset import Changeset, DeleteText, Move, fingerprint_of
 from harnessd.commit.checks import open_to_change
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError, UsageError, suggest
@@ -14,11 +15,13 @@ from harnessd.note.redaction import secret_lines
 from harnessd.note.wording import lines_of
 from harnessd.operations.capture import with_captures
 from harnessd.reports.findings import ENTRY_FILES
-from harnessd.tree.layout import is_prose_name
+from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import FILES_FOLDER, document_kind, is_prose_name
+from harnessd.tree.mentioned import is_linked
 from harnessd.tree.privacy import is_at_least
-from harnessd.tree.reading import read_file
+from harnessd.tree.reading import read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.walk import documents_of
+from harnessd.tree.walk import documents_of, entries_of, is_document
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
@@ -28,6 +31,10 @@ def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | No
     loose = [
         file for entry in documents_of(workspace.layout, theme) if (file := Path(entry.path)).parent == theme.folder
     ]
+    if named and document_kind(named):
+        # The neighbours of a note with no folder are not its own, but the person may name one.
+        beside = [Path(entry.path) for entry in entries_of(theme.folder) if is_document(entry)]
+        return _fold_document(workspace, opened, _named(theme, named, beside))
     contents: dict[Path, bytes] = {}
     remarks = []
     for file in [_named(theme, named, loose)] if named else loose:
@@ -55,6 +62,30 @@ def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | No
     )
 
 
+def _fold_document(workspace: Workspace, opened: ThemeNote, file: Path) -> Changeset:
+    from harnessd.operations.documents.keeping import place_for, text_for
+    from harnessd.operations.documents.reading import read_document
+
+    theme, expected = opened.theme, fingerprint_of(file)
+    if hold := special_file_hold(file, file.lstat()):
+        raise HeldError(hold)
+    kept, is_there = place_for(theme, document := read_document(file))
+    remarks, target = document.remarks, kept
+    if is_linked(workspace.layout, file):
+        kept = target = file
+        remarks += (f"{file.name} stays where it is, as something links to it.",)
+    elif is_there:
+        names = (f"{file.stem}{f'-{number}' * (number > 1)}{file.suffix}" for number in count(1))
+        trash = workspace.trash_file(theme).parent
+        target = next(trash / name for name in names if not os.path.lexists(trash / name))
+        remarks += (f"{FILES_FOLDER}/ has the same file already.",)
+    moves = [] if target == file else [Move(file, target, expected)]
+    text = text_for(theme, document, kept)
+    edits = [] if _holds(opened.note.text, text) else [with_captures(workspace, opened, [text])]
+    steps = tuple(f"Move {file.name} to {target.relative_to(workspace.path).as_posix()}." for _ in moves)
+    return Changeset((*moves, *edits), f"{theme.name}: the text of {file.name} is in Incoming.", steps, remarks)
+
+
 def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
     paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (theme.folder, Path(), theme.root)]
     for path in paths:
@@ -65,6 +96,8 @@ def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
 
 
 def _why_not_unasked(opened: ThemeNote, file: Path) -> str | None:
+    if document_kind(file.name):
+        return "is a document. Name it to take in its text and move it to files/."
     if not is_prose_name(file.name):
         return "is a resource: it belongs in files/."
     if file.name in Mentions(opened.note.text):

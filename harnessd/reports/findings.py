@@ -4,13 +4,18 @@ import shlex
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from harnessd.commit.stale import missing_arrivals
+from harnessd.note.links import linked_paths
 from harnessd.note.model import STATUSES
 from harnessd.note.titles import name_key
 from harnessd.tree.kept import kept_files
+from harnessd.tree.layout import document_kind
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.walk import text_or_nothing
 from harnessd.workspace import Workspace
 
 Severity = Literal["error", "warning"]
@@ -117,3 +122,17 @@ def _around(theme: Theme) -> Iterator[Finding]:
         elif name not in theme.conflicts:
             remedy = f"Run `harnessd fold {theme.name}`, or move it to files/ if it is a resource."
             yield Finding("loose-file", "warning", path, 1, "This text is loose beside the note.", remedy)
+    for name in _unlinked(theme.file, theme.facts.digest, theme.documents) if theme.documents else ():
+        remedy = f"Run `harnessd fold {shlex.quote(theme.name)} {shlex.quote(name)}` to take in its text and keep it."
+        path = f"{theme.folder_path}/{name}"
+        yield Finding("loose-document", "warning", path, 1, "This document is loose beside the note.", remedy)
+
+
+@lru_cache(maxsize=1024)
+def _unlinked(note: Path, _digest: str, documents: tuple[str, ...]) -> list[str]:
+    """One that the note links to is there on purpose, and so is a page of a site or of a repository."""
+    linked = {path.removeprefix(f"{name_key(note.parent.name)}/") for path in linked_paths(text_or_nothing(note), "")}
+    is_project = (note.parent / ".git").exists() or "index.html" in documents
+    return [
+        name for name in documents if not (name_key(name) in linked or (is_project and document_kind(name) == "html"))
+    ]

@@ -75,7 +75,7 @@ def warning(code: str, path: str | None, detail: str) -> Report:
 
 
 def tree_warnings(workspace: Workspace, tree: Tree) -> list[Report]:
-    findings = sorted(surveyed_findings(workspace, tree), key=lambda finding: finding.code == "loose-file")
+    findings = sorted(surveyed_findings(workspace, tree), key=lambda finding: finding.code.startswith("loose-"))
     warnings = [
         warning(found.code, found.path, f"{found.problem} {found.remedy}") for found in findings[:_MAX_WARNINGS]
     ]

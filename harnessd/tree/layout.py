@@ -20,6 +20,12 @@ JOTTINGS_FILE = "jottings.md"
 NOTE_TRASH_SUFFIX = ".harnessd-trash"
 FILES_FOLDER = "files"
 _PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst")
+_DOCUMENT_KINDS = {".pdf": "pdf", ".docx": "word", ".doc": "word", ".html": "html", ".htm": "html", ".eml": "email"}
+
+
+def document_kind(name: str) -> str | None:
+    """Of a file whose text `capture` and `fold` can take out."""
+    return _DOCUMENT_KINDS.get(name[name.rfind(".") :].lower())
 
 
 def is_prose_name(name: str) -> bool:

@@ -1,14 +1,16 @@
 """Which files something in the root may point to."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from harnessd.note.links import Mentions
+from harnessd.note.links import Mentions, linked_paths
+from harnessd.note.titles import name_key
 from harnessd.tree.hold import HeldError, Hold
-from harnessd.tree.layout import Layout
+from harnessd.tree.layout import NOTE_TRASH_SUFFIX, Layout
 from harnessd.tree.theme import Tree
-from harnessd.tree.walk import Entry, is_tool_folder, path_from, read_text, walk
+from harnessd.tree.walk import Entry, is_folder, is_tool_folder, path_from, read_text, text_or_nothing, walk
 
 _MAY_LINK = frozenset(
     """md markdown txt org rst canvas base html htm css js ts jsx tsx svg xml json yml yaml toml tex typ qmd py sh
@@ -16,16 +18,33 @@ _MAY_LINK = frozenset(
 )
 
 
+def files_in_root(layout: Layout, top: Path | None = None) -> Iterator[Entry]:
+    """Without the fixed folders, the trashes or the folders of tools. `top` is a folder that holds the root."""
+
+    def enters(entry: Entry) -> bool:
+        role = "trash" if entry.name.endswith(NOTE_TRASH_SUFFIX) else layout.fixed_role(entry.name)
+        is_fixed = role == "trash" or (role and os.path.dirname(entry.path) in (str(layout.root), str(top)))
+        return not (is_fixed or is_tool_folder(entry.name))
+
+    return (entry for entry in walk(top or layout.root, enters) if not is_folder(entry))
+
+
+def is_linked(layout: Layout, file: Path) -> bool:
+    """Whether a note or a canvas has a link that moving the file could break."""
+    meanings = {name_key(file.name), name_key(file.relative_to(layout.root).as_posix())}
+    for entry in files_in_root(layout):
+        if entry.name.lower().endswith((".md", ".canvas")):
+            text, folder = text_or_nothing(Path(entry.path)), path_from(layout.root, entry).rpartition("/")[0]
+            is_canvas = entry.name.lower().endswith(".canvas")
+            if file.name in Mentions(text) if is_canvas else meanings & linked_paths(text, folder):
+                return True
+    return False
+
+
 def mentioned_in_root(layout: Layout, tree: Tree, names: set[str]) -> set[str]:
     """Those of the file names that any text or link names. Raises HeldError if a theme's note cannot be read."""
     notes, unseen = {str(theme.file): theme for theme in tree.themes.values()}, set(names)
-
-    def enters(entry: Entry) -> bool:
-        role = layout.fixed_role(entry.name)
-        is_fixed = role == "trash" or (role and "/" not in path_from(layout.root, entry))
-        return not (is_fixed or is_tool_folder(entry.name))
-
-    for entry in walk(layout.root, enters) if names else ():
+    for entry in files_in_root(layout) if names else ():
         text = None
         with suppress(OSError, HeldError):
             if entry.is_symlink():

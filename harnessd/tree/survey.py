@@ -26,7 +26,15 @@ from harnessd.tree.candidates import Candidates, is_old_enough, signature_of
 from harnessd.tree.facts import Facts, facts_of, read_facts, unread
 from harnessd.tree.hold import HeldError
 from harnessd.tree.keys import Keys
-from harnessd.tree.layout import JOTTINGS_FILE, NOTE_TRASH_SUFFIX, ROLLED_TRASH, TRASH_FILE, Layout, is_prose_name
+from harnessd.tree.layout import (
+    JOTTINGS_FILE,
+    NOTE_TRASH_SUFFIX,
+    ROLLED_TRASH,
+    TRASH_FILE,
+    Layout,
+    document_kind,
+    is_prose_name,
+)
 from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.reading import is_evicted, list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
@@ -336,6 +344,7 @@ class Surveyor:
             self._described(folder_name, path, status, facts, place.enclosing, siblings),
             own_trash=self._layout.trash_among(listing.folders),
             loose=tuple(sorted(name for name in listing.files if name != note_name and is_prose_name(name))),
+            documents=tuple(sorted(name for name in listing.files if document_kind(name) and name[0] not in ".~")),
         )
 
     def _described(

@@ -35,6 +35,8 @@ class Theme(Struct, frozen=True):
     own_trash: str | None = None
     # The other text files beside the note.
     loose: tuple[str, ...] = ()
+    # The documents beside it, such as a PDF.
+    documents: tuple[str, ...] = ()
     # The paths of those that are tracked or are sources, and so are not its own.
     neighbours: tuple[str, ...] = ()
     # What the state, the trash and the spool know it by.

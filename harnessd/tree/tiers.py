@@ -6,7 +6,7 @@ from pathlib import Path
 from harnessd.config.schema import Tier
 from harnessd.note.titles import Titles, name_key
 from harnessd.tree.facts import Facts, facts_of, read_facts
-from harnessd.tree.layout import is_prose_name
+from harnessd.tree.layout import FILES_FOLDER, is_prose_name
 from harnessd.tree.privacy import strictest
 from harnessd.tree.reading import list_names
 from harnessd.tree.sync import conflict_copies
@@ -45,6 +45,10 @@ class Tiers:
         return self._causes[folder]
 
     def _notes_of(self, folder: Path) -> Iterator[tuple[Path, Tier]]:
+        if name_key(folder.parent.name) == FILES_FOLDER:
+            # Where a private note with no folder keeps its documents.
+            facts = self._facts_at(file := folder.parent.with_name(f"{folder.name}.md"))
+            yield from [(file, facts.tier)] if facts else []
         if self._top not in folder.parents:
             facts = self._facts_at(file := folder / f"{folder.name}.md")
             if facts and facts.names_its_tier:
