@@ -75,8 +75,8 @@ class Planner:
         except UnusableReplyError as error:
             return _Answer(engine, unusable=error)
         if self._session.can_repair(engine) or self._session.is_verbatim(engine):
-            # Only `builtin` files part of a block.
-            plan = replace(plan, partial=())
+            # Only `builtin` files part of a block, and says what to do about one that stays.
+            plan = replace(plan, partial=(), stays=tuple(stay.with_remedy() for stay in plan.stays))
         return self._gated(engine, verbatim(plan, self._batch) if self._session.is_verbatim(engine) else plan)
 
     def _gated(self, engine: str, plan: Plan) -> _Answer:

@@ -53,7 +53,7 @@ def chunks_of(text: str, start: int = 0, number: int = 0) -> Iterator[Chunk]:
     spans = Spans(text, start)
     while found := _LINE.match(text, start):
         line, end = found[0].rstrip("\r\n"), found.end()
-        kind = cast(Kind | None, found.lastgroup)
+        kind = cast("Kind | None", found.lastgroup)
         if kind is None:
             kind, end = _read(text, start, end, line, spans)
         yield Chunk(kind, start, end, number, line, indent_of(line) if line[:1] in " \t" else 0)

@@ -194,6 +194,6 @@ def _state_fault(draft: str, results: list[str], *, is_alone: bool) -> str | Non
     if sign := next((sign for sign in before - after if sign != _PLAIN_BOX), None):
         return f"is a task in the state {sign}, which its text must open with"
     mark = read_mark(draft)
-    is_open = has_open_task(draft) or (mark is not None and mark.section == "actions")
+    is_open = has_open_task(draft) or (mark is not None and mark.section == "actions" and not is_closed(mark.rest))
     is_finished = all(map(is_closed, results)) and not any(map(has_open_task, results))
     return "is an open task, not a finished one" if is_open and is_finished else None

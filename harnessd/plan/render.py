@@ -131,7 +131,8 @@ def own_words(text: str, *, marked_like: str = "") -> str:
             words = (heading[2] or "").rstrip("# \t")
             lines.append(f"{heading[1]}**{words}**" if words else heading[1])
         elif not in_fence and _UNDERLINE.match(line) and lines and lines[-1].strip():
-            lines[-1] = f"**{lines[-1].strip()}**"
+            cut = words_start(lines[-1]) or 0
+            lines[-1] = f"{lines[-1][:cut]}**{lines[-1][cut:].strip()}**"
         else:
             lines.append(line)
     text = "\n".join(lines).strip()

@@ -86,6 +86,11 @@ class Stay(Struct, frozen=True):
     block: str
     reason: str = ""
 
+    def with_remedy(self) -> "Stay":
+        """For a reason that does not say what to do, as a model's or a gate's."""
+        why = " ".join(self.reason.split())[:200].rstrip(".") or "the engine gave no reason"
+        return Stay(self.block, f"{why}. Reword it, start it with `todo:`, `idea:` or `note:`, or move it yourself")
+
 
 class Partial(Struct, frozen=True):
     """What a block holds besides its entries. It is no part of the protocol: only `builtin` files part of a block."""

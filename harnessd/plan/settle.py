@@ -120,7 +120,7 @@ def settle(plan: Plan, batch: Batch, problems: Sequence[Problem], *, strict: boo
             fallbacks.append(entry)
         else:
             reason = str(faults[0]) if faults else "it was merged with a block that could not be filed"
-            stays.append(Stay(name, reason))
+            stays.append(Stay(name, reason).with_remedy())
 
     rest = plan.without(set(failing))
     entries = (*(entry for entry in rest.entries if entry.blocks), *dict.fromkeys(fallbacks))

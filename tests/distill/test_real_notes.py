@@ -206,6 +206,8 @@ def test_a_model_files_a_unit_with_no_bullet(harness, unit):
         (":::note\nCall the plumber\n\ntodo: x\n:::", "on the line above it"),
         ("idea: size it\n$$\na = b\n\ntodo: c", "Close it"),
         ("It is 12\nSpringfield", "Start it with"),
+        ("Hi,\n\nI will send the quote on Monday.\n\nRegards,\nThe tile shop", "between two lines of ---"),
+        ("From: The tile shop\nSubject: Quote\n\nI will send the quote on Monday.", "between two lines of ---"),
         ("### Car", "Write under it"),
         (f"{TASK}\nactually no", "Start it with"),
         ("Bob\ncall him", "Start it with"),
@@ -216,6 +218,12 @@ def test_what_is_ambiguous_stays_whole_and_the_reason_says_what_to_type(harness,
     file = harness.theme(incoming=typed)
     assert remedy in harness.run("distill").out
     assert sections(file) == {"incoming": typed}
+
+
+def test_a_models_reason_comes_with_something_to_type(harness):
+    harness.engine().answers({"stays": [{"block": "b1", "reason": "too vague."}]})
+    harness.theme(incoming="hmm")
+    assert "stays: too vague. Reword it, start it with `todo:`" in harness.run("distill").out
 
 
 FOREIGN = [
@@ -270,6 +278,8 @@ def test_a_note_that_is_there_twice_is_held(harness, joint):
     ("#house\ntodo: hinge", actions("- [ ] #house hinge")),
     ("14:32\ntodo: hinge", actions("- [ ] 14:32 hinge")),
     ("TODO\n- milk\n- eggs", actions("- [ ] milk\n- [ ] eggs")),
+    ("todo:\n- [x] milk\n- [ ] eggs", actions("- [x] milk\n- [ ] eggs")),
+    (f"-\u00a0[ ] {TASK}\n- [\u00a0] two", actions(f"- [ ] {TASK}\n- [ ] two")),
     ("todo:\nmilk\neggs", actions("- [ ] milk\n- [ ] eggs")),
     ("- [ ]milk\n[X]eggs", {"actions": "- [ ] milk", "context": "- [X] eggs"}),
     (f"– {TASK}\n– Buy screws", actions(f"- [ ] {TASK}\n- [ ] Buy screws")),
