@@ -1,5 +1,6 @@
 """The part of a note above Incoming: its titles, parts and items, as CommonMark sees them."""
 
+import re
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from harnessd.note.titles import Titles, is_rules_title
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
+# To its writer this is an entry, though CommonMark reads it as more of the line above.
+_NO_BREAK_BULLET = re.compile(r"(\n[-*+])[\u00a0\u202f]")
 _ITEM_TOKENS = frozenset(
     {"paragraph_open", "fence", "table_open", "blockquote_open", "code_block", "unit", "html_heading"}
 )
@@ -40,7 +43,7 @@ class Body:
         self._last_tail: int | None = None
         self._rules: tuple[int, int] | None = None
         self._tail = self._last_end = start
-        self._read(block_tokens(text[start:end], self._first_line), titles)
+        self._read(block_tokens(_NO_BREAK_BULLET.sub(r"\1 ", text[start:end]), self._first_line), titles)
 
     def _read(self, tokens: list["Token"], titles: Titles) -> None:
         found = {title.start: title for title in titles.with_roles(self._headings(tokens))}

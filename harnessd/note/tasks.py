@@ -76,6 +76,7 @@ def with_plain_bullets(text: str) -> str:
 
 
 def _plain_line(line: str) -> str:
+    line = re.sub(r"^(#{1,6})[\u00a0\u202f]", r"\1 ", line)
     bullet, stamp, rest = read_opening(line)
     if stamp and (task := task_of(plain := _plain_line(rest))) and task.sign[0] == "[":
         # A checkbox counts only in front of the time.

@@ -167,7 +167,7 @@ def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Not
             "Move it to a password manager, or add %% not-secret %% to the block.",
         )
     if blocks[-1].unclosed:
-        detail = f"Line {blocks[-1].line} opens a fence, a comment or a formula that is never closed. Close it to have it filed."
+        detail = f"Line {blocks[-1].line} opens a fence, a comment or a formula that is never closed. Close it."
         return NoteStatus("waiting", "needs-human", detail)
     lines = ", ".join(str(block.line) for block in blocks[:5]) + (", …" if len(blocks) > 5 else "")
     count = (

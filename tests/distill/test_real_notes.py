@@ -280,6 +280,7 @@ def test_a_note_that_is_there_twice_is_held(harness, joint):
     ("TODO\n- milk\n- eggs", actions("- [ ] milk\n- [ ] eggs")),
     ("todo:\n- [x] milk\n- [ ] eggs", actions("- [x] milk\n- [ ] eggs")),
     (f"-\u00a0[ ] {TASK}\n- [\u00a0] two", actions(f"- [ ] {TASK}\n- [ ] two")),
+    ("###\u00a0Car\nà\u00a0faire\u00a0:\u00a0laver", actions("### Car\n- [ ] laver")),
     ("todo:\nmilk\neggs", actions("- [ ] milk\n- [ ] eggs")),
     ("- [ ]milk\n[X]eggs", {"actions": "- [ ] milk", "context": "- [X] eggs"}),
     (f"– {TASK}\n– Buy screws", actions(f"- [ ] {TASK}\n- [ ] Buy screws")),
@@ -340,6 +341,11 @@ def test_done_ticks_the_one_task_that_it_names(harness, task, typed):
 def test_done_goes_to_context_when_no_one_task_is_plainly_named(harness, tasks):
     typed = "done: order the tiles"
     assert distilled(harness, typed, actions=tasks) == {"actions": tasks, "context": f"- {typed}"}
+
+
+def test_an_entry_with_a_no_break_space_is_an_item_of_its_own(harness):
+    tasks = "- [ ] dig\n-\u00a0[ ]\u00a0weed"
+    assert distilled(harness, "done: weed", actions=tasks) == actions(tasks.replace("[ ]\u00a0", "[x]\u00a0"))
 
 
 def test_done_ticks_a_task_that_is_still_in_incoming_and_keeps_a_time(harness):
