@@ -23,7 +23,7 @@ from harnessd.plan.schema import Covered, Done, Entry, Partial, Plan, Request, R
 # A section, a heading's key, and words.
 _Key = tuple[str, str, str]
 _PASTE = (
-    "it reads as an email, a chat or a long article, which only a model can sum up. "
+    "it reads as a paste, such as an email, a chat or a long article, which only a model can sum up. "
     "Put what you want filed between two lines of ---, under 2,000 characters at a time"
 )
 
