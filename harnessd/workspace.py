@@ -50,6 +50,8 @@ class RunOptions(Struct, frozen=True):
     # False once the daemon is paused, or another machine has claimed the root.
     may_write: Callable[[], bool] = lambda: True
     waits_for_lock: bool = True
+    # For another commit to end. A negative wait has no end.
+    commit_wait_seconds: float = -1
 
 
 # The daemon's own passes.

@@ -1,4 +1,4 @@
-"""`capture`."""
+"""`capture` and `jot`."""
 
 import re
 import sys
@@ -13,6 +13,8 @@ from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
     from harnessd.operations.capture_file import Capture
+    from harnessd.tree.hold import Hold
+    from harnessd.tree.theme import Theme, Tree
 
 _USUAL_WAIT_SECONDS = 5
 
@@ -46,26 +48,50 @@ def capture_command(
     from harnessd.operations.capture import capture
 
     workspace, tree, theme = session.to_write(name)
-    text, files, remarks = _text(session, name, words, file, encoding, conversation)
+    text, files, remarks = _text(session, tree, theme, words, file, encoding, conversation)
     seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
     held = capture(workspace, tree, theme, text, files=files, wait_seconds=seconds, spools=spool)
-    if held:
+    _report(session, theme, held.hold if held else None, remarks)
+
+
+@click.command("jot", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("words", metavar="[TEXT | -]", nargs=-1)
+@click.option("--file", metavar="FILE", type=click.Path(), help="A file to take the text from. TEXT may then be an @name.")
+@with_session
+def jot_command(session: Session, words: tuple[str, ...], file: str | None) -> None:
+    """Keep a jotting, with no need to choose its theme.
+
+    It goes to the theme that an opening @name names, or else to jottings.md. If that note is held, it waits for it.
+    """
+    from harnessd.operations.jot import destination, jot, look_at_root
+
+    tree = look_at_root(session.workspace)
+    address = " ".join(words) if file and len(words) == 1 and words[0].startswith("@") else ""
+    theme = destination(tree, f"{address} ")[0]
+    text, files, remarks = _text(session, tree, theme, () if address else words, file, None, None)
+    theme, hold = jot(session.workspace, tree, f"{address}\n{text}" if address else text, files)
+    _report(session, theme, hold, remarks)
+
+
+def _report(session: Session, theme: "Theme", hold: "Hold | None", remarks: tuple[str, ...]) -> None:
+    if hold:
         session.nudge()
     if session.as_json:
-        state = {"state": "spooled" if held else "captured", "reason": held and held.hold.reason, "remarks": remarks}
+        state = {"state": "spooled" if hold else "captured", "reason": hold and hold.reason, "remarks": remarks}
         emit({"protocol": 1, "name": theme.name, "path": theme.path} | state)
-    elif held:
-        say(f"{theme.name} is held ({held.hold.reason}). {held.hold.detail}", "warn")
+    elif hold:
+        say(f"{theme.name} is held ({hold.reason}). {hold.detail}", "warn")
         say("The text is kept. The daemon, or the next `distill` or `capture`, adds it once the hold lifts.")
     else:
-        say(f"Captured in {theme.name}.")
+        say(f"Captured in {theme.path if theme.is_source else theme.name}.")
     for remark in () if session.as_json else remarks:
         say(remark, "info")
 
 
 def _text(
     session: Session,
-    name: str,
+    tree: "Tree",
+    theme: "Theme",
     words: tuple[str, ...],
     file: str | None,
     encoding: str | None,
@@ -80,8 +106,8 @@ def _text(
     if words and words != ("-",):
         return Capture(" ".join(words))
     if file not in (None, "-"):
-        theme, path = session.tree.one(name), typed_path(file).resolve()
-        return read_for(session.workspace, session.tree, theme, path, encoding, conversation)
+        path = typed_path(file).resolve()
+        return read_for(session.workspace, tree, theme, path, encoding, conversation)
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
     text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)

@@ -19,13 +19,15 @@ from harnessd.system.terminal import is_terminal
 
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path())
+@click.option("--full", is_flag=True, help="Add the method's folders and files for agents, even to a vault.")
 @with_session
-def init_command(session: Session, folder: str | None) -> None:
+def init_command(session: Session, folder: str | None, full: bool) -> None:
     """Make DIR a root, and write a configuration file if there is none.
 
-    DIR is the working directory by default. Nothing that exists is overwritten.
+    DIR is the working directory by default. Nothing that exists is overwritten, and nothing is added to a vault
+    that holds notes already.
     """
-    from harnessd.operations.scaffold import make_root
+    from harnessd.operations.scaffold import is_someones_vault, make_root
     from harnessd.workspace import Workspace
 
     root = typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").resolve()
@@ -33,9 +35,9 @@ def init_command(session: Session, folder: str | None) -> None:
         raise UsageError(f"{root} is a file, not a folder.")
     file, _ = config_file(session.flags)
     config = load_config(Flags(session.flags.config)) if os.path.lexists(file) else None
-    made = make_root(
-        Workspace(Config(config.settings if config else Settings(), file, {}, session.flags, root, "init"))
-    )
+    workspace = Workspace(Config(config.settings if config else Settings(), file, {}, session.flags, root, "init"))
+    is_vault = not full and is_someones_vault(workspace)
+    made = [] if is_vault else make_root(workspace)
     kinds = installed_kinds()
     may_ask = is_terminal(sys.stdin) and is_terminal(sys.stdout) and not session.as_json
     engine = config.settings.engine if config else _offer(kinds) if kinds and may_ask else "builtin"
@@ -44,14 +46,16 @@ def init_command(session: Session, folder: str | None) -> None:
     if session.as_json:
         emit({"root": str(root), "made": made, "config": str(file), "engine": engine, "engines_found": kinds})
         return
-    say(f"{root} is a root. " + (f"Made: {', '.join(made)}." if made else "Nothing was missing."))
+    nothing = "It holds your notes already, so nothing was added to it." if is_vault else "Nothing was missing."
+    say(f"{root} is a root. " + (f"Made: {', '.join(made)}." if made else nothing))
     say(f"{'Kept' if config else 'Wrote'} {file}, with the engine '{engine}'.")
     if config and config.settings.root and config.found_root != root:
         say(f"That file names another root. To use this one, change `root` there, or pass --root {root}.", "warn")
     if engine == "builtin":
         others = f"Also found here: {', '.join(kinds)}." if kinds else "No other engine was found on the PATH."
         say(f"builtin works offline and keeps your words. {others} Set `engine` in that file to change.")
-    say("Next: `harnessd new garden`, jot under its Incoming, then `harnessd distill` or `harnessd service install`.")
+    first = "`harnessd track NOTE` on one of your notes" if is_vault else "`harnessd new garden`"
+    say(f"Next: {first}, jot under its Incoming, then `harnessd distill` or `harnessd service install`.")
 
 
 @click.command("new")

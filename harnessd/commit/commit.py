@@ -60,7 +60,10 @@ def commit(workspace: Workspace, tree: Tree, changeset: Changeset | Builder, opt
             for edit in [] if callable(changeset) else [each for each in changeset.edits if each.cause == "undo"][:1]:
                 # A pass under way would take the blocks that come back for new ones.
                 locks.enter_context(workspace.note_lock(edit.theme))
-            locks.enter_context(locked(workspace.places.locks, "commit"))
+            if not locks.enter_context(
+                locked(workspace.places.locks, "commit", wait_seconds=options.commit_wait_seconds)
+            ):
+                raise HeldError(Hold("changed", "Another harnessd process is writing."))
             torn = recover_under_lock(workspace, tree)
         checks = Checks(workspace, tree, options, torn)
         changeset = changeset(checks) if callable(changeset) else changeset

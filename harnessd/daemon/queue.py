@@ -102,7 +102,8 @@ class Queue:
 
     def _judge(self, tree: Tree | None, folder: str, *, is_its_turn: bool) -> None:
         entry = self.entries[folder]
-        theme = tree.themes.get(folder) if tree else None
+        # A jotting may wait for a jottings.md that is still to be made.
+        theme = (tree.jottings if folder == tree.jottings.place else tree.themes.get(folder)) if tree else None
         status, job = None, None
         entry.due = math.inf
         if tree and theme:
@@ -165,7 +166,8 @@ class Queue:
         request = entry.request if job.kind is DISTILL else None
         if (why := permission.why_off()) and not request and (permission.is_paused or not job.kind.is_personal):
             return NoteStatus("queued", None, why), math.inf
-        if not (request and request.digest == theme.facts.digest) and (quiet := self._tracker.quiet_at(theme)) > now:
+        is_as_asked = not theme.key or (request and request.digest == theme.facts.digest)
+        if not is_as_asked and (quiet := self._tracker.quiet_at(theme)) > now:
             seconds = workspace.settings.watch.quiet_seconds
             return NoteStatus("settling", None, f"It is filed once it has been left alone for {seconds:g} s."), quiet
         if entry.setback and entry.retry_at > now:

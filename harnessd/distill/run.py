@@ -131,6 +131,9 @@ class _Pass:
         blocks = drafts.pending(opened)
         if self._send_addressed(blocks):
             return None
+        if opened.theme.is_source:
+            self._route(session, blocks)
+            return None
         batch = drafts.batch(opened, blocks, session.room("distill"), with_summaries=not is_builtin)
         if batch is None:
             self._filing.leave(
@@ -164,6 +167,18 @@ class _Pass:
             self._drafts.done(staying=settled)
             self._commit(None)
         return bool(settled)
+
+    def _route(self, session: EngineSession, blocks: list[Block]) -> None:
+        from harnessd.distill.sources import choose_themes
+
+        chosen = choose_themes(self._workspace, session, self._opened, blocks)
+        for block, choice in chosen.items():
+            if isinstance(choice, str):
+                self._filing.leave(self._opened, [block], choice)
+            else:
+                self._filing.route(self._opened, [block], choice)
+        self._drafts.done(staying=chosen)
+        self._commit(None)
 
     def _commit(self, proposal: Proposal | None) -> None:
         workspace, key = self._workspace, self._opened.key

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harnessd.engines.contract import EngineError
 from harnessd.engines.gateway import Gateway, Subject
-from harnessd.engines.routing import may_take, request_chars, route, verifier_of
+from harnessd.engines.routing import engine_for, may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
 from harnessd.note.model import digest_of
 from harnessd.plan.problem import Problem
@@ -40,7 +40,9 @@ class EngineSession:
         self._opened = subject if isinstance(subject, ThemeNote) else None
         self._subject = Subject(*subject[:2], subject.theme.tier) if isinstance(subject, ThemeNote) else subject
         self.tier = self._subject.tier
-        engine = route(workspace.settings, self.tier, self._opened.theme.header.engine if self._opened else "")
+        engine = (
+            engine_for(workspace.settings, self._opened.theme) if self._opened else route(workspace.settings, self.tier)
+        )
         if isinstance(engine, Hold):
             raise HeldError(engine)
         self.engine = engine

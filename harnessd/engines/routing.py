@@ -8,6 +8,7 @@ from harnessd.note.model import digest_of
 from harnessd.plan.prompt import fixed_chars
 from harnessd.tree.hold import Hold
 from harnessd.tree.privacy import is_at_least
+from harnessd.tree.theme import Theme
 
 
 def route(settings: Settings, tier: Tier, asked_for: str = "") -> str | Hold:
@@ -26,6 +27,14 @@ def route(settings: Settings, tier: Tier, asked_for: str = "") -> str | Hold:
     if routes[tier]:
         remedy = f'Name another under [privacy] or, if it is true, set privacy = "{tier}" in [engines.{name}].'
     return _too_lax(settings, name, tier, remedy)
+
+
+def engine_for(settings: Settings, theme: Theme) -> str | Hold:
+    """A source goes to the engine that routes, if that is private enough."""
+    if theme.is_source:
+        name = settings.routing.engine
+        return name if is_at_least(settings.engines[name].privacy, theme.tier) else "builtin"
+    return route(settings, theme.tier, theme.header.engine)
 
 
 def may_take(settings: Settings, name: str | None, tier: Tier, task: str) -> bool:

@@ -17,6 +17,7 @@ from harnessd.control.client import NoDaemonError, call, nudge
 from harnessd.errors import HarnessError, cause_of
 from harnessd.operations.agent_plan import apply_plan, offer_blocks
 from harnessd.operations.capture import capture
+from harnessd.operations.jot import jot
 from harnessd.reports.agents import read_for_agent, status_within, visible_to
 from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 from harnessd.reports.listing import list_themes
@@ -100,6 +101,15 @@ class _Tools:
             nudge(workspace.places.endpoint_file)
         return _json({"name": theme.name, "state": "spooled" if held else "captured"})
 
+    def jot(self, text: str) -> str:
+        """Keeps a jotting, and never fails. It goes to the theme that an opening `@name` names, or is routed later."""
+        workspace, tree, visible = self._look()
+        theme, hold = jot(workspace, tree, text)
+        nudge(workspace.places.endpoint_file)
+        # Saying where it went would tell that a hidden theme has that name.
+        is_seen = theme.place in visible.themes
+        return _json({"name": theme.name if is_seen else "jottings", "state": "spooled" if hold else "captured"})
+
     def apply(self, name: str, plan: dict[str, Any], token: str | None = None) -> str:
         """Files the drafts that `blocks` gave. Pass its `token`, and a `plan` that gives each block exactly one fate:
 
@@ -123,8 +133,8 @@ class _Tools:
 def serve(config: Config, tier: Tier) -> None:
     server = MCPServer("harnessd", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = _Tools(config, tier)
-    for name in ("list", "show", "brief", "search", "status", "blocks", "capture", "apply"):
-        writes = name in ("capture", "apply")
+    for name in ("list", "show", "brief", "search", "status", "blocks", "capture", "jot", "apply"):
+        writes = name in ("capture", "jot", "apply")
         hints = ToolAnnotations(read_only_hint=not writes, destructive_hint=False, open_world_hint=False)
         server.tool(name, annotations=hints, structured_output=False)(_explaining(getattr(tools, name)))
     server.run("stdio")

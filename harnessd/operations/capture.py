@@ -1,11 +1,12 @@
 """Adding text to a note's Incoming, now or when its hold lifts. The trash gets a copy, in case it is overwritten."""
 
+import os
 import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from harnessd.commit.changeset import Changeset, Create, Delete, Edit, fingerprint_of
+from harnessd.commit.changeset import Change, Changeset, Create, Delete, Edit, fingerprint_of
 from harnessd.commit.checks import Checks, refuse_ignored
 from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
@@ -13,12 +14,16 @@ from harnessd.distill.outcome import Outcome
 from harnessd.errors import UsageError
 from harnessd.note.append import with_capture
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
+from harnessd.note.parse import parse_note
 from harnessd.note.secrets import Secrets
+from harnessd.operations.track import text_edit
 from harnessd.trash.format import Record
-from harnessd.tree.hold import HeldError, malformed_hold
+from harnessd.tree.hold import HeldError, Hold, malformed_hold
+from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
+_JOTTINGS = "# Jottings\n\n## Incoming\n"
 _POLL_SECONDS = 0.2
 # A save in progress, or a program that is reading the note, is gone in less than this.
 _MOMENT_SECONDS = 0.5
@@ -39,12 +44,12 @@ def capture(
     `files` are what the text links to.
     """
     refuse_ignored(theme)
-    text = _checked(text)
+    text = checked_text(text)
     deadline = time.monotonic() + wait_seconds
     attempts = 0
     while True:
         try:
-            _commit_captures(workspace, tree, theme, [text], RunOptions(), files)
+            commit_captures(workspace, tree, theme, [text], RunOptions(), files)
             return None
         except HeldError as error:
             attempts += 1
@@ -65,7 +70,7 @@ def capture(
 def deliver(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Outcome:
     outcome = Outcome(theme)
     with outcome.catching():
-        outcome.captured = _commit_captures(workspace, tree, theme, [], options)
+        outcome.captured = commit_captures(workspace, tree, theme, [], options)
     return outcome
 
 
@@ -76,6 +81,8 @@ def themes_with_spool(workspace: Workspace, tree: Tree) -> list[Theme]:
 
 def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str]) -> Edit:
     note, records = opened.note, []
+    if note.incoming_end is not None:
+        raise UsageError(f"{opened.theme.path} has sections after Incoming.", "Name a theme, or use `harnessd jot`.")
     try:
         for text in texts:
             note, source = with_capture(note, text, workspace.titles)
@@ -86,19 +93,34 @@ def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str])
     return Edit(opened.theme, "capture", opened.note, note, tuple(records))
 
 
-def _commit_captures(
-    workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions, files: Sequence[Create] = ()
-) -> int:
+def commit_captures(workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions, files: Sequence[Create] = ()) -> int:
     """What is spooled for the theme goes first. Returns how many of those there were."""
 
     def changeset(_checks: Checks) -> Changeset:
-        waiting = [spooled for spooled in workspace.spooled(tree) if spooled.theme and spooled.theme.key == theme.key]
+        waiting = [
+            spooled for spooled in workspace.spooled(tree) if spooled.theme and spooled.theme.place == theme.place
+        ]
         if not (waiting or texts):
             return Changeset()
-        edit = with_captures(workspace, workspace.open(tree, theme), [*(each.text() for each in waiting), *texts])
-        return Changeset((*files, edit, *(Delete(each.file, fingerprint_of(each.file)) for each in waiting)))
+        made, opened = _opened(workspace, tree, theme)
+        edit = with_captures(workspace, opened, [*(each.text() for each in waiting), *texts])
+        return Changeset((*files, *made, edit, *(Delete(each.file, fingerprint_of(each.file)) for each in waiting)))
 
     return sum(isinstance(change, Delete) for change in commit(workspace, tree, changeset, options).changes)
+
+
+def _opened(workspace: Workspace, tree: Tree, theme: Theme) -> tuple[list[Change], ThemeNote]:
+    """With the changes that make jottings.md, when there is none."""
+    if theme.key:
+        return [], workspace.open(tree, theme)
+    if found := workspace.surveyor.theme_at(theme.place):
+        return [], workspace.open(tree, found)
+    opened = ThemeNote(tree, theme, parse_note(_JOTTINGS.encode(), workspace.titles))
+    if not os.path.lexists(theme.file):
+        return [Create(theme.file, opened.note.data)], opened
+    if (old := read_file(theme.file)).strip():
+        raise HeldError(Hold("malformed", f"{theme.path} cannot be read as a note. Save it as UTF-8, or rename it."))
+    return [text_edit(workspace, theme.file, old.decode(), _JOTTINGS)], opened
 
 
 def _copies(opened: ThemeNote, source: str) -> list[str]:
@@ -112,7 +134,7 @@ def _copies(opened: ThemeNote, source: str) -> list[str]:
     return [block.source for block in blocks if not found.within(block.start - start, block.end - start)]
 
 
-def _checked(text: str) -> str:
+def checked_text(text: str) -> str:
     # An argument that is not UTF-8 arrives with lone surrogates.
     data = text.encode("utf-8", "replace")
     if not text.strip():

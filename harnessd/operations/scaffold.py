@@ -15,6 +15,7 @@ from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.naming import short_name
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
+from harnessd.tree.walk import walk
 from harnessd.workspace import RunOptions, Workspace
 
 ROOT_FILES = ("AGENTS.md", "CLAUDE.md", "USER.md", ".agents/skills/declutter/SKILL.md")
@@ -32,6 +33,20 @@ def prepare_root(workspace: Workspace) -> Changeset:
         template = (files("harnessd.operations") / "templates" / Path(path).name).read_text("utf-8")
         changes.append(Create(root / path, re.sub("|".join(names), lambda name: names[name[0]], template).encode()))
     return Changeset(tuple(changes))
+
+
+def is_someones_vault(workspace: Workspace) -> bool:
+    """Whether the root holds notes already, and is not laid out as the method says."""
+    root, layout = workspace.path, workspace.layout
+    names = list_names(root)
+    if any(layout.fixed_role(name) == "trash" for name in names) and "AGENTS.md" in names:
+        return False
+    entries = walk(root, lambda entry: not layout.is_off_limits("", entry.name, in_theme=False))
+    has_notes = any(entry.name.endswith(".md") and entry.name not in ROOT_FILES for entry in entries)
+    if not has_notes:
+        return ".obsidian" in names
+    tree = workspace.surveyor.survey()
+    return tree.is_vault or not tree.themes
 
 
 def make_root(workspace: Workspace) -> list[str]:

@@ -1,6 +1,5 @@
 """Where a note stands: the one judgement that `status`, the daemon and a pass all go by."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -8,9 +7,8 @@ from msgspec.structs import replace
 
 from harnessd.commit.stale import follow_saves
 from harnessd.engines.gateway import budget_hold
-from harnessd.engines.routing import fingerprint, route
+from harnessd.engines.routing import engine_for, fingerprint
 from harnessd.state.records import BlockMemory, NoteMemory
-from harnessd.tree.facts import BlockFacts
 from harnessd.tree.hold import Hold
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.sync import conflict_hold, modified_at
@@ -19,6 +17,7 @@ from harnessd.workspace import RunOptions, Workspace
 
 NoteState = Literal["settling", "queued", "running", "held", "waiting", "failed"]
 _UNKNOWN = BlockMemory()
+_FOR_A_SOURCE = "Start it with @ and a theme's name. `harnessd waiting` suggests three."
 # For a block that stays, by whether it was undone.
 _ADVICE = {
     False: "Start it with todo:, idea: or note:. `harnessd distill --retry` says why it stays.",
@@ -73,7 +72,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
     key = theme.key
     follow_saves(workspace, theme)
     memory = workspace.state.note(key)
-    routed = route(workspace.settings, theme.tier, theme.header.engine)
+    routed = engine_for(workspace.settings, theme)
     engine = routed if isinstance(routed, str) else ""
     circumstances = circumstances_of(workspace, tree, engine) if engine else None
     fresh, in_transit = set(), set()
@@ -86,7 +85,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
         elif options.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)
     if not (fresh or in_transit):
-        return Assessment(_left_to_the_person(theme.facts.blocks, memory))
+        return Assessment(_left_to_the_person(theme, memory))
     if not options.explicitly and (why := _why_manual(workspace, theme, key)):
         return Assessment(NoteStatus("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
     if isinstance(routed, Hold):
@@ -158,7 +157,8 @@ def _last_failure(workspace: Workspace, theme: Theme, memory: NoteMemory, engine
     return NoteStatus("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
 
 
-def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> NoteStatus:
+def _left_to_the_person(theme: Theme, memory: NoteMemory) -> NoteStatus:
+    blocks = theme.facts.blocks
     if secret := next((block for block in blocks if block.secret), None):
         return NoteStatus(
             "waiting",
@@ -176,5 +176,7 @@ def _left_to_the_person(blocks: Sequence[BlockFacts], memory: NoteMemory) -> Not
         else f"{len(blocks)} blocks stay in Incoming (lines {lines})"
     )
     undone = {memory.blocks.get(block.hash, _UNKNOWN).undone for block in blocks}
-    advice = [_ADVICE[is_undone] for is_undone in sorted(undone)]
+    advice = [
+        _FOR_A_SOURCE if theme.is_source and not is_undone else _ADVICE[is_undone] for is_undone in sorted(undone)
+    ]
     return NoteStatus("waiting", "needs-human", " ".join([f"{count}.", *advice]))

@@ -25,6 +25,7 @@ class Label(Struct, frozen=True):
     # A capture from an earlier release has neither.
     key: str = ""
     root: str = ""
+    is_jotting: bool = False
 
 
 class Spooled(NamedTuple):
@@ -42,7 +43,7 @@ def spool_prefix() -> str:
 
 
 def encode_spooled(theme: Theme, text: str) -> bytes:
-    label = Label(FORMAT, theme.name, theme.identity[1], theme.key, quote(os.fsencode(theme.root)))
+    label = Label(FORMAT, theme.name, theme.identity[1], theme.key, quote(os.fsencode(theme.root)), theme.is_source)
     return msgspec.json.encode(label) + b"\n" + text.encode()
 
 
@@ -50,6 +51,9 @@ def spooled_in(folders: Iterable[Path], tree: Tree, elsewhere: Iterable[Path]) -
     """Oldest first. `elsewhere` is the spools of the other roots, one of which may be this root before it moved."""
     found = []
     for file, label in _labelled(folders):
+        if label and label.is_jotting:
+            found.append(Spooled(file, tree.by_key.get(label.key, tree.jottings)))
+            continue
         themes = tree.candidates(label.key, label.theme) if label else []
         themes = [theme for theme in themes if label and theme.identity[1] == label.inode] or themes
         holder = None if label and label.key in tree.by_key else tree.holding(file)

@@ -15,6 +15,7 @@ from harnessd.note.model import Header
 from harnessd.note.names import names_meant, spoken_key
 from harnessd.note.titles import name_key
 from harnessd.tree.facts import Facts
+from harnessd.tree.layout import JOTTINGS_FILE
 from harnessd.tree.naming import short_name
 from harnessd.tree.privacy import is_at_least
 
@@ -123,6 +124,12 @@ class Tree(Struct, frozen=True, dict=True):
     @cached_property
     def without_sources(self) -> list[Theme]:
         return [theme for theme in self.themes.values() if not theme.is_source]
+
+    @cached_property
+    def jottings(self) -> Theme:
+        """Where `jot` puts what names no theme. It has no key until its file is made."""
+        found = (theme for theme in self.notes_in("") if name_key(theme.path) == JOTTINGS_FILE)
+        return next(found, Theme("jottings", self.root, JOTTINGS_FILE, (0, 0), "cloud", Facts(is_source=True)))
 
     @cached_property
     def is_vault(self) -> bool:

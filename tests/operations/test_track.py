@@ -177,3 +177,10 @@ def test_the_daemon_sees_a_note_opt_in_be_saved_by_renaming_and_move(harness):
     eventually(lambda: "- [ ] two" in read(file))
     append(file := file.rename(harness.root / "garden/b.md"), "todo: three\n")
     eventually(lambda: "- [ ] three" in read(file))
+
+
+def test_init_adds_nothing_to_a_vault_and_says_what_to_do(harness):
+    harness.write("Home/Shed.md", "planks\n")
+    before = sorted(harness.root.rglob("*"))
+    assert "harnessd track" in harness.run("init", harness.root).out and sorted(harness.root.rglob("*")) == before
+    assert "AGENTS.md" in harness.run("init", harness.root, "--full").out

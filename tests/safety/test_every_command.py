@@ -70,6 +70,7 @@ CHANGES_THE_NOTE = {
     "distill": lambda harness: harness.run("distill", "--dry-run").err + harness.run("distill").text,
     "fold": words("fold", "reno", "--yes"),
     "hook": hook,
+    "jot": words("jot", f"@reno {TAINTED}"),
     "mcp": mcp,
     "prune": words("prune", "reno", "--yes"),
     "run": daemon,

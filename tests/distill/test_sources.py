@@ -1,0 +1,178 @@
+"""`jot`, jottings.md and daily notes."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from harnessd.system.locks import locked
+from tests.engines.simulation import Simulation
+from tests.kit.harness import incoming, read
+from tests.mcp.test_server import drive
+
+ROWS = tomllib.loads(Path(__file__).with_name("routing.toml").read_text("utf-8"))
+DAY = "---\nmood: fine\n---\n# Monday\n\nA long diary.\n\n## Incoming\n{}\n\n## Actions\n- [ ] mine\n\n@garden also mine\n"
+
+
+@pytest.fixture
+def jottings(harness):
+    harness.theme(
+        context="- Hassan sells the manure.\n\n### Beds\n- Clay.", header="aliases: [allotment]\ntags: [soil]"
+    )
+    harness.theme("car", context="- It is a Skoda.")
+    return harness.root / "jottings.md"
+
+
+@pytest.mark.parametrize("address", ["@garden", "@Allotment", "@gar", "todo: @garden"])
+def test_an_opening_name_alias_or_start_sends_it_straight_there(harness, jottings, address):
+    report = harness.run("jot", "--json", address, "todo: rake" if address[0] == "@" else "rake").json
+    harness.run("distill")
+    assert (report["name"], report["state"]) == ("garden", "captured")
+    assert "- [ ] rake\n" in read(harness.root / "garden/garden.md") and not jottings.exists()
+
+
+@pytest.mark.parametrize("address", ["@allotment", "@gar"])
+def test_an_alias_or_a_start_works_from_any_note_and_is_not_filed_with_the_draft(harness, jottings, address):
+    harness.theme("reno", incoming=f"{address} todo: rake")
+    harness.run("distill")
+    assert "- [ ] rake\n" in read(harness.root / "garden/garden.md")
+
+
+@pytest.mark.parametrize("before", [None, "", "# Mine\n\nwords"])
+@pytest.mark.parametrize("text", ["call mum", "@nobody hello", "@ga two fit", "## Actions\n```"])
+def test_anything_else_goes_to_jottings_md(harness, jottings, before, text):
+    harness.theme("garage")
+    if before is not None:
+        jottings.write_text(before)
+
+    assert harness.run("jot", "-", stdin=text).code == 0
+
+    assert read(jottings).startswith(before or "# Jottings") and text.split("\n")[0] in incoming(jottings)
+    assert [each["name"] for each in harness.run("list", "--json").json["themes"]] == ["car", "garage", "garden"]
+
+
+@pytest.mark.parametrize("obstacle", ["a lock", "a failing hook", "no root", "another writer"])
+def test_it_never_refuses_and_the_text_arrives_later(harness, jottings, obstacle):
+    lock, away = harness.root / "jottings.md.lock", harness.base / "away"
+    if obstacle == "a lock":
+        harness.run("jot", "first"), lock.touch()
+    elif obstacle == "a failing hook":
+        harness.configure(hooks={"before_write": ["harnessd-no-such-program"]})
+    elif obstacle == "no root":
+        harness.root.rename(away)
+
+    with locked(harness.config.places.locks, "commit" if obstacle == "another writer" else "none"):
+        result = harness.run("jot", "call mum", "--json")
+
+    assert (result.code, result.json["state"]) == (0, "spooled")
+    lock.unlink(missing_ok=True), harness.configure(hooks={"before_write": []})
+    if away.exists():
+        away.rename(harness.root)
+    Simulation(harness).run(30)
+    assert incoming(jottings).count("call mum") == 1
+
+
+def test_an_agent_jots_and_does_not_learn_of_a_hidden_theme(harness, jottings):
+    health = harness.theme("health", header="privacy: local")
+
+    async def script(call, _client):
+        assert "garden" in await call("jot", text="@garden rake")
+        assert await call("jot", text="@health MRI") == await call("jot", text="@nobody hello")
+
+    drive(harness, script)
+    assert incoming(health) == "MRI" and "MRI" not in harness.trashed()
+
+
+def test_builtin_moves_what_names_a_thing_of_one_theme_and_suggests_for_the_rest(harness, jottings):
+    for text in ("todo: pay hassan", "todo: wash the skoda", "todo: drive hassan in the skoda", "todo: new tyres"):
+        harness.run("jot", text)
+
+    result = harness.run("distill")
+
+    assert "- [ ] pay hassan" in read(harness.root / "garden/garden.md")
+    assert "- [ ] wash the skoda" in read(harness.root / "car/car.md")
+    assert incoming(jottings) == "todo: drive hassan in the skoda\n\ntodo: new tyres"
+    assert "Start it with @car or @garden" in result.out
+    before = harness.snapshot()
+    harness.run("distill")
+    assert harness.snapshot() == before
+
+
+def test_nine_in_ten_of_its_moves_are_right(harness):
+    files = {
+        name: harness.theme(name, context="- " + "\n- ".join(row["items"]))
+        for name, row in ROWS.items()
+        if name != "none"
+    }
+    texts = {text: name for name, row in ROWS.items() for text in row["jottings"]}
+    harness.write("jottings.md", "## Incoming\n" + "\n\n".join(texts))
+
+    harness.run("distill", "jottings")
+
+    moves = [texts[text] == name for name, file in files.items() for text in texts if text in incoming(file)]
+    assert len(moves) > 10 and sum(moves) >= 0.9 * len(moves)
+
+
+def test_a_jotting_most_like_a_private_theme_goes_nowhere_unasked(harness, jottings):
+    health = harness.theme("health", header="privacy: local", context="- The physio is Okafor.")
+    harness.run("jot", "okafor says rest")
+    assert "health" not in harness.run("distill").out
+    assert (incoming(jottings), incoming(health)) == ("okafor says rest", "")
+
+
+def test_only_what_is_under_a_daily_notes_incoming_is_touched_and_it_can_be_undone(harness, jottings):
+    harness.configure(routing={"sources": ["Daily/*.md", "1-inbox/*.md"]})
+    day = harness.write("Daily/2026-01-05.md", before := DAY.format("@garden todo: rake\n\nhello there"))
+    others = {
+        "Daily/2026-01-06.md": "@garden todo: no title\n",
+        "Daily/old/a.md": "## Incoming\n@garden todo: too deep\n",
+        "1-inbox/a.md": "## Incoming\n@garden todo: closed\n",
+    }
+    for path, text in others.items():
+        harness.write(path, text)
+
+    assert harness.run("distill", "2026-01-05").code == 0
+
+    assert (
+        read(day) == DAY.format("hello there") and incoming(harness.root / "garden/garden.md") == "@garden todo: rake"
+    )
+    harness.run("undo", "--yes")
+    assert read(day) == before
+    day.write_text(DAY.format("@garden todo: sow"))
+    harness.run("distill")
+    assert read(day) == DAY.format("").replace("\n\n\n", "\n\n")
+    assert {path: read(harness.root / path) for path in others} == others
+    assert harness.run("check", "--json").json["errors"] == 0
+
+
+def test_a_model_routes_by_description_and_sees_nothing_else_of_the_day(harness, jottings):
+    engine = harness.engine(default=False)
+    harness.configure(routing={"engine": "mine", "sources": ["Daily/*.md"]})
+    harness.theme("health", header="privacy: local"), harness.theme("wifi", context="- password: Tr0ub4dor&3")
+    day = harness.write("Daily/a.md", DAY.format("new tyres\n\n@garden todo: rake\n\ncall mum\n\nthird"))
+    entry = {"section": "context", "text": "Mum", "blocks": ["b2"]}
+    engine.answers(
+        {"transfers": [{"block": "b1", "theme": "car"}, {"block": "b3", "theme": "health"}], "entries": [entry]}
+    )
+
+    harness.run("distill", "a")
+
+    (request,) = engine.requests()
+    garden = next(each["summary"] for each in request["themes"] if each["name"] == "garden")
+    assert all(word in garden for word in ("allotment", "soil", "Beds", "manure"))
+    assert not [word for word in ("diary", "mine", "rake", "health", "tr0ub") if word in engine.heard().lower()]
+    assert incoming(harness.root / "car/car.md") == "new tyres" and read(day) == DAY.format("call mum\n\nthird")
+
+
+def test_the_daemon_files_a_jotting_from_a_new_daily_note(harness, jottings):
+    harness.configure(routing={"sources": ["Daily/*.md"]})
+    daemon = Simulation(harness).run(5)
+    day = harness.write("Daily/a.md", DAY.format("@car todo: wash"))
+    shutil.copy(day, harness.root / "Daily/a.sync-conflict-20260101-101010-ABCDEFG.md")
+    assert [each["reason"] for each in daemon.run(5).controller.report["notes"]] == ["sync-conflict"]
+
+    (harness.root / "Daily/a.sync-conflict-20260101-101010-ABCDEFG.md").unlink()
+    daemon.run(30)
+
+    assert "- [ ] wash" in read(harness.root / "car/car.md") and daemon.controller.report["themes"] == 2
