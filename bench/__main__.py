@@ -10,6 +10,7 @@ from bench.roots import Roots
 
 BENCHMARKS = {
     "start": peers.start,
+    "vault": peers.vault,
     "idle": peers.idle,
     "socket": daemon.socket_and_memory,
     "latency": daemon.latency,

@@ -1,6 +1,8 @@
 """The daemon's start and its rest, beside a bare watchdog observer and Watchman."""
 
 import json
+import os
+import random
 import shutil
 import socket
 import subprocess
@@ -11,8 +13,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import psutil
 
-from bench.roots import SIZES, Root, Roots
-from bench.timing import Cost, Rows, Running, child, daemon_on, typical, wait_until
+from bench.roots import SIZES, Root, Roots, append, sentence
+from bench.timing import Cost, Rows, Running, child, daemon_on, ms, typical, wait_until
 
 Starter = Callable[[Root], AbstractContextManager[Running]]
 _OBSERVER = """
@@ -99,3 +101,30 @@ def idle(roots: Roots) -> Rows:
         )
         yield "Idle for 5 minutes: share of a core, memory", ours, "; ".join(theirs)
         yield "Bytes read meanwhile, of any file", f"{used(started[''])[1] - before[''][1]:,}", "the notes hold 10 MB"
+
+
+def vault(roots: Roots) -> Rows:
+    """20,000 notes of 2 kB with properties, 40 to a folder, of which 50 are tracked."""
+    root, chance = roots.fresh(0), random.Random(0)
+    notes = [root.path / f"area-{number // 800}/folder-{number // 40}/note {number}.md" for number in range(20_000)]
+    texts = ["\n".join(sentence(chance) for _ in range(26)) for _ in range(50)]
+    for number, note in enumerate(notes):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        key, end = ("", "") if number % 400 else ("harnessd: true\n", "\n## Incoming\n")
+        note.write_text(f"---\nstatus: draft\n{key}---\n{chance.choice(texts)}\n{end}", "utf-8")
+    os.sync()
+    yield "First start, a vault of 20,000 notes", str(_start_cost(daemon_on, root)), ""
+    rounds = [[_start_cost(starter, root) for starter in (daemon_on, _watchdog_on)] for _ in range(9)]
+    ours, theirs = map(typical, zip(*rounds, strict=True))
+    yield "Start, in that vault", f"{ours} ({ours.seconds / theirs.seconds:.1f}×)", f"watchdog {theirs}"
+    costs = []
+    for starter in (daemon_on, _watchdog_on):
+        with starter(root) as running:
+            time.sleep(3)
+            before = sum(running.process.cpu_times()[:2])
+            for note in notes[1::20]:
+                append(note, "more\n")
+                time.sleep(0.005)
+            time.sleep(1)
+            costs.append(ms((sum(running.process.cpu_times()[:2]) - before) / len(notes[1::20])))
+    yield "CPU for one save of a note that is not tracked", costs[0], f"watchdog {costs[1]}"

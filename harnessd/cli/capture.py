@@ -56,7 +56,9 @@ def capture_command(
 
 @click.command("jot", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("words", metavar="[TEXT | -]", nargs=-1)
-@click.option("--file", metavar="FILE", type=click.Path(), help="A file to take the text from. TEXT may then be an @name.")
+@click.option(
+    "--file", metavar="FILE", type=click.Path(), help="A file to take the text from. TEXT may then be an @name."
+)
 @with_session
 def jot_command(session: Session, words: tuple[str, ...], file: str | None) -> None:
     """Keep a jotting, with no need to choose its theme.

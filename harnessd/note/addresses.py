@@ -46,7 +46,7 @@ def address_among(text: str, names: Collection[str]) -> Address | None:
         meant, ending = names_meant(said, names), _ENDING.match(text, end)
         # With a theme `job`, "@job search for flats" is for that one, but "@Job Search" is not.
         is_all_name = not said.rpartition(" ")[2].islower() or (ending and ending[0].strip())
-        if ending and len(meant) == 1 and (address is None or is_all_name):
+        if ending and len(set(map(str.casefold, meant))) == 1 and (address is None or is_all_name):
             address = Address(meant[0], ("" if before == read_opening(text).bullet else before) + text[ending.end() :])
     return address
 

@@ -148,7 +148,7 @@ def _header_of(fields: Mapping[str, str]) -> Header:
         fields.get("engine", ""),
         fields.get("repo", ""),
         is_tracked=mode in ("true", "yes"),
-        titles={role: fields[role] for role in _ROLES if fields.get(role)},
+        titles=tuple((role, fields[role]) for role in _ROLES if fields.get(role)),
         aliases=tuple(filter(None, fields.get("aliases", "").split("\n"))),
     )
 

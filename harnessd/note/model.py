@@ -47,8 +47,8 @@ class Header(Struct, frozen=True, omit_defaults=True):
     repo: str = ""
     # It says `harnessd: true`.
     is_tracked: bool = False
-    # The note's own titles for its sections, by section.
-    titles: dict[str, str] = {}
+    # The note's own titles for its sections, each after its section.
+    titles: tuple[tuple[str, str], ...] = ()
     aliases: tuple[str, ...] = ()
 
 

@@ -69,12 +69,12 @@ class Titles:
         self.ends_incoming = False
         self._variants: dict[object, Titles] = {}
 
-    def with_own(self, own: Mapping[str, str]) -> "Titles":
+    def with_own(self, pairs: tuple[tuple[str, str], ...]) -> "Titles":
         """A note's own title for a section takes the place of the usual ones."""
-        if not own:
+        if not (own := dict(pairs)):
             return self
         roles = {title: role for title, role in self._roles.items() if role not in own}
-        return self._variant(tuple(own.items()), roles | {heading_key(title): role for role, title in own.items()})
+        return self._variant(pairs, roles | {heading_key(title): role for role, title in own.items()})
 
     def for_source(self) -> "Titles":
         variant = self._variant("source", self._roles)

@@ -58,7 +58,7 @@ def tracked(text: str, titles: Titles) -> str:
 def untracked(text: str, titles: Titles) -> str:
     """Raises MalformedError."""
     note = parse_note(text.encode(), titles)
-    own = note.header.titles.get("incoming", "(harnessd)")
+    own = dict(note.header.titles).get("incoming", "(harnessd)")
     if note.incoming_start is not None and not text[note.incoming_start :].strip() and own.endswith("(harnessd)"):
         text = re.sub(r"(?:\r?\n \r?\n|(?<=\n)\r?\n)\Z", "", text[: note.titles[-1].start])
     opening, start, end, closing = front_matter_span(text) or (0, 0, 0, 0)

@@ -93,7 +93,9 @@ def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str])
     return Edit(opened.theme, "capture", opened.note, note, tuple(records))
 
 
-def commit_captures(workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions, files: Sequence[Create] = ()) -> int:
+def commit_captures(
+    workspace: Workspace, tree: Tree, theme: Theme, texts: list[str], options: RunOptions, files: Sequence[Create] = ()
+) -> int:
     """What is spooled for the theme goes first. Returns how many of those there were."""
 
     def changeset(_checks: Checks) -> Changeset:

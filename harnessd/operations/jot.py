@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from harnessd.commit.changeset import Changeset, Create
-from harnessd.commit.commit import commit
 from typing import NamedTuple
 
+from harnessd.commit.changeset import Changeset, Create
+from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
 from harnessd.errors import HarnessError, cause_of
 from harnessd.note.addresses import address_among, opening_name

@@ -129,7 +129,7 @@ class _Layout:
         if not parts:
             written = [title.text for title in self._note.titles if title.role]
             offset, level = self._place_of_new_section(section)
-            title = self._note.header.titles.get(section) or title_for(section, written)
+            title = dict(self._note.header.titles).get(section) or title_for(section, written)
             pieces = [f"{'#' * level} {title}", *entries.get(None, [])]
             self.insert(offset, pieces + _under_headings(entries, level))
             return

@@ -12,7 +12,7 @@ from tests.kit.harness import incoming, read
 from tests.mcp.test_server import drive
 
 ROWS = tomllib.loads(Path(__file__).with_name("routing.toml").read_text("utf-8"))
-DAY = "---\nmood: fine\n---\n# Monday\n\nA long diary.\n\n## Incoming\n{}\n\n## Actions\n- [ ] mine\n\n@garden also mine\n"
+DAY = "---\nmood: ok\n---\n# Monday\n\nMy diary.\n\n## Incoming\n{}\n\n## Actions\n- [ ] mine\n\n@garden also mine\n"
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_a_model_routes_by_description_and_sees_nothing_else_of_the_day(harness,
 
     (request,) = engine.requests()
     garden = next(each["summary"] for each in request["themes"] if each["name"] == "garden")
-    assert all(word in garden for word in ("allotment", "soil", "Beds", "manure"))
+    assert [word for word in ("allotment", "soil", "Beds", "hassan") if word not in garden] == []
     assert not [word for word in ("diary", "mine", "rake", "health", "tr0ub") if word in engine.heard().lower()]
     assert incoming(harness.root / "car/car.md") == "new tyres" and read(day) == DAY.format("call mum\n\nthird")
 

@@ -1,3 +1,7 @@
+import random
+from collections import Counter
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -5,8 +9,10 @@ from hypothesis import strategies as st
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import Titles
 from harnessd.note.tracking import tracked, untracked
-from tests.engines.simulation import Simulation
+from tests.engines.simulation import DAY, Simulation
 from tests.kit.harness import append, eventually, incoming, read
+from tests.kit.linked_vault import make_linked_vault
+from tests.kit.links import follow_links
 
 OWN = (
     "---\ntags: [home]\nstatus: in progress\n---\n# The Garden\n\nSee [[Shed]].\n\n"
@@ -184,3 +190,38 @@ def test_init_adds_nothing_to_a_vault_and_says_what_to_do(harness):
     before = sorted(harness.root.rglob("*"))
     assert "harnessd track" in harness.run("init", harness.root).out and sorted(harness.root.rglob("*")) == before
     assert "AGENTS.md" in harness.run("init", harness.root, "--full").out
+
+
+@pytest.mark.parametrize("notes", [100, pytest.param(2000, marks=pytest.mark.heavy)])
+def test_a_week_of_jottings_in_a_vault_changes_no_other_file_and_breaks_no_link(harness, notes):
+    make_linked_vault(harness.root, notes=notes, seed=1)
+    harness.configure(routing={"sources": ["Daily/*.md"]})
+    links, before = follow_links(harness.root), harness.snapshot()
+    names = Counter(Path(path).stem.lower() for path in before)
+    own = [
+        path
+        for path in sorted(before)
+        if path.endswith(".md") and path[:5] != "Daily" and names[Path(path).stem.lower()] == 1
+    ]
+    chosen = random.Random(1).sample(own, 10)
+    assert harness.run("track", *chosen, "--yes").code == 0
+    daemon, days = Simulation(harness), []
+
+    for day, (first, second, third) in enumerate(zip(chosen, chosen[1:], chosen[3:], strict=False)):
+        append(harness.root / first, f"\ntodo: typed {day}\n")
+        harness.run("jot", f"[[{Path(second).stem}]]: todo: jotted {day}"), harness.run("jot", f"hmm {day}")
+        days.append(f"Daily/2027-01-0{day + 1}.md")
+        harness.write(days[-1], f"## Incoming\n[[{Path(third).stem}]]: todo: daily {day}\n\n## Log\nmine\n")
+        daemon.run(30).sleep(DAY)
+        for path, words in ((first, "typed"), (second, "jotted"), (third, "daily")):
+            assert f"- [ ] {words} {day}" in read(harness.root / path)
+
+    after = harness.snapshot()
+    assert {path for path in after if after[path] != before.get(path)} == {
+        *chosen,
+        *days,
+        "jottings.md",
+        "9-trash/trash.md",
+    }
+    assert all(links.values()) and follow_links(harness.root) == links
+    assert harness.run("check", "--json").json["findings"] == []

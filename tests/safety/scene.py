@@ -21,11 +21,16 @@ def without_exclusive_access():
 
 
 class Scene:
-    def __init__(self, harness, *, is_private=False):
+    def __init__(self, harness, *, is_private=False, layout="folders"):
+        """`layout` may be "tracked" notes, or a daily note that is the "source" of a tracked one."""
         self.harness = harness
         self.places = harness.config.places
         self.folders = (harness.root, self.places.recovery)
         self.drafts = DRAFTS if is_private else (*DRAFTS, TRANSFER)
+        if layout == "source":
+            self.drafts = (*(f"@kitchen {draft}" for draft in DRAFTS), TRANSFER)
+            harness.configure(routing={"sources": ["Daily/*.md"]})
+        self._layout = layout
         self._header = "privacy: local" if is_private else ""
         harness.configure(privacy={"local": "builtin"})
         self.reset()
@@ -42,8 +47,13 @@ class Scene:
             folder.mkdir(parents=True)
         incoming = "\n\n".join(self.drafts)
         text = note_text("garden", actions=OWN_LINES[0], context=OWN_LINES[1], incoming=incoming, header=self._header)
-        self.source = self.harness.theme("garden", text)
-        self.target = self.harness.theme("kitchen", context=OWN_LINES[2])
+        target = note_text("kitchen", context=OWN_LINES[2])
+        if self._layout == "folders":
+            self.source, self.target = self.harness.theme("garden", text), self.harness.theme("kitchen", target)
+        else:
+            key = "mood: fine" if self._layout == "source" else "harnessd: true"
+            self.source = self.harness.write("Daily/garden.md", text.replace("status: active", key))
+            self.target = self.harness.write("kitchen.md", target.replace("status: active", "harnessd: true"))
 
     def distill(self):
         return self.harness.run("distill")

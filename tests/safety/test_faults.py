@@ -19,10 +19,12 @@ def quick_disk():
         yield
 
 
-@pytest.fixture(params=["in place", pytest.param("by swap", marks=heavy), pytest.param("private", marks=heavy)])
+@pytest.fixture(params=["in place", *(pytest.param(name, marks=heavy) for name in ("by swap", "private", "source"))])
 def scene(request, harness):
     with without_exclusive_access() if request.param == "by swap" else nullcontext():
-        yield Scene(harness, is_private=request.param == "private")
+        yield Scene(
+            harness, is_private=request.param == "private", layout="source" if request.param == "source" else "folders"
+        )
 
 
 def distill_with(scene, script=None, **options):

@@ -95,11 +95,20 @@ def kill_a_pass(scene, after_operation, delay_seconds):
 
 
 def test_two_hundred_kills_lose_nothing_and_the_rerun_converges(harness):
-    scene, chance, kills = Scene(harness), random.Random(9), Counter()
+    assert_survives_kills(Scene(harness), 200)
+
+
+@pytest.mark.parametrize(("layout", "is_private"), [("tracked", False), ("tracked", True), ("source", False)])
+def test_kills_lose_nothing_of_a_tracked_note_or_a_source(harness, layout, is_private):
+    assert_survives_kills(Scene(harness, is_private=is_private, layout=layout), 30)
+
+
+def assert_survives_kills(scene, count):
+    chance, kills = random.Random(9), Counter()
     scene.reset()
     with Faults(scene.folders) as faults:
         scene.distill()
-    while kills.total() < 200:
+    while kills.total() < count:
         scene.reset()
         # The second kill, if any, falls in recovery or in the pass that follows it.
         for last in (len(faults.operations), 10)[: chance.choice((1, 1, 2))]:
@@ -108,4 +117,4 @@ def test_two_hundred_kills_lose_nothing_and_the_rerun_converges(harness):
             scene.assert_nothing_lost()
         scene.assert_converges()
     print(dict(kills))
-    assert kills["with files to recover"] >= 20
+    assert kills["with files to recover"] >= count // 10
