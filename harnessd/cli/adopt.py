@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.file import Flags
 from harnessd.errors import Exit, UsageError
 from harnessd.system.terminal import is_terminal
+
+_LISTED = 5
 
 
 @click.command("adopt")
@@ -51,7 +54,8 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     from harnessd.engines.gateway import Subject
     from harnessd.operations.adoption.inventory import take_inventory
     from harnessd.operations.adoption.proposal import render_proposal
-    from harnessd.operations.adoption.propose import Proposer
+    from harnessd.operations.adoption.propose import Proposer, summary_of
+    from harnessd.operations.adoption.vault import vault_around
     from harnessd.system.durable import write_new
 
     if not folder.is_dir():
@@ -65,7 +69,8 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
         session = Session(Flags(session.flags.config, str(folder)), session.as_json)
         tell(f"{folder} will be a root of its own." + (f" To add it to {usual}, move it there first." if usual else ""))
     workspace, tree = session.workspace, session.tree
-    inventory = take_inventory(workspace, tree, folder)
+    vault = vault_around(workspace.layout)
+    inventory = take_inventory(workspace, tree, vault, folder)
     proposer = Proposer(workspace, tree, folder, inventory)
     engine = None if by_folders or not inventory.texts else EngineSession(workspace, Subject(tree))
     if engine and engine.settings.kind != "builtin":
@@ -76,27 +81,42 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
         else:
             tell(f"The engine '{engine.engine}' does not take the task `adopt`, so themes follow the folders.")
     proposal, left = proposer.proposal()
-    file = None if dry_run or not proposal.themes else typed_path(out) if out else _free_name(session)
+    links, is_empty = proposer.count_links(proposal, vault), not (proposal.themes or proposal.track)
+    is_vault = vault.is_obsidian or (folder / ".obsidian").is_dir() or bool(proposal.track)
+    summary = summary_of(proposal, links, is_vault)
+    file = None if dry_run or is_empty else typed_path(out) if out else _free_name(session)
     if file:
-        write_new(file, render_proposal(proposal, left), 0o600)
+        write_new(file, render_proposal(proposal, left, summary), 0o600)
     keys = ("name", "status", "text", "files", "whole")
     rows = [(each.name, each.status, len(each.text), len(each.files), len(each.whole)) for each in proposal.themes]
     if session.as_json:
         secrets = [{"path": path, "line": line, "kind": kind} for path, line, kind in inventory.secrets]
         themes = [dict(zip(keys, row, strict=True)) for row in rows]
-        emit({"protocol": 1, "proposal": file and str(file), "themes": themes, "left": left, "secrets": secrets})
+        report = {"protocol": 1, "proposal": file and str(file), "themes": themes, "left": left, "secrets": secrets}
+        emit(report | {"track": proposal.track, "links": links, "vault": is_vault})
         return
     if rows:
         table([("Theme", "Status", "Texts", "Documents", "Whole folders"), *rows])
-    for path, why in left.items():
-        say(f"{path} stays where it is: {why}.", "warn")
+    _show_left(left)
     for path, line, kind in (secret for secret in inventory.secrets if secret[0] not in left):
         say(f"{path}, in a folder that stays whole, seems to hold a secret on line {line} ({kind}).", "warn")
+    for line in () if is_empty else summary:
+        say(line)
     if file:
         say(f"Nothing has moved. Read and edit {file}, take a snapshot of the folder, then run:")
         say(f"  harnessd adopt --apply {shlex.quote(str(file))}")
     else:
-        say("This was a dry run: no proposal was written." if rows else "There is nothing to adopt.")
+        say("There is nothing to adopt." if is_empty else "This was a dry run: no proposal was written.")
+
+
+def _show_left(left: dict[str, str]) -> None:
+    counts = Counter(left.values())
+    for path, why in left.items():
+        if counts[why] <= _LISTED or why.startswith("SECRET"):
+            say(f"{path} stays where it is: {why}.", "warn")
+    for why, number in counts.items():
+        if number > _LISTED and not why.startswith("SECRET"):
+            say(f"{number} files stay where they are, for one reason: {why}.")
 
 
 def _free_name(session: Session) -> Path:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from harnessd.commit.changeset import Changeset
     from harnessd.workspace import RunOptions
 
+_SHOWN_DIFFS = 10
+
 
 def change_options(handler: Handler) -> Handler:
     handler = click.option("--dry-run", is_flag=True, help="Only show what would change.")(handler)
@@ -45,8 +47,10 @@ def confirm_and_commit(
     commit(session.workspace, session.tree, change, run_options(dry_run=True))
     diffs = [diff_lines(*diff) for diff in change.diffs]
     if not session.as_json:
-        for diff in diffs:
+        for diff in diffs if dry_run else diffs[:_SHOWN_DIFFS]:
             show_diff(diff)
+        if len(diffs) > _SHOWN_DIFFS and not dry_run:
+            say(f"{len(diffs) - _SHOWN_DIFFS} more files change: --dry-run shows them all.")
         for step in change.steps:
             say(step)
         for remark in change.remarks:

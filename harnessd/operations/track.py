@@ -19,6 +19,7 @@ from harnessd.tree.hold import HeldError
 from harnessd.tree.reading import read_file
 from harnessd.tree.sync import is_conflict_copy
 from harnessd.tree.theme import Theme, Tree
+from harnessd.tree.tiers import Tiers
 from harnessd.tree.walk import is_document, path_from, walk
 from harnessd.workspace import RunOptions, Workspace
 
@@ -26,23 +27,25 @@ from harnessd.workspace import RunOptions, Workspace
 _OF_A_PLUGIN = re.compile(r"^(?:kanban|excalidraw)-plugin:", re.MULTILINE)
 
 
-def text_edit(workspace: Workspace, file: Path, old: str, new: str, dropped: str = "") -> Edit:
+def text_edit(
+    workspace: Workspace, file: Path, old: str, new: str, dropped: str = "", tiers: Tiers | None = None
+) -> Edit:
     """An edit of a UTF-8 file that need not be a theme's note. The lines of `dropped` are not worth trashing."""
     path = file.relative_to(workspace.path).as_posix()
-    tier, key = workspace.tiers().of(file, old), digest_of(os.fsencode(path))[:12]
+    tier, key = (tiers or workspace.tiers()).of(file, old), digest_of(os.fsencode(path))[:12]
     theme = Theme(file.stem, workspace.path, path, (0, 0), tier, Facts(is_tracked=True), key=key)
     return Edit(theme, "text", Note.of_text(old), Note.of_text(new), dropped=dropped)
 
 
 def prepare_track(workspace: Workspace, tree: Tree, named: Sequence[str]) -> Changeset:
     changes: list[Change] = []
-    names, remarks = [], []
+    names, remarks, tiers = [], [], workspace.tiers()
     files = {file: is_named for word in named for file, is_named in _notes_at(workspace, word)}
     for file, is_named in files.items():
         path = file.relative_to(workspace.path).as_posix()
         try:
             old = decode(read_file(file, MAX_NOTE_BYTES + 1))
-            if why := _why_not(workspace, tree, path, old):
+            if why := why_not_trackable(workspace, tree, path, old):
                 remarks.append(f"{path} {why}")
                 continue
             note = parse_note(tracked(old, workspace.titles).encode(), workspace.titles)
@@ -51,7 +54,7 @@ def prepare_track(workspace: Workspace, tree: Tree, named: Sequence[str]) -> Cha
                 raise HarnessError(f"{path} cannot be tracked. {error}") from None
             remarks.append(f"{path} is left as it is. {error}")
             continue
-        changes += _with_no_trace(workspace, text_edit(workspace, file, old, note.text, "harnessd: false"))
+        changes += _with_no_trace(workspace, text_edit(workspace, file, old, note.text, "harnessd: false", tiers))
         names.append(file.stem)
         if note.blocks:
             remarks.append(f"{path} has {counted(len(note.blocks), 'draft')} under Incoming already, to be filed.")
@@ -81,7 +84,7 @@ def _with_no_trace(workspace: Workspace, edit: Edit) -> list[Change]:
     return [edit] if folder.exists() else [edit, Delete(folder)]
 
 
-def _why_not(workspace: Workspace, tree: Tree, path: str, text: str) -> str | None:
+def why_not_trackable(workspace: Workspace, tree: Tree, path: str, text: str) -> str | None:
     folder, theme = path.rpartition("/")[0], tree.holding(workspace.path / path)
     if theme and theme.path == path and not theme.is_source:
         return "is a theme already."

@@ -163,7 +163,8 @@ def test_an_engine_sorts_the_texts_but_sees_no_private_one(harness):
         *(('"shed/a.md"', f'"{path}"') for path in ("garden/garden.md", "shed/gone.md", "shed/b.png")),
         ('name = "shed"', 'name = "../out"'),
         ('in = ""', 'in = "1-inbox"'),
-        ("format = 1", "format = 2"),
+        ("format = 2", "format = 3"),
+        *(("track = []", f'track = ["{path}"]') for path in ("1-inbox/a.md", "shed/gone.md", "shed/b.png")),
         ("status =", "state ="),
     ],
 )

@@ -1,4 +1,5 @@
-"""Carrying out a proposal. The old files move to a backup in the trash first; themes are then made from it.
+"""Carrying out a proposal. The files that stay are edited first. The others move to a backup in the trash, and themes
+are made from there.
 
 Every step is safe to repeat, so a run that was interrupted is simply run again.
 """
@@ -16,10 +17,13 @@ from harnessd.distill.outcome import counted
 from harnessd.errors import UsageError
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import name_key
-from harnessd.operations.adoption.contents import ThemeContents, contents_of_themes
+from harnessd.operations.adoption.contents import Contents, ThemeContents, backup_of
 from harnessd.operations.adoption.inventory import why_out_of_bounds
+from harnessd.operations.adoption.merging import with_properties
 from harnessd.operations.adoption.progress import Progress
 from harnessd.operations.adoption.proposal import Candidate, Proposal
+from harnessd.operations.adoption.staying import Staying
+from harnessd.operations.adoption.vault import vault_around
 from harnessd.operations.capture import with_captures
 from harnessd.operations.scaffold import place_of_theme, prepare_root
 from harnessd.tree.facts import Facts
@@ -34,35 +38,47 @@ class Adoption:
         self._tree = tree
         self._proposal = proposal
         self._options = options
-        self._name = f"backup-{proposal.id}"
-        self._backup = workspace.layout.trash_folder(workspace.path) / self._name
+        self._backup = backup_of(workspace, proposal)
+        self._name = self._backup.name
         self._progress = Progress(self._backup)
-        named = (path for theme in proposal.themes for path in (*theme.text, *theme.files, *theme.whole))
-        self._moving = dict.fromkeys(path for path in named if path not in proposal.leave)
+        self._moving = proposal.moving
+        self._edited: dict[str, bytes] = {}
 
     def backups(self, tree: Tree) -> list[Path]:
         """A private theme has its own."""
         return [folder / self._name for folder in self._workspace.trash_folders(tree) if (folder / self._name).is_dir()]
 
     def prepare(self) -> Changeset:
-        workspace, progress = self._workspace, self._progress
+        workspace, proposal, progress = self._workspace, self._proposal, self._progress
         if progress.has("done"):
             return Changeset((), "This proposal has been applied already.")
-        if not self._proposal.themes:
+        if not (proposal.themes or proposal.track):
             return Changeset((), "The proposal names no theme.")
         notes = self._notes()
-        waiting = [each for each in self._proposal.themes if not progress.has(f"theme-{each.name}")]
-        changes: list[Change] = [*prepare_root(workspace).changes]
+        waiting = [each for each in proposal.themes if not progress.has(f"theme-{each.name}")]
         if not progress.has("moved"):
             self._check_paths()
-            changes += (*progress.mark("started"), *self._to_backup(), *progress.mark("moved"))
-        for contents in contents_of_themes(workspace, self._proposal, waiting, notes, self._find):
-            changes += (*self._to_theme(contents), *progress.mark(f"theme-{contents.candidate.name}"))
+        vault = vault_around(workspace.layout)
+        contents = Contents(workspace, vault, proposal, notes, progress.decisions())
+        staying = Staying(workspace, self._tree, proposal, contents)
+        edits = [] if progress.has("edited") else list(staying.edits())
+        self._edited, links = {edit.theme.path: edit.after.data for edit in edits}, staying.rewritten_links
+        changes: list[Change] = [*prepare_root(workspace).changes, *progress.mark("started")]
+        changes += (*progress.record(contents.decisions), *edits, *progress.mark("edited"))
+        if not progress.has("moved"):
+            changes += (*self._to_backup(), *progress.mark("moved"))
+        for theme in map(contents.of, waiting):
+            changes += (*self._to_theme(theme), *progress.mark(f"theme-{theme.candidate.name}"))
+            links += theme.rewritten_links
         changes += (*self._to_private_backups(notes), *progress.mark("done"))
         steps = [self._describe(each, notes[each.name]) for each in waiting]
-        steps.append(f"Keep the old files in {self._backup.relative_to(workspace.path).as_posix()}.")
-        result = f"{counted(len(notes), 'theme')} adopted. `harnessd distill` files their Incoming."
-        return Changeset(tuple(changes), result, tuple(steps))
+        steps += [f"Track {counted(len(proposal.track), 'note')} in place."] if proposal.track else []
+        steps.append(f"Rewrite {counted(links, 'link')}.")
+        steps += [f"Keep the old files in {self._backup.relative_to(workspace.path).as_posix()}."] if notes else []
+        result = (
+            f"{counted(len(notes) + len(proposal.track), 'theme')} adopted. `harnessd distill` files their Incoming."
+        )
+        return Changeset(tuple(changes), result, tuple(steps), tuple(staying.remarks))
 
     def _describe(self, candidate: Candidate, note: Path) -> str:
         amounts = ((candidate.text, "text"), (candidate.files, "document"), (candidate.whole, "whole folder"))
@@ -71,15 +87,18 @@ class Adoption:
         return f"{verb} {note.parent.relative_to(self._workspace.path).as_posix()}: {contents}."
 
     def _existing(self, candidate: Candidate) -> Theme | None:
-        exists = any(name_key(theme.name) == name_key(candidate.name) for theme in self._tree.themes.values())
-        return self._tree.one(candidate.name) if exists else None
+        return self._tree.one(candidate.name) if name_key(candidate.name) in self._tree.by_name else None
 
     def _notes(self) -> dict[str, Path]:
         workspace, notes = self._workspace, {}
+        tracked = {name_key(Path(path).stem) for path in self._proposal.track}
         for candidate in self._proposal.themes:
             if candidate.name in notes:
                 raise UsageError(f"The proposal has two themes named '{candidate.name}'.", "Merge them.")
-            if theme := self._existing(candidate):
+            theme = self._existing(candidate)
+            if name_key(candidate.name) in tracked or (theme and not theme.has_folder):
+                raise UsageError(f"'{candidate.name}' is the name of a tracked note.", "Give the theme another name.")
+            if theme:
                 if not is_at_least(theme.tier, candidate.privacy or "cloud"):
                     raise UsageError(f"{theme.path} is less private than the proposal says.", "Set its `privacy`.")
                 if theme.identity[0] != self._tree.identity[0]:
@@ -105,7 +124,12 @@ class Adoption:
     def _check_paths(self) -> None:
         root, themes = self._workspace.path, self._proposal.themes
         wholes = Counter(path for theme in themes for path in theme.whole)
-        for path in dict.fromkeys(path for theme in themes for path in (*theme.text, *theme.files, *theme.whole)):
+        named = (path for theme in themes for path in (*theme.text, *theme.files, *theme.whole))
+        untracked = (path for path in self._proposal.track if path not in self._tree.themes)
+        for path in self._proposal.track:
+            if not path.lower().endswith(".md"):
+                raise UsageError(f"{path} is not a Markdown note, so it cannot be tracked.", "Move it to `leave`.")
+        for path in dict.fromkeys((*named, *untracked)):
             file = root / path
             if os.path.lexists(self._backup / path):
                 continue
@@ -123,11 +147,6 @@ class Adoption:
             ):
                 raise UsageError(f"{path} cannot move whole: it holds a theme, or is under `leave`.")
 
-    def _find(self, path: str) -> Path:
-        """Where a file is now: in the backup once it has moved."""
-        moved = self._backup / path
-        return moved if path in self._moving and os.path.lexists(moved) else self._workspace.path / path
-
     def _to_backup(self) -> Iterator[Change]:
         root = self._workspace.path
         for path in (path for path in self._moving if not os.path.lexists(self._backup / path)):
@@ -140,6 +159,8 @@ class Adoption:
         workspace, candidate = self._workspace, contents.candidate
         if theme := self._existing(candidate):
             opened = workspace.open(self._tree, theme)
+            if theme.path in self._edited:
+                opened = opened._replace(note=parse_note(self._edited[theme.path], workspace.titles))
         else:
             # The note comes first, as it is what makes the folder private.
             yield Create(contents.note, blank := contents.blank.encode())
@@ -153,7 +174,8 @@ class Adoption:
             yield Move(self._backup / path, contents.wholes[path])
         if contents.text and contents.text not in opened.note.text.replace("\r\n", "\n"):
             edit = with_captures(workspace, opened, [contents.text])
-            yield replace(edit, records=(*edit.records, *contents.originals))
+            after = with_properties(edit.after, contents.properties, workspace.titles)
+            yield replace(edit, after=after, records=(*edit.records, *contents.originals))
 
     def _is_for_backup(self, path: str) -> bool:
         """Whether it is in the backup, or is about to be."""

@@ -1,7 +1,7 @@
 """A read-only look at a folder to adopt: its texts, its documents, and what must stay whole or in place."""
 
 import os
-import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +9,17 @@ from typing import NamedTuple
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
 from harnessd.note.encoding import NotTextError
+from harnessd.note.header import decode
+from harnessd.note.model import MalformedError
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
+from harnessd.note.tracking import tracked
+from harnessd.operations.adoption.vault import Resolver, Vault
+from harnessd.operations.track import why_not_trackable
 from harnessd.reports.drift import ROOT_TEXTS
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import is_prose_name
-from harnessd.tree.reading import is_evicted, list_names
+from harnessd.tree.reading import is_evicted, list_names, read_file
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Tree
 from harnessd.tree.tiers import Tiers
@@ -34,7 +39,6 @@ from harnessd.workspace import Workspace
 _MAX_TEXT_BYTES = 512 << 10
 _MAX_SEARCHED_BYTES = 4 << 20
 _START_CHARS = 300
-_CANVAS_FILE = re.compile(r'"file"\s*:\s*"([^"]{1,1000})"')
 _TOOL_MARKS = frozenset(
     {".git", "package.json", "pyproject.toml", "setup.py", "makefile", "cargo.toml", "go.mod", "pom.xml"}
     | {"index.html", "_config.yml", "mkdocs.yml", "hugo.toml", "dockerfile", "cmakelists.txt", "main.tex"}
@@ -60,12 +64,16 @@ class Inventory:
     whole: dict[str, Tier] = field(default_factory=dict)
     # What stays in place, and why.
     left: dict[str, str] = field(default_factory=dict)
-    # The texts that stay, whose links must go on working.
-    left_texts: dict[str, str] = field(default_factory=dict)
+    # The notes that stay because they are linked to.
+    tracked: list[str] = field(default_factory=list)
+    # Of the texts that stay.
+    staying_tiers: dict[str, Tier] = field(default_factory=dict)
+    # The files that each file of the vault links to.
+    links: dict[str, set[str]] = field(default_factory=dict)
     secrets: list[tuple[str, int, str]] = field(default_factory=list)
 
 
-def take_inventory(workspace: Workspace, tree: Tree, folder: Path) -> Inventory:
+def take_inventory(workspace: Workspace, tree: Tree, vault: Vault, folder: Path) -> Inventory:
     if why := why_out_of_bounds(workspace, tree, folder.relative_to(workspace.path).as_posix()):
         raise UsageError(f"{folder} {why}.")
     inventory, declared, device = Inventory(), workspace.tiers(), workspace.path.stat().st_dev
@@ -94,14 +102,37 @@ def take_inventory(workspace: Workspace, tree: Tree, folder: Path) -> Inventory:
     conflicts = _in_conflict(files)
     for path in files:
         _sort(inventory, workspace.path / path, path, declared, path in conflicts)
-    for theme in tree.themes.values():
-        inventory.left_texts[theme.path] = text_or_nothing(theme.file, _MAX_SEARCHED_BYTES)
+    resolver = Resolver(vault, vault.paths)
+    inventory.links = {path: set(resolver.targets(path, text)) for path, text in vault.texts()}
+    _keep_linked(workspace, tree, inventory)
     for whole in inventory.whole:
         for entry in walk(workspace.path / whole, lambda entry: not is_tool_folder(entry.name)):
             path = path_from(workspace.path, entry)
             text = text_or_nothing(Path(entry.path), _MAX_SEARCHED_BYTES)
             inventory.secrets += [(path, *found) for found in secret_lines(text)]
     return inventory
+
+
+def _keep_linked(workspace: Workspace, tree: Tree, inventory: Inventory) -> None:
+    """A merged text becomes drafts, which are filed apart: only a note that stays keeps every link to it good."""
+    linked = {target for targets in inventory.links.values() for target in targets}
+    for path in [path for path in inventory.texts if path in linked]:
+        inventory.staying_tiers[path] = inventory.texts.pop(path).tier
+        if _can_be_tracked(workspace, tree, path):
+            inventory.tracked.append(path)
+        else:
+            inventory.left[path] = "linked to, and not a note that can be tracked"
+    for path in [path for path in inventory.documents if inventory.links.get(path)]:
+        inventory.staying_tiers[path] = inventory.documents.pop(path)
+        inventory.left[path] = "too large or too special to merge, and it links to other files"
+
+
+def _can_be_tracked(workspace: Workspace, tree: Tree, path: str) -> bool:
+    with suppress(MalformedError, OSError, HeldError):
+        text = decode(read_file(workspace.path / path))
+        is_note = path.lower().endswith(".md") and not why_not_trackable(workspace, tree, path, text)
+        return is_note and bool(tracked(text, workspace.titles))
+    return False
 
 
 def why_out_of_bounds(workspace: Workspace, tree: Tree, path: str) -> str | None:
@@ -122,7 +153,7 @@ def _sort(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_co
         text = None if is_evicted(status) else read_text(file, _MAX_SEARCHED_BYTES, is_exact=is_context)
     except NotTextError:
         inventory.left[path] = "not UTF-8, so save it as UTF-8 and adopt again"
-        inventory.left_texts[path] = text_or_nothing(file, _MAX_SEARCHED_BYTES)
+        inventory.staying_tiers[path] = declared.of(file, text_or_nothing(file, _MAX_SEARCHED_BYTES))
         return
     except (OSError, HeldError):
         inventory.left[path] = "cannot be read"
@@ -133,10 +164,9 @@ def _sort(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_co
         inventory.left[path] = "only in the cloud"
     elif secrets or is_in_conflict:
         inventory.left[path] = f"SECRET on line {secrets[0][0]} ({secrets[0][1]})" if secrets else "a sync conflict"
-        inventory.left_texts[path] = text or ""
+        inventory.staying_tiers[path] = declared.of(file, text or "")
     elif file.suffix == ".canvas":
         inventory.left[path] = "a canvas, which points to files by their paths"
-        inventory.left_texts[path] = "".join(f"[[{target}]]" for target in _CANVAS_FILE.findall(text or ""))
     elif text is not None and is_context:
         inventory.texts[path] = Source(text, declared.of(file, text))
     else:

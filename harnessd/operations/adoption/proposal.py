@@ -12,7 +12,8 @@ from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, cause_of
 from harnessd.note.encoding import NotTextError, decode_text
 
-FORMAT = 1
+# Format 1 had no `track`.
+FORMAT = 2
 Status = Literal["active", "area", "backlog", "paused", "archived"]
 _MAX_BYTES = 64 << 20
 _ADVICE = """\
@@ -23,10 +24,11 @@ Paths are from the root. A path that is in no theme stays where it is.
   in       the folder of the root that the theme goes in.
   status   active, area, backlog, paused or archived.
   privacy  add privacy = "local" or "zdr" to keep a theme from other engines.
-  text     goes word for word into the note's Incoming.
+  text     goes into the note's Incoming, and its front matter into Context. Links to it are rewritten.
   files    goes to the theme's files/ folder.
   whole    folders that a tool reads, moved as they are beside the note.
-  leave    stays where it is. If a theme names it too, that theme gets a copy."""
+  leave    stays where it is. If a theme names it too, that theme gets a copy.
+  track    stays where it is, and becomes a theme of its own: it gains `harnessd: true` and an Incoming title."""
 
 
 class Candidate(Struct, forbid_unknown_fields=True):
@@ -48,10 +50,18 @@ class Proposal(Struct, forbid_unknown_fields=True):
     id: Annotated[str, Meta(pattern=r"^[\w-]{1,40}\Z")]
     leave: list[str] = []
     themes: list[Candidate] = field(default_factory=list, name="theme")
+    track: list[str] = []
+
+    @property
+    def moving(self) -> dict[str, None]:
+        """In order."""
+        named = (path for theme in self.themes for path in (*theme.text, *theme.files, *theme.whole))
+        staying = {*self.leave, *self.track}
+        return dict.fromkeys(path for path in named if path not in staying)
 
 
-def render_proposal(proposal: Proposal, reasons: dict[str, str]) -> bytes:
-    """`reasons` says why each path is left."""
+def render_proposal(proposal: Proposal, reasons: dict[str, str], summary: list[str]) -> bytes:
+    """`reasons` says why each path is left, and `summary` what the proposal comes to."""
 
     def paths(values: list[str], comments: dict[str, str]) -> str:
         lines = (
@@ -63,9 +73,9 @@ def render_proposal(proposal: Proposal, reasons: dict[str, str]) -> bytes:
     def pairs(**values: object) -> str:
         return tomlkit.dumps({key: value for key, value in values.items() if value is not None})
 
-    text = "".join(f"# {line}".rstrip() + "\n" for line in _ADVICE.splitlines()) + "\n"
+    text = "".join(f"# {line}".rstrip() + "\n" for line in (*_ADVICE.splitlines(), "", *summary)) + "\n"
     text += pairs(format=proposal.format, root=proposal.root, id=proposal.id)
-    text += f"leave = {paths(proposal.leave, reasons)}\n"
+    text += f"leave = {paths(proposal.leave, reasons)}\ntrack = {paths(proposal.track, {})}\n"
     for theme in proposal.themes:
         text += "\n[[theme]]\n" + pairs(name=theme.name, **{"in": theme.parent}, status=theme.status)
         text += pairs(privacy=theme.privacy)
@@ -88,6 +98,7 @@ def read_proposal(file: Path) -> Proposal:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise UsageError(f"{file} is not a valid proposal: {error}.") from None
     proposal.leave = [_plain(path) for path in proposal.leave]
+    proposal.track = [_plain(path) for path in proposal.track]
     for theme in proposal.themes:
         theme.parent = theme.parent and _plain(theme.parent)
         for paths in (theme.text, theme.files, theme.whole):

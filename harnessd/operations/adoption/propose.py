@@ -11,15 +11,17 @@ from typing import cast
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier, bare_folder_name
+from harnessd.distill.outcome import counted
 from harnessd.distill.session import EngineSession
 from harnessd.errors import HarnessError
 from harnessd.languages import meanings, words
 from harnessd.note.model import STATUSES
 from harnessd.note.secrets import mask
 from harnessd.note.titles import name_key
-from harnessd.operations.adoption.attachments import Resolver
+from harnessd.operations.adoption.contents import Contents
 from harnessd.operations.adoption.inventory import Inventory
 from harnessd.operations.adoption.proposal import FORMAT, Candidate, Proposal, Status
+from harnessd.operations.adoption.vault import Vault
 from harnessd.operations.scaffold import place_of_theme
 from harnessd.plan.request import in_batches, room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL
@@ -42,7 +44,11 @@ class Proposer:
         self._inventory = inventory
         self._candidates: dict[str, Candidate] = {}
         self._by_folder: dict[tuple[str, ...], Candidate] = {}
-        self._existing = {name_key(theme.name): theme for theme in tree.themes.values()}
+        self._existing = {name_key(theme.name): theme for theme in tree.themes.values() if theme.has_folder}
+        tracked = (*inventory.tracked, *(theme.path for theme in tree.themes.values() if not theme.has_folder))
+        self._tracked_names = {name_key(Path(path).stem) for path in tracked}
+        # A theme there would take them in, and hide those in its subfolders.
+        self._tracked_folders = {name_key(each.as_posix()) for path in tracked for each in Path(path).parents}
         self._homes: dict[str, Candidate] = {}
 
     def sort_with(self, session: EngineSession) -> None:
@@ -50,8 +56,7 @@ class Proposer:
         session.require("adopt")
         inventory = self._inventory
         tiers = {path: source.tier for path, source in inventory.texts.items()} | inventory.documents | inventory.whole
-        declared, left = self._workspace.tiers(), inventory.left_texts.keys() & inventory.left.keys()
-        tiers |= {path: declared.of(self._workspace.path / path, inventory.left_texts[path]) for path in left}
+        tiers |= inventory.staying_tiers
         private = {self._own_folders(path) for path, tier in tiers.items() if tier != "cloud"}
         sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
         paths = {f"t{number}": path for number, path in enumerate(sources, 1)}
@@ -70,7 +75,6 @@ class Proposer:
     def proposal(self) -> tuple[Proposal, dict[str, str]]:
         """With the reason why each path is left."""
         inventory, left = self._inventory, dict(self._inventory.left)
-        resolver = Resolver([*inventory.texts, *inventory.documents, *left])
         users: defaultdict[str, list[str]] = defaultdict(list)
         neighbours: defaultdict[str, Counter[str]] = defaultdict(Counter)
         sizes: Counter[str] = Counter()
@@ -80,11 +84,13 @@ class Proposer:
             (home.text if sizes[home.name] <= _MAX_CHARS_PER_NOTE else home.files).append(path)
             _tighten(home, source.tier)
             neighbours[posixpath.dirname(path)][home.name] += 1
-            for _, target in resolver.targets(path, source.text):
+            for target in inventory.links.get(path, ()):
                 users[target].append(home.name)
-        for path, text in inventory.left_texts.items():
-            linked = (target for _, target in resolver.targets(path, text) if target in inventory.documents)
+        for path in sorted(inventory.links.keys() - inventory.texts.keys()):
+            linked = sorted(inventory.links[path] & inventory.documents.keys())
             left |= dict.fromkeys(linked, "linked from a text that stays")
+        for path in inventory.tracked:
+            _tighten(self._home_by_folder(path), inventory.staying_tiers[path])
         for path, tier in inventory.documents.items():
             nearest = [name for name, _ in neighbours[posixpath.dirname(path)].most_common(1)]
             names = users[path] or ([] if path in left else nearest or [self._home_by_folder(path).name])
@@ -96,7 +102,14 @@ class Proposer:
             _tighten(home, tier)
         themes = [each for _, each in sorted(self._candidates.items()) if each.text or each.files or each.whole]
         stamp = self._workspace.clock.now().strftime("%Y%m%d-%H%M%S")
-        return Proposal(FORMAT, str(self._workspace.path), stamp, sorted(left), themes), left
+        return Proposal(FORMAT, str(self._workspace.path), stamp, sorted(left), themes, inventory.tracked), left
+
+    def count_links(self, proposal: Proposal, vault: Vault) -> int:
+        """How many the proposal would rewrite."""
+        root = self._workspace.path
+        notes = {each.name: root / each.parent / each.name / f"{each.name}.md" for each in proposal.themes}
+        notes |= {name: theme.file for name, theme in self._existing.items() if name in notes}
+        return Contents(self._workspace, vault, proposal, notes, None).count_rewritten_links()
 
     def _may_send(self, path: str, private: set[tuple[str, ...]]) -> bool:
         names = {short_name(part.partition(".")[0]) for part in path.split("/")}
@@ -138,10 +151,23 @@ class Proposer:
         with suppress(HarnessError):
             note = place_of_theme(self._workspace, self._tree, name, self._workspace.path / parent)
             path = name_key(note.relative_to(self._workspace.path).as_posix())
+            if name in self._tracked_names or posixpath.dirname(path) in self._tracked_folders:
+                return False
             return not any(map(os.path.islink, note.parents[:2])) and not any(
                 name_key(left) in (path, posixpath.dirname(path)) for left in self._inventory.left
             )
         return False
+
+
+def summary_of(proposal: Proposal, links: int, is_vault: bool) -> list[str]:
+    """In lines short enough for a comment."""
+    lines = [f"{counted(links, 'link')} will be rewritten."]
+    if proposal.track:
+        lines.insert(0, f"{counted(len(proposal.track), 'note')} will stay in place and be tracked, being linked to.")
+    if is_vault:
+        lines.append("This folder is a vault, so `harnessd track NOTE` is recommended instead of adopting it.")
+        lines.append("That makes a theme of one note where it stands, and moves nothing.")
+    return lines
 
 
 def _status_of_group(folder: str) -> Status | None:
