@@ -100,8 +100,8 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     _show_left(left)
     for path, line, kind in (secret for secret in inventory.secrets if secret[0] not in left):
         say(f"{path}, in a folder that stays whole, seems to hold a secret on line {line} ({kind}).", "warn")
-    for line in () if is_empty else summary:
-        say(line)
+    for sentence in () if is_empty else summary:
+        say(sentence)
     if file:
         say(f"Nothing has moved. Read and edit {file}, take a snapshot of the folder, then run:")
         say(f"  harnessd adopt --apply {shlex.quote(str(file))}")

@@ -179,9 +179,15 @@ def _told_by_words(text: str, sieve: Sieve) -> Iterator[Secret]:
         yield Secret(start, end, kind, label_start)
 
 
+def _names_a_heading(text: str, word: re.Match[str]) -> bool:
+    """As `15#Costs` does in `[[Week 15#Costs of May]]`."""
+    before = text[max(0, word.start() - 300) : word.start() + word[0].index("#")] if "#" in word[0] else ""
+    return "[[" in before and not re.search(r"[\]\n]", before.rpartition("[[")[2])
+
+
 def _told_by_looks(text: str, sieve: Sieve) -> Iterator[Secret]:
     for word in sieve.search(_LIKELY_PASSWORD, sieve.shapes, [b"a!", b"0!"]):
-        if _is_password(word[0]):
+        if _is_password(word[0]) and not _names_a_heading(text, word):
             yield Secret(*word.span(), "password")
     for pair in sieve.search(_PAIR, sieve.plain, [b" / "]):
         yield Secret(*pair.span(1), "password")

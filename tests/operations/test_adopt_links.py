@@ -1,7 +1,6 @@
 """`adopt` breaks no link."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ import pytest
 import tomlkit
 
 from harnessd.commit import commit
+from harnessd.disk import files
 from tests.kit.harness import eventually, incoming, read
 from tests.kit.linked_vault import make_linked_vault
 from tests.kit.links import follow_links
@@ -39,8 +39,8 @@ def by_hand(harness, *themes):
 
 def merging_most(harness, paths):
     """Every attachment moves, and all but a few notes. Canvases stay."""
-    files = [path for path in harness.snapshot() if path.endswith((".png", ".pdf"))]
-    themes = ({"name": f"pile-{n}", "in": "piles", "text": paths[n::4], "files": files[n::3]} for n in range(3))
+    attached = [path for path in harness.snapshot() if path.endswith((".png", ".pdf"))]
+    themes = ({"name": f"pile-{n}", "in": "piles", "text": paths[n::4], "files": attached[n::3]} for n in range(3))
     return by_hand(harness, *themes)
 
 
@@ -95,7 +95,7 @@ def test_a_failure_after_any_write_is_resumed_with_every_link_rewritten_once(har
         return failing
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "rename", then_fail(os.rename))
+        patch.setattr(files, "move", then_fail(files.move))
         patch.setattr(commit, "write_note", then_fail(commit.write_note))
         failures = next(n for n in range(60) if harness.run("adopt", "--apply", file, "--yes").code == 0)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from harnessd.note.append import with_capture
 from harnessd.note.header import front_matter_span
-from harnessd.note.markdown import DEFINITION, block_tokens, split_lines
+from harnessd.note.markdown import DEFINITION, Enclosures, block_tokens, split_lines
 from harnessd.note.model import MalformedError, Note
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles, heading_key, name_key
@@ -93,7 +93,7 @@ def piece_of(path: str, text: str, numbers: Numbers | None, titles: Titles) -> P
     if numbers:
         title += f" ({numbers.title})" if numbers.title > 1 else ""
         body = _with_own_ids(_below_title(body, name), iter(numbers.blocks), blocks)
-    body = as_captured(body, titles) if body.strip() else ""
+    body = as_captured(_closed(body), titles) if body.strip() else ""
     for heading in _headings(body)[::-1] if numbers else ():
         headings |= dict.fromkeys((_key(heading.text), _slug(heading.text)), heading.text)
     if numbers or not (body.startswith("#") and heading_key(body.partition("\n")[0]) == heading_key(title)):
@@ -142,6 +142,18 @@ def _split(text: str) -> tuple[str, str]:
     text = with_lf(text)
     _, start, end, body = front_matter_span(text) or (0, 0, 0, 0)
     return (text[start:end].strip("\n"), text[body:]) if _KEY.search(text[start:end]) else ("", text)
+
+
+def _closed(text: str) -> str:
+    """A fence or a comment that is left open would have the whole text fenced off, with its links."""
+    enclosures = Enclosures()
+    for line in text.split("\n"):
+        enclosures.feed(line)
+    for closing in (enclosures.fence, "-->", "%%") if enclosures.is_open else ():
+        enclosures.feed(closing)
+        if not enclosures.is_open:
+            return f"{text.rstrip()}\n{closing}\n"
+    return text
 
 
 def _as_entry(line: str) -> str:
