@@ -13,6 +13,7 @@ from harnessd.distill.outcome import Outcome
 from harnessd.distill.planner import Planner
 from harnessd.distill.session import EngineSession
 from harnessd.distill.transfers import target_check
+from harnessd.engines.builtin.lessons import remember_guesses, remember_moves
 from harnessd.engines.contract import OUTAGES
 from harnessd.errors import StateError
 from harnessd.note.addresses import address_among
@@ -34,6 +35,8 @@ def distill_all(
     workspace: Workspace, tree: Tree, themes: Sequence[Theme], options: RunOptions, review: Review | None = None
 ) -> Iterator[Outcome]:
     """Unless the themes were named, those that get a transfer are distilled too."""
+    if not (options.dry_run or themes):
+        remember_moves(workspace, tree)
     queue = list(themes)
     # An engine that is down would fail for every note, and each call counts against the day's cap.
     down: dict[str, NoteStatus] = {}
@@ -63,6 +66,7 @@ def distill(
             return outcome
         if not options.dry_run:
             recover(workspace, tree)
+            remember_moves(workspace, tree)
         tree, outcome.theme = workspace.locate(tree, theme)
         has_plan = outcome.theme.key in workspace.held_plans
         assessment = assess(workspace, tree, outcome.theme, options, has_plan=has_plan)
@@ -189,6 +193,9 @@ class _Pass:
             self._drafts.done((blocks[block] for block in plan.leaving()), staying=waiting)
         self._opened = self._filing.commit(self._opened, proposal, as_read=self._review is not None)
         workspace.held_plans.pop(key, None)
+        engine = workspace.settings.engines.get(self._found.engine)
+        if proposal and engine and engine.kind == "builtin" and engine.guess and not self._options.dry_run:
+            remember_guesses(workspace, self._opened, proposal)
         self._drafts.add(self._filing.merged)
         self._filing.merged.clear()
         if not self._options.dry_run and self._drafts.pending(self._opened):

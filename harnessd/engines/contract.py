@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from harnessd.config.schema import EngineSettings
 from harnessd.errors import HarnessError
 from harnessd.plan.prompt import Question
+from harnessd.state.records import Correction
 
 FailureKind = Literal[
     "not-installed",
@@ -87,6 +88,8 @@ class Setup(Struct, frozen=True):
     # Folders to hide from a child process, where the system can.
     hidden: tuple[Path, ...] = ()
     cancel: threading.Event = field(default_factory=threading.Event)
+    # Only `builtin` is given any.
+    corrections: tuple[Correction, ...] = ()
 
 
 class Engine(Protocol):

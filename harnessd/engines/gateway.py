@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
 from harnessd.engines.adapters.child import INSIDE_ENGINE
+from harnessd.engines.builtin.lessons import corrections_for
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
 from harnessd.errors import UsageError
 from harnessd.note.addresses import without_addressed
@@ -106,7 +107,8 @@ class Gateway:
         engine = self._engine(settings)
         setup = Setup(name, settings, self._hidden, self._cancel)
         if settings.kind == "builtin":
-            return engine.ask(setup, question).text
+            corrections = corrections_for(self._workspace, tree, theme) if theme and settings.guess else []
+            return engine.ask(replace(setup, corrections=tuple(corrections)), question).text
         request = cleared(msgspec.to_builtins(question.request), tree, settings.privacy, theme)
         question = replace(question, request=msgspec.convert(request, type(question.request)))
         day = self._count_call(name)

@@ -43,6 +43,41 @@ class NoteMemory(Struct, omit_defaults=True):
     failure: Failure | None = None
 
 
+class Guess(Struct, frozen=True, array_like=True):
+    """Where `builtin` put an unmarked line, which is known by its hash."""
+
+    theme: str
+    line: str
+    # Empty when it stayed.
+    section: str
+    at: float
+
+
+class Sketch(Struct, frozen=True, array_like=True):
+    """A line's hash, and three sets of bits that like lines share, all in hexadecimal."""
+
+    line: str
+    words: str
+    ends: str
+    shape: str
+
+
+class Correction(Struct, frozen=True, array_like=True):
+    """The section that the owner moved a guessed line to."""
+
+    theme: str
+    was_private: bool
+    section: str
+    sketch: Sketch
+
+
+class Lessons(Struct, frozen=True):
+    guesses: list[Guess] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
+    # By theme, the digests of its note in which no move is left to notice.
+    digests: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
 class Usage(Struct, omit_defaults=True):
     calls: int = 0
     input_tokens: int = 0
@@ -68,6 +103,7 @@ class State:
         self.alerts = Topic(self.store, "alert", Alert)
         # The digest of a note's items when it was last pruned, and by which engine.
         self.pruned = Topic(self.store, "pruned", str)
+        self.lessons = Topic(self.store, "lessons", Lessons)
         self._names = Topic(self.store, "names", set[str])
 
     def note(self, key: str) -> NoteMemory:

@@ -305,7 +305,7 @@ def test_the_weights_are_read_only_for_a_guess():
 def test_guessing_imports_no_numerical_library():
     script = (
         "import sys, harnessd.engines.builtin.engine as engine\n"
-        f"print(engine.Guesser.load().section({TASK!r}), *{{'numpy', 'scipy', 'sklearn'}} & sys.modules.keys())"
+        f"print(engine.Learner([]).section({TASK!r}), *{{'numpy', 'scipy', 'sklearn'}} & sys.modules.keys())"
     )
     repository = Path(__file__).parents[2]
     result = subprocess.run([sys.executable, "-c", script], cwd=repository, capture_output=True, text=True, check=True)

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from harnessd.engines.builtin.finished import named_task
-from harnessd.engines.builtin.guess.guesser import Guesser
+from harnessd.engines.builtin.guess.learning import Learner
 from harnessd.engines.builtin.headings import Headings
 from harnessd.engines.builtin.jotting import Jotting, as_task, quotes_assistant
 from harnessd.engines.builtin.passages import is_marked, passages_of
@@ -52,6 +52,7 @@ class _Filing:
             item.id: (item.heading, item.text) for item in items if item.section == "actions" and task_of(item.text)
         }
         self._headings = Headings(request)
+        self._learner = Learner([(item.section, item.text) for item in reversed(items)], setup.corrections)
         self._entries: dict[_Key, Entry] = {}
         self._sources: dict[_Key, dict[str, None]] = {}
         self._transfers: list[Transfer] = []
@@ -157,11 +158,10 @@ class _Filing:
 
     def _guess(self, text: str) -> Section | None:
         try:
-            guesser = Guesser.load()
+            return self._learner.section(text)
         except (OSError, ValueError) as error:
             fact = "its weights cannot be read: reinstall harnessd, or set guess = false"
             raise EngineError(self._setup.name, "crashed", fact) from error
-        return guesser.section(text)
 
 
 def _advice(blocks: tuple[RequestBlock, ...]) -> set[str]:

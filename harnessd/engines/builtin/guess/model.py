@@ -2,7 +2,8 @@
 
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from operator import mul
 
 import msgspec
@@ -22,6 +23,7 @@ WINDOW = 3
 FEATURE_SCALE = 32
 FILTER_SCALE = 2**14
 
+_WORDS_KEPT = 256
 _LANE_BITS = 32
 _LANE_ZERO = 2 ** (_LANE_BITS - 1)
 
@@ -53,16 +55,21 @@ class Model:
         self._traits = memoryview(weights.traits).cast("b")
         # A row of weights is packed side by side in one long integer, which Python multiplies many times faster
         # than a list. That spares the daemon a numerical library.
-        self._filters = [_packed(row) for row in weights.filters]
-        self._filter_bias = weights.filter_bias
+        self._filter_count = count = len(weights.filter_bias)
+        self._filters = [
+            [_packed(row[place * count : (place + 1) * count]) for row in weights.filters] for place in range(WINDOW)
+        ]
+        self._filter_bias = _packed(weights.filter_bias)
+        self._row = lru_cache(_WORDS_KEPT)(self._packed_row)
 
     def scores(self, reading: Reading) -> list[float]:
         """One for each label, on a logarithmic scale."""
-        starts = [slot_of(name, FEATURE_SLOTS) * len(LABELS) for name in reading.features]
+        slots = [slot_of(name, FEATURE_SLOTS) for name in reading.features]
+        values = [*reading.features.values()]
         summary, responses = reading.summary(), self._responses(reading.words)
         return [
             self._bias[label]
-            + _dot([self._features[start + label] for start in starts], [*reading.features.values()]) / FEATURE_SCALE
+            + _dot(map(self._features[label :: len(LABELS)].__getitem__, slots), values) / FEATURE_SCALE
             + _dot(self._summary[label], summary)
             + _dot(self._output[label], responses) / FILTER_SCALE
             for label in range(len(LABELS))
@@ -70,25 +77,18 @@ class Model:
 
     def _responses(self, words: Sequence[Word]) -> list[int]:
         """The strongest response of each filter, anywhere in the jotting."""
-        count = len(self._filter_bias)
-        edge = [0] * (WINDOW * count)
-        rows = [
-            edge,
-            *(_unpacked(sum(map(mul, self._numbers(word), self._filters)), len(edge)) for word in words),
-            edge,
-        ]
-        strongest = [0] * count
-        for start in range(len(words)):
-            parts = (rows[start + place][place * count : (place + 1) * count] for place in range(WINDOW))
-            strongest = list(map(max, strongest, map(sum, zip(self._filter_bias, *parts, strict=True))))
-        return strongest
+        edge = [0] * WINDOW
+        rows = [edge, *(self._row(tuple(word.vector), tuple(word.traits)) for word in words), edge]
+        sums = (sum(rows[start + place][place] for place in range(WINDOW)) for start in range(len(words)))
+        responses = (_unpacked(total + self._filter_bias, self._filter_count) for total in sums)
+        return list(map(max, [0] * self._filter_count, *responses))
 
-    def _numbers(self, word: Word) -> list[int]:
-        starts = (slot_of(trait, TRAIT_SLOTS) * TRAIT_SIZE for trait in word.traits)
-        return [
-            *word.vector,
-            *map(sum, zip(*(self._traits[start : start + TRAIT_SIZE] for start in starts), strict=True)),
-        ]
+    def _packed_row(self, vector: Sequence[int], traits: Sequence[str]) -> list[int]:
+        """What a word adds to each filter, from each place in the window."""
+        starts = (slot_of(trait, TRAIT_SLOTS) * TRAIT_SIZE for trait in traits)
+        columns = zip(*(self._traits[start : start + TRAIT_SIZE] for start in starts), strict=True)
+        numbers = [*vector, *map(sum, columns)]
+        return [sum(map(mul, numbers, filters)) for filters in self._filters]
 
 
 def encode(weights: Weights) -> bytes:
@@ -106,7 +106,7 @@ def decode(data: bytes) -> Weights:
     return weights
 
 
-def _dot(one: Sequence[float], other: Sequence[float]) -> float:
+def _dot(one: Iterable[float], other: Sequence[float]) -> float:
     return float(sum(map(mul, one, other)))
 
 
@@ -121,5 +121,6 @@ def _unpacked(packed: int, count: int) -> Sequence[int]:
     return struct.unpack(f"<{count}i", lanes.to_bytes(count * _LANE_BITS // 8, "little"))
 
 
+@cache
 def _zeros(count: int) -> int:
     return int.from_bytes(struct.pack("<I", _LANE_ZERO) * count, "little")
