@@ -50,7 +50,7 @@ def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> 
     if summary:
         say(f"{name}: {summary}{' (dry run: nothing was written)' if dry_run else ''}.", "good")
     if outcome.decisions:
-        say(f"{name}: {counted(outcome.decisions, 'new ⚠ action')} for you to settle.", "info")
+        say(f"{name}: {counted(outcome.decisions, 'new ⚠ entry', 'new ⚠ entries')} for you to settle.", "info")
     if status and is_last and status.reason:
         say(f"{name}: {status.state} ({status.reason}). {status.detail}", _TONES.get(status.state, "info"))
     elif not summary:

@@ -33,7 +33,7 @@ class Alerts:
         self._known = self._topic.all()
 
     def decisions(self, theme: Theme, count: int) -> None:
-        self._notify("A decision waits", f"{_name(theme)} has {counted(count, 'new ⚠ action')}.")
+        self._notify("A decision waits", f"{_name(theme)} has {counted(count, 'new ⚠ entry', 'new ⚠ entries')}.")
 
     def has_lasted(self, key: str) -> bool:
         return key in self._known and self._known[key].is_sent

@@ -132,7 +132,7 @@ class Queue:
             if workspace.own_writes.get(theme.place) != theme.facts.digest:
                 entry.start_afresh()
             if self._permission.other_writer is None:
-                Memory(workspace, key).seen(block.hash for block in theme.facts.blocks)
+                Memory(workspace, key).seen((block.hash for block in theme.facts.blocks), theme.file)
             entry.digest = theme.facts.digest
         has_plan = key in workspace.held_plans
         found = assess(workspace, tree, theme, entry.request.options if entry.request else UNASKED, has_plan=has_plan)

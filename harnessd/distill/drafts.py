@@ -62,7 +62,7 @@ class Drafts:
                 block = replace(block, in_paste=True, speaker=self._speakers[block.hash])
             elif memory.paste_role:
                 block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
-            drafts.append(Draft(block, memory.seen or today, memory.came_by_transfer))
+            drafts.append(Draft(block, memory.written or memory.seen or today, memory.came_by_transfer))
         neighbours = self._neighbours(opened, with_summaries)
         batch = build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
         if batch is None:

@@ -49,9 +49,8 @@ class Filing:
 
     def _leave_each(self, opened: ThemeNote, reasons: Mapping[Block, str]) -> None:
         for block, reason in reasons.items():
-            why = _shortened(reason, 300).rstrip(".") or "the engine gave no reason"
             self._routes.pop(block.hash, None)
-            self._outcome.remarks.append(f"“{_shortened(block.text, 40)}” stays: {why}.")
+            self._outcome.remark(block.text, "stays", reason)
         if not self._options.dry_run:
             Memory(self._workspace, opened.key).stay((block.hash for block in reasons), self._circumstances)
 
@@ -138,7 +137,10 @@ class Filing:
             return Changeset()
         stamp = proposal.stamp if proposal else workspace.stamp()
         if not self._options.dry_run:
-            Memory(workspace, opened.key).sent((block.hash for block in transfers.leaving), stamp)
+            memory = Memory(workspace, opened.key)
+            memory.sent((block.hash for block in transfers.leaving), stamp)
+            for arrival in transfers.edits:
+                memory.pass_on((block.hash for block in transfers.leaving), arrival)
         edit = revision.edit(opened.theme, "pass", stamp, {block: to.key for block, to in transfers.leaving.items()})
         return Changeset((*transfers.edits, replace(edit, pass_id=self._token)))
 
@@ -150,8 +152,3 @@ def _removals(proposal: Proposal | None) -> dict[Passage, str]:
     removed: dict[Passage, str] = {batch.items[item]: "replaced" for item in plan.changed()}
     removed |= {batch.blocks[block]: "filed" for block in (*plan.filed(), *(cover.block for cover in plan.covered))}
     return removed | {batch.blocks[block]: "noise" for block in plan.noise}
-
-
-def _shortened(text: str, width: int) -> str:
-    words = " ".join(text[: 5 * width].split())
-    return words if len(words) <= width else f"{words[: width - 1]}…"

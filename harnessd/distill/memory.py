@@ -1,7 +1,11 @@
 """What passes write in the state about a note's blocks and failures."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
 
+from harnessd.commit.changeset import Edit
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.session import UnusableEngineError
 from harnessd.engines.routing import fingerprint
@@ -12,6 +16,8 @@ from harnessd.workspace import Workspace
 
 # These come from the request as much as from the engine, so the same bytes would meet them again.
 _FINAL_THE_SECOND_TIME = ("cut-off", "prompt-truncated", "bad-output")
+# Archives and some sync tools give files a time of 1970 or 1980.
+_EARLIEST_SAVE = "2000"
 
 
 class Memory:
@@ -19,9 +25,21 @@ class Memory:
         self._workspace = workspace
         self._key = key
 
-    def seen(self, hashes: Iterable[str]) -> None:
+    def seen(self, hashes: Iterable[str], file: Path) -> None:
+        """A draft is at least as old as its note's last save."""
         known = self._workspace.state.note(self._key).blocks
-        self._edit(block for block in hashes if block not in known)
+        if new := [block for block in hashes if block not in known]:
+            saved = today = self._workspace.clock.today()
+            with suppress(OSError, OverflowError, ValueError):
+                saved = date.fromtimestamp(file.stat().st_mtime).isoformat()
+            self._edit(new, written=saved if _EARLIEST_SAVE < saved < today else "")
+
+    def pass_on(self, hashes: Iterable[str], arrival: Edit) -> None:
+        """A block keeps its day of writing in the theme that it is about to be sent to."""
+        known, today = self._workspace.state.note(self._key).blocks, self._workspace.clock.today()
+        for block in known.keys() & hashes & {block.hash for block in arrival.after.blocks}:
+            if (written := known[block].written or known[block].seen) < today:
+                Memory(self._workspace, arrival.theme.key)._edit([block], written=written, came_by_transfer=True)
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
         self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from textwrap import shorten
 from typing import Any
 
 from harnessd.commit.changeset import Diff
@@ -59,7 +58,8 @@ class Outcome:
         self.decisions += sum(entry.is_open for entry in plan.entries)
 
     def remark(self, draft: str, fate: str, reason: str) -> None:
-        self.remarks.append(f"“{shorten(draft[:200], 40, placeholder='…')}” {fate}: {reason[:300].rstrip('.')}.")
+        why = _shortened(reason, 400).rstrip(".") or "the engine gave no reason"
+        self.remarks.append(f"“{_shortened(draft, 40)}” {fate}: {why}.")
 
     def add_diff(self, diff: Diff) -> None:
         """One that carries on from an earlier batch's is shown with it."""
@@ -121,3 +121,8 @@ class Outcome:
         except OSError as error:
             detail = f"A write failed: {cause_of(error)}. No text is lost. Free some space or check the permissions."
             self.status = NoteStatus("failed", "write-error", detail)
+
+
+def _shortened(text: str, width: int) -> str:
+    words = " ".join(text[: 5 * width].split())
+    return words if len(words) <= width else f"{words[: width - 1]}…"

@@ -133,7 +133,7 @@ class Planner:
         wording = "all" if session.settings.verify == "always" else "none" if cannot_reword else "engine"
         subjects = Checks(sound, batch, answer.doubts).needed(session.room("verify", self._verifier), wording=wording)
         fresh = [check for check, _ in subjects if check not in self._judged]
-        found = {problem.blocks[0]: problem for problem in session.verify(fresh)[0]}
+        found = {problem.blocks[0]: problem for problem in session.verify(fresh)}
         self._judged |= {check: found.get(check.id) for check in fresh}
         return [problem._replace(blocks=blocks) for check, blocks in subjects if (problem := self._judged[check])]
 
@@ -142,7 +142,7 @@ class Planner:
         for entry in settled.entries:
             if problem := next((problem for problem in problems if entry.blocks[0] in problem.blocks), None):
                 self._outcome.remark(
-                    self._batch.blocks[entry.blocks[0]].text, "is filed as it was written", str(problem)
+                    self._batch.blocks[entry.blocks[0]].text, "is filed as it was written", problem.reason
                 )
         return settled
 

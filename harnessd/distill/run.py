@@ -108,7 +108,7 @@ class _Pass:
     def _file_everything(self) -> None:
         workspace, opened = self._workspace, self._opened
         if not self._options.dry_run:
-            Memory(workspace, opened.key).seen(block.hash for block in opened.note.blocks)
+            Memory(workspace, opened.key).seen((block.hash for block in opened.note.blocks), opened.theme.file)
             if self._options.explicitly:
                 workspace.state.trust([opened.key])
         held = workspace.held_plans.pop(opened.key, None)

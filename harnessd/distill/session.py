@@ -105,8 +105,8 @@ class EngineSession:
     def verifier(self) -> str | None:
         return verifier_of(self._workspace.settings, self.engine, self.tier)
 
-    def verify(self, checks: Sequence[Check]) -> tuple[list[Problem], bool]:
-        """The checks that did not pass, and whether the verifier refused any, rather than failing to answer."""
+    def verify(self, checks: Sequence[Check]) -> list[Problem]:
+        """One for each check that did not pass."""
         engine = self.verifier() or self.engine
         verdicts: list[Verdict] = []
         theme = self._opened.theme.name if self._opened else ""
@@ -115,5 +115,4 @@ class EngineSession:
                 verdicts += self.ask("verify", request, Verdicts, engine).verdicts
             except UnusableReplyError:
                 continue
-        asked = {check.id for check in checks}
-        return problems_from(checks, verdicts), any(not verdict.ok and verdict.id in asked for verdict in verdicts)
+        return problems_from(checks, verdicts)

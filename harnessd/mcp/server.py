@@ -114,11 +114,12 @@ class _Tools:
         """Files the drafts that `blocks` gave. Pass its `token`, and a `plan` that gives each block exactly one fate:
 
         {"entries": [{"section": "actions" | "context" | "ideas", "text", "blocks": [ids], "heading", "replaces": [item
-        ids], "cites": [item ids]}], "transfers": [{"block", "theme"}], "covered": [{"block", "item"}], "noise": [ids],
+        ids], "cites": [item ids], "append_to": item id, "mark": "open" | "suggestion" | "decision"}], "done":
+        [{"block", "item"}], "transfers": [{"block", "theme"}], "covered": [{"block", "item"}], "noise": [ids],
         "stays": [{"block", "reason"}]}
 
         Keep the writer's words, language, numbers, dates and links, and add none. An idea is not a task. Only an
-        explicit later decision replaces an item; for a contradiction, add an action starting with ⚠ that cites it.
+        explicit later decision replaces an item; for a contradiction, add an action marked "open" that cites it.
         If the plan has any problem, nothing is written and the problems are listed.
         """
         workspace, tree, visible = self._look()

@@ -95,7 +95,8 @@ def sendable_blocks(opened: ThemeNote) -> list[Block]:
 
 def _read(reply: str, token: str | None) -> tuple[Plan, str]:
     try:
-        plan = tidied(read_answer(reply, Plan))
+        # Only `builtin` files part of a block.
+        plan = msgspec.structs.replace(tidied(read_answer(reply, Plan)), partial=())
     except UnusableReplyError as error:
         raise HarnessError(f"The plan cannot be read: {error}.", "Nothing was written.") from None
     with suppress(UnusableReplyError):

@@ -84,7 +84,7 @@ def _choose_cuts(session: EngineSession, pruning: Pruning, outcome: Outcome) -> 
     named = {f"c{number}": cut for number, cut in enumerate(cuts, 1)}
     if not named:
         return []
-    problems, _ = session.verify([pruning.check_of(name, cut) for name, cut in named.items()])
+    problems = session.verify([pruning.check_of(name, cut) for name, cut in named.items()])
     outcome.verified = not problems
     for problem in problems:
         line = pruning.items[leaving(named.pop(problem.blocks[0]))[0]].line

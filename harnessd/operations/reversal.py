@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from harnessd.commit.history import Hunk, Piece, Step, line_digest
 from harnessd.note.append import with_capture
+from harnessd.note.blocks import read_incoming
 from harnessd.note.markdown import HEADING, split_lines
 from harnessd.note.model import Item, MalformedError, Note, Passage, digest_of, plain_lines
 from harnessd.note.parse import parse_note
@@ -24,7 +25,11 @@ class Reversal(NamedTuple):
     displaced: int = 0
 
 
-def hash_of(source: str) -> str:
+def hash_of(source: str, *, is_block: bool = True) -> str:
+    """A block's leaves out the comments and empty entries among its lines."""
+    blocks = read_incoming(source, 0, 1).blocks if is_block else ()
+    if len(blocks) == 1 and blocks[0].furniture:
+        return blocks[0].hash
     return digest_of(plain_lines(source).rstrip().encode())
 
 
@@ -146,7 +151,10 @@ class _EditedNote:
                 for passage in (*note.items, *note.blocks)
                 if passage not in self._leaving and passage not in self._remains
             )
-            wanted.update((not piece.is_block, hash_of(self._originals[piece.digest])) for piece in restored)
+            wanted.update(
+                (not piece.is_block, hash_of(self._originals[piece.digest], is_block=piece.is_block))
+                for piece in restored
+            )
             found = Counter((isinstance(passage, Item), passage.hash) for passage in (*after.items, *after.blocks))
             if wanted <= found and (after.header, after.rules) == (note.header, note.rules):
                 return after

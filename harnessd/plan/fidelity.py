@@ -7,7 +7,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice
 
 from harnessd.languages import fold, pattern
 from harnessd.note.marks import read_mark
@@ -66,7 +65,7 @@ class Fidelity:
     ) -> Problem:
         if self._strict:
             return Problem(gate, tuple(blocks), message)
-        return Problem(gate, tuple(blocks), message, question, tuple(islice(evidence, 2)))
+        return Problem(gate, tuple(blocks), message, question, tuple(evidence))
 
     def invention(self) -> Iterator[Problem]:
         batch = self._batch
@@ -101,11 +100,19 @@ class Fidelity:
         if sure := [value for value in invented if value not in doubtful]:
             yield Problem("Invention", entry.blocks, f"{label} has {listed(sure)}, found in none of its sources")
         if doubtful:
-            shown = self._batch.shown
-            evidence = (name for name in shown if len(missing(doubtful, [self._values(shown[name])])) < len(doubtful))
+            evidence = self._evidence(entry, doubtful)
             message = f"{label} has {listed(doubtful)}, found in none of its sources"
             question = f"The result has {listed(doubtful)}, and the source does not. Does it follow from what you see?"
             yield self._doubt("Invention", entry.blocks, message, question, evidence)
+
+    def _evidence(self, entry: Entry, values: list[Value]) -> list[str]:
+        """The items that the values may come from: those that have one, and then those on the entry's subject."""
+        subject = stems(f"{entry.heading or ''} {entry.text}")
+        ranks = {
+            name: (len(missing(values, [self._values(text)])) < len(values), len(subject & stems(text)))
+            for name, text in self._batch.shown.items()
+        }
+        return sorted((name for name in ranks if any(ranks[name])), key=ranks.__getitem__, reverse=True)[:2]
 
     def _is_a_promise(self, entry: Entry) -> bool:
         blocks = (self._batch.blocks[name] for name in entry.blocks if name in self._batch.pastes)

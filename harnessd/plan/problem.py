@@ -1,5 +1,6 @@
 """Why a part of a plan cannot go ahead as it is."""
 
+import re
 from typing import Literal, NamedTuple
 
 Gate = Literal["Accounting", "Invention", "Loss", "Structure", "Noise", "Reach", "Verification", "Unchecked"]
@@ -16,6 +17,16 @@ class Problem(NamedTuple):
     evidence: tuple[str, ...] = ()
     # Where a verifier says that the blocks belong.
     section: str | None = None
+
+    @property
+    def reason(self) -> str:
+        """For the person, who knows nothing of a request's ids."""
+        words = re.sub(r"^(?:block b\d+:?|entry \d+) ", "", self.message).rstrip(".")
+        if self.gate == "Verification":
+            return f"the verifier refused the engine's plan ({words})"
+        if self.gate == "Unchecked":
+            return words
+        return f"the engine's plan was refused ({self.gate}: {words if words == self.message else 'it ' + words})"
 
     def __str__(self) -> str:
         return f"{self.gate}: {self.message}"

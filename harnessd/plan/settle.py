@@ -119,7 +119,7 @@ def settle(plan: Plan, batch: Batch, problems: Sequence[Problem], *, strict: boo
         if may_fall_back and (entry := _fallback(name, places.get(name, Entry()), faults, batch)):
             fallbacks.append(entry)
         else:
-            reason = str(faults[0]) if faults else "it was merged with a block that could not be filed"
+            reason = faults[0].reason if faults else "it was merged with a block that could not be filed"
             stays.append(Stay(name, reason).with_remedy())
 
     rest = plan.without(set(failing))

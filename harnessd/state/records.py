@@ -16,6 +16,8 @@ _FOR_EVER = 1e18
 
 class BlockMemory(Struct, omit_defaults=True):
     seen: str = ""
+    # The day it was written, where that is known to be before it was seen in this note.
+    written: str = ""
     # The engine and the themes under which the block was left; it is asked again when they change.
     stays_under: str = ""
     undone: bool = False

@@ -142,7 +142,7 @@ def test_a_running_daemon_hands_a_decision_to_the_hook(harness):
     harness.theme("-a & b's $(x)", incoming=DRAFT)
     harness.daemon()
     eventually(lambda: heard.exists() and read(heard))
-    assert json.loads(read(heard)) == ["A decision waits", "-a & b's $(x) has 1 new ⚠ action."]
+    assert json.loads(read(heard)) == ["A decision waits", "-a & b's $(x) has 1 new ⚠ entry."]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="notify-send is Linux's")

@@ -1,5 +1,6 @@
 """What code adds to an entry: marks of status, and the day that a relative date counts from."""
 
+import os
 from datetime import datetime
 
 import pytest
@@ -107,3 +108,11 @@ def test_titles_in_another_language_than_english_decide_the_language(harness):
 def test_the_same_words_are_a_repeat_only_on_the_same_day(harness, noted, tasks):
     after = filed(harness, "todo: call tomorrow", actions=f"- [ ] call tomorrow (noted {noted})")
     assert after.count("- [ ] call tomorrow (noted") == tasks and after.endswith("## Incoming\n")
+
+
+def test_a_draft_is_as_old_as_its_notes_last_save_also_after_a_transfer(harness):
+    harness.configure(relative_dates=None)
+    garden, shed = harness.theme(incoming="todo: dig tomorrow\n\n@shed todo: paint tomorrow"), harness.theme("shed")
+    os.utime(garden, (WRITTEN, WRITTEN))
+    harness.run("distill")
+    assert "dig tomorrow (noted 2026-04-02)" in read(garden) and "paint tomorrow (noted 2026-04-02)" in read(shed)

@@ -56,7 +56,8 @@ def test_a_pass_loses_nothing_changes_nothing_else_and_is_not_repeated(data, fau
             if passage.source.removesuffix("\n") + "\n" in trashed
         ]
         assert len(gone) == len(records)
-        assert all(source.rstrip("\n") in read(shed) for kind, source in records if kind == "to shed")
+        # It takes the line endings of its target.
+        assert all(source.replace("\r", "").rstrip("\n") in read(shed) for kind, source in records if kind == "to shed")
         assert set(tracers(text)) == set(tracers(after.text + harness.trashed()))
 
         # 3: every other line is still there, with its own ending, in order.
@@ -86,3 +87,30 @@ def test_a_pass_loses_nothing_changes_nothing_else_and_is_not_repeated(data, fau
         snapshot, calls = harness.snapshot(), len(engine.requests())
         assert harness.run("distill", "garden").code == 0
         assert (harness.snapshot(), len(engine.requests())) == (snapshot, calls)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.data())
+def test_no_wording_enters_and_no_draft_is_dropped_unless_its_check_passed(data):
+    text = data.draw(notes())
+    blocks = {f"b{number}": block for number, block in enumerate(parse_note(text.encode(), Titles()).blocks, 1)}
+    answers = [data.draw(plans(text, faulty=data.draw(st.booleans()))) for _ in range(2)]
+    for entry in (entry for plan in answers for entry in plan["entries"]):
+        entry["text"] = " ".join([*(f"from-{chr(96 + int(name[1:]))}" for name in entry["blocks"]), entry["text"]])
+    verdicts = {name: data.draw(st.sampled_from([True, False, None])) for name in blocks}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as base, Harness(base) as harness:
+        engine = harness.engine(tasks=["distill", "verify"])
+        engine.answers(*answers)
+        engine.answers(
+            {"verdicts": [{"id": name, "ok": ok} for name, ok in verdicts.items() if ok is not None]}, task="verify"
+        )
+        file = harness.theme(text=text)
+
+        assert harness.run("distill").code == 0
+
+        checks = [check for request in engine.requests("verify") for check in request["checks"]]
+        passed = [check for check in checks if verdicts[check["id"]]]
+        for number, block in enumerate(blocks.values(), 1):
+            if not any(block.text in check["source"] for check in passed):
+                assert f"from-{chr(96 + number)}" not in read(file)
+                assert set(tracers(block.text)) <= set(tracers(read(file)))

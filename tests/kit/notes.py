@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
 from harnessd.plan.render import own_words
+from harnessd.plan.schema import MARKS
 
 SECTIONS = ("actions", "context", "ideas")
 _TITLES = {
@@ -107,9 +108,13 @@ def plans(draw, text, *, themes=(), faulty=False):
     note = parse_note(text.encode(), Titles())
     items = {f"i{number}": item for number, item in enumerate(note.items, 1)}
     free = [name for name, item in items.items() if faulty or not (item.is_rule or item.has_children)]
-    plan = {"entries": [], "transfers": [], "covered": [], "noise": [], "stays": []}
+    plan = {"entries": [], "transfers": [], "covered": [], "noise": [], "stays": [], "done": []}
     fates = ["file", "file", "merge", "split", "noise", "stay"]
-    fates += ["replace", "replace", "cover"] * bool(free) + ["transfer"] * bool(themes) + ["wrong"] * 3 * faulty
+    fates += (
+        ["replace", "replace", "cover", "tick", "detail", "mark"] * bool(free)
+        + ["transfer"] * bool(themes)
+        + ["wrong"] * 3 * faulty
+    )
 
     def entry(name, words, **more):
         headings = [None, None, "Budget", "New part", *["Rules for agents"] * faulty]
@@ -130,6 +135,14 @@ def plans(draw, text, *, themes=(), faulty=False):
                 replaced = draw(st.lists(st.sampled_from(free), min_size=1, max_size=2, unique=True))
                 links = [link for item in replaced for link in re.findall(r"\[\[.*#home", items[item].text)]
                 entry(name, "\n\n".join([words, *links]), replaces=replaced)
+            elif fate == "tick":
+                tasks = [item for item in free if faulty or items[item].text.startswith("- [ ]")]
+                plan["done"] += [{"block": name, "item": item} for item in tasks[:1]]
+                entry(name, words)
+            elif fate == "detail":
+                entry(name, words, append_to=draw(st.sampled_from(free)), section="context")
+            elif fate == "mark":
+                entry(name, words, mark=draw(st.sampled_from(MARKS)), cites=[draw(st.sampled_from(free))])
             elif fate == "wrong":
                 entry(name, draw(st.sampled_from(_WRONG_TEXTS)), replaces=draw(st.sampled_from([[], ["i1"], ["i99"]])))
             elif fate == "cover":

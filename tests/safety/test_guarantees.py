@@ -24,9 +24,9 @@ def test_a_test_that_does_not_exist_is_noticed():
     assert missing_tests(" ".join(f"`{name}`" for name in names)) == names
 
 
-def test_each_of_the_ten_promises_has_a_mark_its_limits_and_a_test():
+def test_each_of_the_eleven_promises_has_a_mark_its_limits_and_a_test():
     promises = re.findall(r"^### (\d+)\. (.*?)(?=^##)", PAGE, re.M | re.S)
-    assert [int(number) for number, _ in promises] == list(range(1, 11))
+    assert [int(number) for number, _ in promises] == list(range(1, 12))
     for _, text in promises:
         assert re.search(r"\*\*(Enforced|Best effort|Asked of the model)", text)
         assert "Limits:" in text
