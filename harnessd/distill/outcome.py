@@ -58,7 +58,7 @@ class Outcome:
         self.decisions += sum(entry.is_open for entry in plan.entries)
 
     def remark(self, draft: str, fate: str, reason: str) -> None:
-        why = _shortened(reason, 400).rstrip(".") or "the engine gave no reason"
+        why = _shortened(reason, 300).rstrip(".") or "the engine gave no reason"
         self.remarks.append(f"“{_shortened(draft, 40)}” {fate}: {why}.")
 
     def add_diff(self, diff: Diff) -> None:

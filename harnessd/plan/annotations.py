@@ -13,6 +13,7 @@ from harnessd.plan.batch import Batch
 from harnessd.plan.language import language_of
 from harnessd.plan.render import opened_with, render_entry, words_start
 from harnessd.plan.schema import WARNING, Entry
+from harnessd.plan.values.compare import Values
 from harnessd.plan.values.fields import trailer_start
 from harnessd.plan.values.literals import GAP, take_literals
 from harnessd.plan.values.relative import due_date, has_relative_date
@@ -49,11 +50,13 @@ def annotated(entry: Entry, batch: Batch) -> str:
     written = [name for name in entry.blocks if has_relative_date(batch.blocks[name].text)]
     carried_over = any(has_relative_date(batch.items[name].text) for name in (*entry.replaces, *entry.cites))
     day = batch.seen[written[0]] if written else _day_of(entry, batch)
-    if day in text or (carried_over and not written):
+    is_pasted = any(block.in_paste for block in blocks)
+    # A paste's "tomorrow" counts from its own date, if the entry gives one.
+    is_dated = is_pasted and any(atom[0] == "day" for atom in Values(entry.text).offers)
+    if day in text or is_dated or (carried_over and not written):
         return text
     is_task = entry.section == "actions" and not (entry.append_to or is_closed(render_entry("actions", text)))
-    # Someone else's "tomorrow" may be older than the paste.
-    is_sure = is_task and not (carried_over or any(block.in_paste for block in blocks)) and "\n" not in text.strip()
+    is_sure = is_task and not (carried_over or is_pasted) and "\n" not in text.strip()
     if batch.relative_dates == "tasks" and is_sure and (due := due_date(entry.text, date.fromisoformat(day))):
         return _with_remark(text, f"📅 {due}")
     return _with_remark(text, f"({_phrase('noted', entry, batch).format(day)})", on_the_date=True)
@@ -77,10 +80,9 @@ def _with_remark(text: str, remark: str, *, on_the_date: bool = False) -> str:
         return "\n".join((remark, *lines))
     number = next((number for number in prose if on_the_date and has_relative_date(lines[number])), prose[0])
     line = lines[number]
-    end = trailer_start(line)
-    body = line[:end].rstrip(".: \u00a0") if re.search(r"[^.]\.$|:$", line[:end]) else line[:end]
-    ending = line[len(body) : end]
-    lines[number] = f"{body} {remark}{ending}{line[end:]}" if remark[0] == "(" else f"{line[:end]} {remark}{line[end:]}"
+    # A line that introduces a list must still end in its colon.
+    end = len(line[: trailer_start(line)].rstrip(": \u00a0"))
+    lines[number] = f"{line[:end]} {remark}{line[end:]}"
     return "\n".join(lines)
 
 

@@ -137,7 +137,9 @@ class Plan(Struct, frozen=True):
     def leaving(self) -> list[str]:
         """The blocks that leave Incoming."""
         moved = (transfer.block for transfer in self.transfers)
-        return [*self.filed(), *moved, *(covered.block for covered in self.covered), *self.noise]
+        # Items may cover what a block's entries leave out: that is still one fate.
+        kept = dict.fromkeys((*self.filed(), *(covered.block for covered in self.covered)))
+        return [*kept, *moved, *self.noise]
 
     def without(self, blocks: set[str]) -> "Plan":
         return Plan(

@@ -64,7 +64,7 @@ def complaints(plan: Plan, problems: Iterable[Problem]) -> list[str]:
     for problem in problems:
         part = plan.without(_named_blocks(plan).difference(problem.blocks))
         entries = [entry for entry in plan.entries if not set(problem.blocks).isdisjoint(entry.blocks)]
-        shown = [_stated(replace(entry, text=entry.text[:_SHOWN_CHARS])) for entry in entries[:5]]
+        shown = [_stated(replace(entry, text=entry.text[:_SHOWN_CHARS])) for entry in entries[:10]]
         refused = msgspec.json.encode(_stated(replace(part, entries=())) | ({"entries": shown} if shown else {}))
         told.append(f"{str(problem).rstrip('.')}. Refused: {refused.decode()}" if len(refused) > 2 else str(problem))
     return told

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.engines.plans import filing
+from tests.engines.plans import VERIFYING, filing
 from tests.engines.simulation import DAY, Simulation
 from tests.kit.harness import note_text, read
 
@@ -23,7 +23,7 @@ def filed(harness, draft, style=None, **parts):
 @pytest.mark.parametrize(
     ("draft", "after"),
     [
-        ("call Sam tomorrow.", "call Sam tomorrow (noted 2026-04-02)."),
+        ("call Sam tomorrow.", "call Sam tomorrow. (noted 2026-04-02)"),
         ("pay on Monday #bills ⏫ ^p1", "pay on Monday (noted 2026-04-02) #bills ⏫ ^p1"),
         ("renew it in 3 weeks", "renew it in 3 weeks (noted 2026-04-02)"),
         ("pack\n  - the tent next week", "pack\n  - the tent next week (noted 2026-04-02)"),
@@ -41,6 +41,7 @@ def test_a_relative_date_gets_the_day_it_was_written_even_with_builtin(harness, 
     [
         "swim every Monday and Friday",
         "swim on Mondays",
+        "pay on the 1st Monday of the month",
         "fly on Monday 6 April",
         "piscine le lundi",
         "jeden Morgen lüften, Schlüssel liegt hier",
@@ -80,17 +81,17 @@ def test_the_day_is_that_of_writing_and_not_of_filing(harness):
     engine.answers(filing("The vet is tomorrow."))
     daemon.sleep(3 * DAY)
     daemon.run(600)
-    assert read(note) == note_text(context="- The vet is tomorrow (noted 2026-04-02).")
+    assert read(note) == note_text(context="- The vet is tomorrow. (noted 2026-04-02)")
 
 
 @pytest.mark.parametrize(
     ("mark", "context", "after"),
     [
         ("open", "- It is in the hall.", "⚠ Parquet."),
-        ("suggestion", "- It is in the hall.", "Parquet (suggestion, not adopted)."),
-        ("decision", "- It is in the hall.", "Parquet (decided 2026-04-02)."),
-        ("suggestion", "- Il est dans le couloir.", "Parquet (suggestion, non retenue)."),
-        ("decision", "- Das ist für den Flur.", "Parquet (entschieden am 2026-04-02)."),
+        ("suggestion", "- It is in the hall.", "Parquet. (suggestion, not adopted)"),
+        ("decision", "- It is in the hall.", "Parquet. (decided 2026-04-02)"),
+        ("suggestion", "- Il est dans le couloir.", "Parquet. (suggestion, non retenue)"),
+        ("decision", "- Das ist für den Flur.", "Parquet. (entschieden am 2026-04-02)"),
     ],
 )
 def test_code_writes_a_mark_of_status_in_the_notes_language(harness, mark, context, after):
@@ -101,7 +102,7 @@ def test_code_writes_a_mark_of_status_in_the_notes_language(harness, mark, conte
 def test_titles_in_another_language_than_english_decide_the_language(harness):
     harness.engine().answers(filing("Oak.", mark="suggestion"))
     text = note_text(incoming="oak").replace("## Context", "## Contexto")
-    assert "- Oak (sugerencia, no adoptada).\n" in filed(harness, "", text=text)
+    assert "- Oak. (sugerencia, no adoptada)\n" in filed(harness, "", text=text)
 
 
 @pytest.mark.parametrize(("noted", "tasks"), [("2026-04-02", 1), ("2026-03-02", 2)])
@@ -116,3 +117,11 @@ def test_a_draft_is_as_old_as_its_notes_last_save_also_after_a_transfer(harness)
     os.utime(garden, (WRITTEN, WRITTEN))
     harness.run("distill")
     assert "dig tomorrow (noted 2026-04-02)" in read(garden) and "paint tomorrow (noted 2026-04-02)" in read(shed)
+
+
+@pytest.mark.parametrize(
+    ("text", "added"), [("Bo books it tonight.", " (noted 2026-04-02)"), ("On 30 March, Bo said tonight.", "")]
+)
+def test_a_pastes_relative_date_is_no_due_date_and_counts_from_its_own_day_if_that_is_kept(harness, text, added):
+    harness.engine(tasks=VERIFYING).answers(filing(text, section="actions"))
+    assert filed(harness, "[30/03/2026, 19:02] Bo: tonight", "tasks") == note_text(actions=f"- [ ] {text}{added}")

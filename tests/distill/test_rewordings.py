@@ -13,6 +13,7 @@ ROWS = [json.loads(line) for line in (files("harnessd.evaluation") / "rewordings
 
 def replayed(harness, row):
     """With a verifier that is always right."""
+    harness.configure(relative_dates=None)
     engine = harness.engine(tasks=VERIFYING)
     engine.answers(row["plan"])
     engine.answers(verdicts(**{"passed" if row["fair"] else "refused": ["b1", "b2"]}), task="verify")

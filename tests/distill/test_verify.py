@@ -94,6 +94,15 @@ def test_a_block_covered_by_an_item_that_leaves_is_checked_against_its_successor
     assert engine.requests("verify")[0]["checks"][1]["result"] == ["The fence is oak."]
 
 
+def test_a_block_that_partly_repeats_an_item_is_checked_against_its_entry_and_that_item(harness):
+    engine = harness.engine(tasks=VERIFYING)
+    engine.answers(filing("The gate is oak.") | {"covered": [{"block": "b1", "item": "i1"}]})
+    note = harness.theme(context=OLD_ITEM, incoming="fence cedar, gate oak")
+    harness.run("distill")
+    assert engine.requests("verify")[0]["checks"][0]["result"] == ["The gate is oak.", OLD_ITEM]
+    assert read(note) == note_text(context=f"{OLD_ITEM}\n- The gate is oak.")
+
+
 def test_a_refusal_earns_one_repair_which_is_checked_too(harness):
     engine = harness.engine(tasks=VERIFYING, verify="always")
     engine.answers(UNFAITHFUL, FAITHFUL)
