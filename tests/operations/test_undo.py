@@ -45,7 +45,8 @@ def test_undo_keeps_the_edits_made_in_between(data):
         places = [part.tail for part in filed.parts if not part.is_rule]
         place = data.draw(st.sampled_from([None, *places]))
         added = "" if place is None else f"{filed.newline}- mine, later{filed.newline * 2}"
-        draft = data.draw(st.sampled_from(["", "\n\na later draft\n"]))
+        # Without the ruler, it would join a heading that stayed.
+        draft = data.draw(st.sampled_from(["", "\n\n---\n\na later draft\n"]))
         edited = filed.text[: place or 0] + added + filed.text[place or 0 :] + draft
         file.write_bytes(edited.replace("status: active", "status: area").encode())
 
