@@ -160,7 +160,7 @@ def test_a_model_routes_by_description_and_sees_nothing_else_of_the_day(harness,
 
     (request,) = engine.requests()
     garden = next(each["summary"] for each in request["themes"] if each["name"] == "garden")
-    assert [word for word in ("allotment", "soil", "Beds", "hassan") if word not in garden] == []
+    assert [word for word in ("allotment", "soil", "Beds", "hassan") if word not in garden] == [], request
     assert not [word for word in ("diary", "mine", "rake", "health", "tr0ub") if word in engine.heard().lower()]
     assert incoming(harness.root / "car/car.md") == "new tyres" and read(day) == DAY.format("call mum\n\nthird")
 

@@ -67,13 +67,29 @@ def test_a_writer_loses_no_line_to_a_thousand_commits(harness, spare, style):
 
 @pytest.mark.parametrize("style", typist.STYLES)
 def test_a_writer_loses_no_line_to_whole_passes(harness, style):
-    note = harness.theme("garden")
+    assert_survives_a_writer(harness, harness.theme("garden"), style)
+
+
+def test_a_writer_loses_no_line_to_passes_on_a_tracked_note(harness):
+    note = harness.write("Home/garden.md", "---\nharnessd: true\n---\n## Incoming\n")
+    assert_survives_a_writer(harness, note, next(iter(typist.STYLES)))
+
+
+def test_a_writer_loses_no_line_to_passes_on_a_source(harness):
+    source, target = harness.write("jottings.md", "## Incoming\n"), harness.theme("garden")
+    engine = harness.engine(default=False)
+    engine.answers({"transfers": [{"block": f"b{number}", "theme": "garden"} for number in range(1, 101)]})
+    harness.configure(routing={"engine": "mine"}, limits={"calls_per_day": 10_000})
+    assert_survives_a_writer(harness, source, next(iter(typist.STYLES)), target)
+
+
+def assert_survives_a_writer(harness, note, style, target=None):
     with typing(note, style, 0.03, 100) as (writer, written):
         while writer.poll() is None:
             result = harness.run("distill")
             assert result.code in (0, 75), result.text
     assert harness.run("distill").code == 0
-    assert (numbers_in(read(note)), incoming(note)) == (written, "")
+    assert (numbers_in(read(target or note)), incoming(note)) == (written, "")
     assert set(numbers_in(harness.trashed())) == set(written)
 
 

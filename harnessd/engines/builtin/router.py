@@ -1,5 +1,6 @@
 """Choosing the theme of a jotting, offline. Likeness only ranks: to move, it must name something of one theme alone."""
 
+from harnessd.tree.hold import changed
 import math
 from array import array
 from collections.abc import Iterable, Sequence
@@ -131,9 +132,12 @@ class Router:
 
     def _read(self, theme: Theme) -> _Known:
         text = self._workspace.outline(theme).text
-        # Other bytes than those surveyed may have made it private.
         if digest_of(text.encode()) != theme.facts.digest:
-            raise MalformedError(None, "changed")
+            # Other bytes than those surveyed may have made it private.
+            _, now, note = self._workspace.open(self._tree, theme)
+            if now.tier != theme.tier:
+                raise changed(theme.file)
+            text = note.text
         text = mask(without_addressed(text, self._tree.private_names - {theme.name.lower()}))
         profile = profile_of(outline_of(text.encode(), self._workspace.titles), read_any_header(text)[1])
         labels = [words_in(label) for label in (theme.name, *theme.header.aliases, *profile.tags)]
