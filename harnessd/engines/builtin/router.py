@@ -1,6 +1,5 @@
 """Choosing the theme of a jotting, offline. Likeness only ranks: to move, it must name something of one theme alone."""
 
-from harnessd.tree.hold import changed
 import math
 from array import array
 from collections.abc import Iterable, Sequence
@@ -18,7 +17,7 @@ from harnessd.note.model import MalformedError, digest_of
 from harnessd.note.outline import outline_of
 from harnessd.note.profile import Profile, profile_of, stem_of, words_in
 from harnessd.note.secrets import mask
-from harnessd.tree.hold import HeldError
+from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
