@@ -4,6 +4,7 @@ A line `== theme language label` opens a group, and each later line is one examp
 """
 
 import hashlib
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,9 @@ def read_examples() -> list[Example]:
 
 
 def read_file(path: Path) -> list[Example]:
+    if path.suffix == ".jsonl":
+        rows = (json.loads(line) for line in path.read_text("utf-8").split("\n") if line.strip())
+        return [Example("", row["lang"], row["section"], row["text"]) for row in rows]
     examples = []
     for group in f"\n{path.read_text('utf-8')}".split("\n== ")[1:]:
         title, *lines = group.splitlines()

@@ -5,7 +5,6 @@ The file is laid out like the examples, or is a `.jsonl` whose lines hold
 """
 
 import argparse
-import json
 import statistics
 import time
 from pathlib import Path
@@ -18,18 +17,18 @@ from harnessd.engines.builtin.guess.guesser import Guesser
 from harnessd.engines.contract import Setup
 from harnessd.plan.prompt import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
-from training.corpus import HELD_OUT, Example, read_file
+from training.corpus import HELD_OUT, read_file
 from training.scores import Outcome, report
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, nargs="?", default=HELD_OUT / "hard.txt")
+    parser.add_argument("file", type=Path, nargs="?", default=HELD_OUT / "phone.jsonl")
     parser.add_argument("--marks-only", action="store_true", help="measure with guess = false")
     arguments = parser.parse_args()
     setup = Setup("builtin", EngineSettings(kind="builtin", guess=not arguments.marks_only))
     try:
-        rows = _read_json_lines(arguments.file) if arguments.file.suffix == ".jsonl" else read_file(arguments.file)
+        rows = read_file(arguments.file)
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"cannot read {arguments.file}: {error!r}")
     if not rows:
@@ -47,11 +46,6 @@ def main() -> None:
     print(report(outcomes))
     print(f"per block: median {statistics.median(seconds) * 1000:.2f} ms, most {max(seconds) * 1000:.2f} ms")
     print(f"loading: {loading * 1000:.0f} ms")
-
-
-def _read_json_lines(path: Path) -> list[Example]:
-    rows = (json.loads(line) for line in path.read_text("utf-8").split("\n") if line.strip())
-    return [Example("", row["lang"], row["section"], row["text"]) for row in rows]
 
 
 def _filed_in(setup: Setup, text: str) -> str | None:

@@ -1,6 +1,7 @@
 """The model behind `builtin`: its file, what it sees, and how it does on themes it was not trained on."""
 
 import zlib
+from collections import Counter
 from importlib.resources import files
 from operator import mul
 
@@ -30,17 +31,21 @@ def test_the_weights_come_from_these_examples_and_features():
 
 
 def test_the_held_out_examples_share_no_theme_or_text_with_training():
-    trained, held = read_examples(), [*read_file(HELD_OUT / "plain.txt"), *read_file(HELD_OUT / "hard.txt")]
+    trained, held = read_examples(), [one for path in HELD_OUT.iterdir() for one in read_file(path)]
     assert {one.theme for one in held}.isdisjoint(one.theme for one in trained)
     assert {one.text.casefold() for one in held}.isdisjoint(one.text.casefold() for one in trained)
 
 
-@pytest.mark.parametrize(("name", "filed", "right"), [("plain", 0.8, 0.95), ("hard", 0.7, 0.9)])
-def test_most_held_out_jottings_are_filed_and_rightly(name, filed, right):
-    real = [one for one in read_file(HELD_OUT / f"{name}.txt") if one.label in SECTIONS]
-    verdicts = [section == one.label for one in real if (section := Guesser.load().section(one.text))]
+@pytest.mark.parametrize(
+    ("name", "filed", "right"), [("phone.jsonl", 0.8, 0.95), ("plain.txt", 0.8, 0.95), ("hard.txt", 0.7, 0.9)]
+)
+def test_most_held_out_jottings_are_filed_and_rightly_in_every_language(name, filed, right):
+    real = [one for one in read_file(HELD_OUT / name) if one.label in SECTIONS]
+    verdicts = [(one.language, section == one.label) for one in real if (section := Guesser.load().section(one.text))]
     assert len(verdicts) / len(real) >= filed
-    assert sum(verdicts) / len(verdicts) >= right
+    assert sum(is_right for _, is_right in verdicts) / len(verdicts) >= right
+    for language, count in Counter(one.language for one in real).items():
+        assert sum(other == language for other, _ in verdicts) / count >= 0.7
 
 
 def test_most_unseen_chatter_and_other_languages_are_left():
