@@ -1,13 +1,14 @@
 """One root, opened: its settings, its state, and the means to look at it."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from harnessd import __version__
@@ -21,6 +22,7 @@ from harnessd.plan.schema import Plan
 from harnessd.state.records import State
 from harnessd.system.clock import Clock
 from harnessd.system.locks import locked
+from harnessd.trash.link import new_commit_id
 from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import NOTE_TRASH_SUFFIX, TRASH_FILE, Layout
@@ -76,6 +78,8 @@ class Proposal(Struct, frozen=True):
     batch: Batch
     plan: Plan
     stamp: str
+    engine: str = ""
+    commit_id: str = field(default_factory=new_commit_id)
 
 
 class Workspace:
@@ -101,6 +105,8 @@ class Workspace:
         self.own_writes: dict[str, str] = {}
         # What other themes' requests say of a theme, with the digest it was read from, by its folder.
         self.summaries: dict[str, tuple[str, str]] = {}
+        # What reports have worked out from files that have not changed since, by topic.
+        self.caches: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
 
     def read(self, theme: Theme) -> Note:
         """Raises HeldError when the note is gone, unreadable or malformed."""

@@ -18,6 +18,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "adopt": "adopt",
     },
     "File drafts": {"distill": "distill", "jot": "capture", "capture": "capture", "undo": "tidy"},
+    "Review what it did": dict.fromkeys(("history", "waiting", "place", "agenda", "tick"), "history"),
     "Run it in the background": {
         "service": "service",
         "run": "daemon",

@@ -4,6 +4,7 @@ import click
 
 from harnessd.cli.confirm import carry_out, change_options, run_options
 from harnessd.cli.session import Session, theme_argument, with_session
+from harnessd.errors import UsageError
 from harnessd.note.model import STATUSES
 
 
@@ -32,12 +33,19 @@ def untrack_command(session: Session, name: str, yes: bool, dry_run: bool) -> in
 
 @click.command("undo")
 @theme_argument(required=False)
+@click.option("--change", metavar="ID", help="Only this change, however old: see `harnessd history`.")
 @change_options
 @with_session
-def undo_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
-    """Reverse the last pass, of one theme or of the root. Later edits are kept."""
+def undo_command(session: Session, name: str | None, change: str | None, yes: bool, dry_run: bool) -> int:
+    """Reverse one change, or the last pass of a theme or of the root. Later edits are kept."""
     from harnessd.operations.undo import prepare_undo
+    from harnessd.operations.undo_change import prepare_undo_change
 
+    if change is not None:
+        if name is not None:
+            raise UsageError("Give either a theme or --change.")
+        workspace, tree, _ = session.to_write_any(None)
+        return carry_out(session, prepare_undo_change(workspace, tree, change, run_options(dry_run)), yes, dry_run)
     return carry_out(session, prepare_undo(*session.to_write_any(name), run_options(dry_run)), yes, dry_run)
 
 

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from harnessd.commit.history import Step
-from harnessd.note.model import Note
+from harnessd.note.model import Item, Note
 from harnessd.trash.format import Record
 from harnessd.tree.theme import Theme
 
-Cause = Literal["pass", "prune", "capture", "transfer", "undo", "header", "text"]
+Cause = Literal["pass", "prune", "capture", "transfer", "undo", "header", "text", "hand"]
 # A size and a modification time. A rename changes neither.
 Fingerprint = tuple[int, int]
 
@@ -31,6 +31,10 @@ class Edit(Struct, frozen=True):
     prune_mark: str = ""
     # Lines that are harnessd's own, and so need no copy in the trash.
     dropped: str = ""
+    # The hashes of the passages that it brings back, which undoing the last pass must not bring back again.
+    restored: tuple[str, ...] = ()
+    # The items whose section the person chose, which the offline engine learns from.
+    placed: tuple[Item, ...] = ()
 
 
 class Create(Struct, frozen=True):

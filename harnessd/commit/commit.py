@@ -46,7 +46,7 @@ from harnessd.workspace import RunOptions, Workspace
 _HOOK_SECONDS = 600
 _SPARE_BYTES = 64 << 10
 # These bring text that exists nowhere else. It is stamped with the present time, so that it wins a sync conflict.
-_NEW_TEXT = ("capture", "transfer", "header", "text")
+_NEW_TEXT = ("capture", "transfer", "header", "text", "hand")
 # For a changeset that must rest on the notes as they are once the lock is held.
 Builder = Callable[[Checks], Changeset]
 
@@ -170,6 +170,10 @@ class _Writer:
         by_theme: dict[str, tuple[Theme, list[Record]]] = {}
         for record in self._records_for(change):
             theme = self._tree.keeper_of(record.data.decode(), change.theme)
+            if record.link and (target := self._tree.by_key.get(record.link.to)) and target.is_private:
+                theme = target
+            if record.link and theme.key != change.theme.key:
+                record = record._replace(link=replace(record.link, source=change.theme.key))
             by_theme.setdefault(theme.key, (theme, []))[1].append(record)
         for theme, records in by_theme.values():
             if hold := self._workspace.trash_hold(theme, ignore_open=self._options.ignore_open):

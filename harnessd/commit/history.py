@@ -45,6 +45,8 @@ class PassRecord(Struct, frozen=True):
     token: str
     at: float
     steps: tuple[Step, ...]
+    # The hashes of the passages that have since come back one by one.
+    restored: tuple[str, ...] = ()
 
 
 def history(store: Store) -> Topic[PassRecord]:

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
+from msgspec.structs import replace
+
 from harnessd.commit.changeset import Edit
 from harnessd.commit.history import PassRecord, history, record_step
 from harnessd.commit.stale import follow_edit, follow_saves
 from harnessd.errors import StateError
+from harnessd.state.records import NoteMemory
 from harnessd.trash.format import Record
 from harnessd.workspace import Workspace
 
@@ -31,9 +34,22 @@ def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     if edit.prune_mark:
         state.pruned.put(key, edit.prune_mark)
     yield
+    if edit.cause in ("hand", "undo") and (gone := before.keys() - after.keys()):
+        # The same words, typed again, are a new draft.
+        state.edit_note(key, lambda memory: _forget(memory, gone))
     if edit.step and edit.step.hunks:
         record_step(state.store, key, edit.pass_id, workspace.clock.wall(), edit.step)
     elif edit.step:
         history(state.store).put(key, PassRecord("", workspace.clock.wall(), ()))
+    elif edit.restored and (last := history(state.store).get(key)):
+        history(state.store).put(key, replace(last, restored=(*last.restored, *edit.restored)))
+    if edit.placed:
+        from harnessd.engines.builtin.lessons import remember_placings
+
+        remember_placings(workspace, edit.theme, edit.placed)
     with suppress(StateError):
         follow_edit(workspace, edit, trashed)
+
+
+def _forget(memory: NoteMemory, hashes: set[str]) -> None:
+    memory.blocks = {block: known for block, known in memory.blocks.items() if block not in hashes}

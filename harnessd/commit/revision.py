@@ -3,6 +3,7 @@
 import secrets
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from harnessd.commit.changeset import Cause, Edit
@@ -12,6 +13,7 @@ from harnessd.note.parse import parse_note
 from harnessd.note.splice import Splice, apply_splices
 from harnessd.note.titles import Titles
 from harnessd.trash.format import Record
+from harnessd.trash.link import Link
 from harnessd.tree.theme import Theme
 
 
@@ -21,10 +23,13 @@ class Revision(NamedTuple):
     splices: Sequence[Splice]
     # Each passage that left, with its kind of record in the trash.
     removed: Mapping[Passage, str]
+    links: Mapping[Passage, Link] = MappingProxyType({})
 
     def edit(self, theme: Theme, cause: Cause, stamp: str, sent: Mapping[Block, str] | None = None) -> Edit:
         passages = sorted(self.removed, key=lambda passage: passage.start)
-        records = tuple(Record(stamp, self.removed[passage], passage.source.encode()) for passage in passages)
+        records = tuple(
+            Record(stamp, self.removed[each], each.source.encode(), link=self.links.get(each)) for each in passages
+        )
         step = None if cause == "undo" else _step_of(self, sent or {})
         return Edit(theme, cause, self.before, self.after, records, step, secrets.token_hex(8))
 

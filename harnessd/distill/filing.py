@@ -1,6 +1,5 @@
 """Committing one checked plan, along with the blocks on their way to other themes."""
 
-import secrets
 from collections.abc import Iterable, Mapping
 from functools import partial
 
@@ -11,6 +10,7 @@ from harnessd.commit.checks import Checks
 from harnessd.commit.commit import commit
 from harnessd.commit.revision import revise
 from harnessd.distill.drafts import is_barred
+from harnessd.distill.links import pass_links
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.transfers import prepare_transfers
@@ -19,6 +19,7 @@ from harnessd.note.splice import remove_blocks
 from harnessd.note.titles import name_key
 from harnessd.plan.edits import splices_for
 from harnessd.plan.schema import Plan
+from harnessd.trash.link import Link, new_commit_id
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.theme import Theme
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
@@ -37,22 +38,25 @@ class Filing:
         self._options = options
         self._outcome = outcome
         self._circumstances = circumstances
-        self._token = secrets.token_hex(8)
+        self._token = new_commit_id()
         # Blocks that the pass has not seen, made by two others coming together.
         self.merged: list[Block] = []
         self.deferred: Hold | None = None
+        # The engine that chose the themes for a source's blocks.
+        self.router = ""
         # The target of each block that this pass sends away, by its hash. A dry run has no other memory.
         self._routes: dict[str, str] = {}
 
     def leave(self, opened: ThemeNote, blocks: Iterable[Block], reason: str) -> None:
         self._leave_each(opened, dict.fromkeys(blocks, reason))
 
-    def _leave_each(self, opened: ThemeNote, reasons: Mapping[Block, str]) -> None:
+    def _leave_each(self, opened: ThemeNote, reasons: Mapping[Block, str], *, is_kept: bool = True) -> None:
         for block, reason in reasons.items():
             self._routes.pop(block.hash, None)
             self._outcome.remark(block.text, "stays", reason)
         if not self._options.dry_run:
             Memory(self._workspace, opened.key).stay((block.hash for block in reasons), self._circumstances)
+            Memory(self._workspace, opened.key).explain(reasons if is_kept else dict.fromkeys(reasons, ""))
 
     def route(self, opened: ThemeNote, blocks: Iterable[Block], target: Theme) -> None:
         routes = {block.hash: target.key for block in blocks}
@@ -63,7 +67,10 @@ class Filing:
     def accept(self, opened: ThemeNote, proposal: Proposal) -> None:
         """What needs no write is remembered at once, so that no hold or crash makes it cost a second call."""
         batch, plan = proposal.batch, proposal.plan
-        self._leave_each(opened, {batch.blocks[stay.block]: stay.reason for stay in plan.stays})
+        engine = self._workspace.settings.engines.get(proposal.engine)
+        # What a model says of a private theme is kept nowhere.
+        is_kept = not opened.theme.is_private or (engine is not None and engine.kind == "builtin")
+        self._leave_each(opened, {batch.blocks[stay.block]: stay.reason for stay in plan.stays}, is_kept=is_kept)
         for move in plan.transfers:
             if target := opened.tree.targets.get(name_key(batch.target_named(move.theme) or "")):
                 self.route(opened, [batch.blocks[move.block]], target)
@@ -141,6 +148,8 @@ class Filing:
             memory.sent((block.hash for block in transfers.leaving), stamp)
             for arrival in transfers.edits:
                 memory.pass_on((block.hash for block in transfers.leaving), arrival)
+        links = pass_links(revision, proposal, transfers.leaving, Link(self._token, engine=self.router))
+        revision = revision._replace(links=links)
         edit = revision.edit(opened.theme, "pass", stamp, {block: to.key for block, to in transfers.leaving.items()})
         return Changeset((*transfers.edits, replace(edit, pass_id=self._token)))
 

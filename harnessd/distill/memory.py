@@ -1,6 +1,6 @@
 """What passes write in the state about a note's blocks and failures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -12,12 +12,14 @@ from harnessd.engines.routing import fingerprint
 from harnessd.note.model import Block, Note
 from harnessd.note.pastes import is_assistant
 from harnessd.state.records import Failure, NoteMemory
+from harnessd.state.sealing import sealed
 from harnessd.workspace import Workspace
 
 # These come from the request as much as from the engine, so the same bytes would meet them again.
 _FINAL_THE_SECOND_TIME = ("cut-off", "prompt-truncated", "bad-output")
 # Archives and some sync tools give files a time of 1970 or 1980.
 _EARLIEST_SAVE = "2000"
+_REASON_CHARS = 400
 
 
 class Memory:
@@ -43,6 +45,17 @@ class Memory:
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
         self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False)
+
+    def explain(self, reasons: Mapping[Block, str]) -> None:
+        """Why each stays."""
+
+        def edit(memory: NoteMemory) -> None:
+            for block in (block for block in reasons if block.hash in memory.blocks):
+                why = " ".join(reasons[block].split())[:_REASON_CHARS].rstrip(".")
+                memory.blocks[block.hash].sealed_reason = why and sealed(why, block.text)
+
+        if reasons:
+            self._workspace.state.edit_note(self._key, edit)
 
     def bound_for(self, hashes: Iterable[str], key: str) -> None:
         self._edit(hashes, sent_to=key)

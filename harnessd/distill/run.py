@@ -146,7 +146,7 @@ class _Pass:
             drafts.done(staying=blocks[:1])
             return None
         plan = Planner(session, batch, target_check(workspace, opened.tree), self._outcome).plan()
-        return Proposal(batch, self._review(batch, plan) if self._review else plan, workspace.stamp())
+        return Proposal(batch, self._review(batch, plan) if self._review else plan, workspace.stamp(), session.engine)
 
     def _send_addressed(self, blocks: list[Block]) -> bool:
         """Settles the blocks that no engine need or may see, and returns whether there were any."""
@@ -176,6 +176,7 @@ class _Pass:
         from harnessd.distill.sources import choose_themes
 
         chosen = choose_themes(self._workspace, session, self._opened, blocks)
+        self._filing.router = session.engine
         for block, choice in chosen.items():
             if isinstance(choice, str):
                 self._filing.leave(self._opened, [block], choice)

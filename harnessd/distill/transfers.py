@@ -74,8 +74,7 @@ def _add_transfer(
     workspace: Workspace, checks: Checks, source: ThemeNote, target: ThemeNote, blocks: list[Block], into: Transfers
 ) -> None:
     for block in blocks:
-        why = broken_reference(block, source.note, source.theme.name, target.note)
-        if why := why or _broken_path(workspace, block, source.theme.folder, target.theme.folder):
+        if why := why_it_would_break(workspace, block, source, target):
             into.refused[block] = f"it cannot go to {target.theme.name}, as {why}"
     blocks = [block for block in blocks if block not in into.refused]
     there = _delivered(workspace, source, target, blocks)
@@ -95,6 +94,11 @@ def _add_transfer(
         checks.everything(Changeset((edit,)))
         into.edits.append(edit)
     into.leaving |= dict.fromkeys(blocks, target.theme)
+
+
+def why_it_would_break(workspace: Workspace, block: Block, source: ThemeNote, target: ThemeNote) -> str | None:
+    why = broken_reference(block, source.note, source.theme.name, target.note)
+    return why or _broken_path(workspace, block, source.theme.folder, target.theme.folder)
 
 
 def _broken_path(workspace: Workspace, block: Block, source: Path, target: Path) -> str | None:

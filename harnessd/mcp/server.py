@@ -9,6 +9,7 @@ from typing import Any, ParamSpec
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from msgspec import to_builtins
 
 from harnessd import __version__
 from harnessd.config.load import Config, load_config
@@ -18,6 +19,7 @@ from harnessd.errors import HarnessError, cause_of
 from harnessd.operations.agent_plan import apply_plan, offer_blocks
 from harnessd.operations.capture import capture
 from harnessd.operations.jot import jot
+from harnessd.reports.agenda import MAX_DAYS, agenda
 from harnessd.reports.agents import read_for_agent, status_within, visible_to
 from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 from harnessd.reports.listing import list_themes
@@ -78,6 +80,11 @@ class _Tools:
         matches = [match._asdict() for match in islice(found, limit + 1)]
         return _json({"matches": matches[:limit], "more": len(matches) > limit})
 
+    def agenda(self, days: int = 7) -> str:
+        """Across themes: tasks overdue or due within `days`, open decisions, quiet themes, and how many blocks wait."""
+        workspace, _, visible = self._look()
+        return _json(to_builtins(agenda(workspace, visible, days=min(max(0, days), MAX_DAYS))))
+
     def status(self) -> str:
         """The notes that have drafts or a problem, and what each waits for."""
         workspace, _, visible = self._look()
@@ -134,7 +141,7 @@ class _Tools:
 def serve(config: Config, tier: Tier) -> None:
     server = MCPServer("harnessd", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = _Tools(config, tier)
-    for name in ("list", "show", "brief", "search", "status", "blocks", "capture", "jot", "apply"):
+    for name in ("list", "show", "brief", "search", "agenda", "status", "blocks", "capture", "jot", "apply"):
         writes = name in ("capture", "jot", "apply")
         hints = ToolAnnotations(read_only_hint=not writes, destructive_hint=False, open_world_hint=False)
         server.tool(name, annotations=hints, structured_output=False)(_explaining(getattr(tools, name)))

@@ -32,6 +32,9 @@ def appended(note: Note, sources: Sequence[str], titles: Titles) -> Note:
 
 def with_capture(note: Note, text: str, titles: Titles) -> tuple[Note, str]:
     """The note with any text added, and that text as it stands there. Raises MalformedError past a limit."""
+    if note.incoming_end is not None:
+        head, source = with_capture(parse_note(note.text[: note.incoming_end].encode(), titles), text, titles)
+        return parse_note((head.text + note.newline + note.text[note.incoming_end :]).encode(), titles), source
     if note.incoming_start is None:
         note = parse_note(apply_splices(note.text, [append_blocks(note, ["## Incoming"])]).encode(), titles)
     was_open = bool(note.blocks) and note.blocks[-1].unclosed

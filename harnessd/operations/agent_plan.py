@@ -72,7 +72,7 @@ def apply_plan(
         circumstances = circumstances_of(workspace, opened.tree, engine) if isinstance(engine, str) else ""
         filing, proposal = (
             Filing(workspace, options, outcome, circumstances),
-            Proposal(offer.batch, plan, workspace.stamp()),
+            Proposal(offer.batch, plan, workspace.stamp(), "agent"),
         )
         filing.accept(opened, proposal)
         filing.commit(opened, proposal, as_read=True)

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Changeset
 from harnessd.commit.checks import open_to_change
 from harnessd.commit.commit import commit
-from harnessd.commit.revision import revise
+from harnessd.commit.links import Product, links_of
+from harnessd.commit.revision import Revision, revise
 from harnessd.distill.drafts import withheld_items
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import ANOTHER_PASS
@@ -15,8 +16,10 @@ from harnessd.distill.session import EngineSession
 from harnessd.engines.routing import fingerprint, route
 from harnessd.note.model import Passage
 from harnessd.plan.pruning import Cut, Merge, Move, PrunePlan, PruneRequest, Pruning, Retirement, leaving
+from harnessd.plan.render import render_entry
 from harnessd.plan.reply import UnusableReplyError
 from harnessd.plan.request import with_problems
+from harnessd.trash.link import Link, new_commit_id
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, Workspace
@@ -56,7 +59,8 @@ def _prepare(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions
     if hold := workspace.trash_hold(theme, ignore_open=options.ignore_open):
         raise HeldError(hold)
     pruning = Pruning(theme.name, note)
-    cuts = _choose_cuts(EngineSession(workspace, opened), pruning, outcome)
+    session = EngineSession(workspace, opened)
+    cuts = _choose_cuts(session, pruning, outcome)
     withheld = withheld_items(opened, pruning.items)
     cuts = [cut for cut in cuts if withheld.isdisjoint(leaving(cut))]
     removed: dict[Passage, str] = {pruning.items[name]: "replaced" for cut in cuts for name in leaving(cut)}
@@ -67,9 +71,25 @@ def _prepare(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions
         remarks = [*outcome.remarks, *(["The changes would have altered the note's structure."] if cuts else [])]
         return Changeset((), f"{theme.name} has nothing to prune.", remarks=tuple(remarks))
     _count(cuts, outcome)
-    edit = revision.edit(theme, "prune", workspace.stamp())
+    edit = revision._replace(links=_links(revision, pruning, cuts, session.engine)).edit(
+        theme, "prune", workspace.stamp()
+    )
     edit = replace(edit, prune_mark=_mark(workspace, theme, edit.after.digest))
     return Changeset((edit,), f"{theme.name}: {outcome.summary()}.", remarks=tuple(outcome.remarks))
+
+
+def _links(revision: Revision, pruning: Pruning, cuts: Sequence[Cut], engine: str) -> dict[Passage, Link]:
+    fates, commit_id = {Merge: "replaced", Move: "moved", Retirement: "retired"}, new_commit_id()
+    known: dict[Passage, Link] = {}
+    products = []
+    for cut in cuts:
+        items = [pruning.items[name] for name in leaving(cut)]
+        known |= dict.fromkeys(items, Link(commit_id, fates[type(cut)], engine))
+        if not isinstance(cut, Retirement):
+            products.append(
+                Product(render_entry(cut.section, cut.text) if isinstance(cut, Merge) else items[0].text, items)
+            )
+    return links_of(revision, products, known)
 
 
 def _choose_cuts(session: EngineSession, pruning: Pruning, outcome: Outcome) -> list[Cut]:

@@ -13,7 +13,8 @@ from harnessd.note.model import MalformedError, digest_of
 from harnessd.note.splice import remove_blocks
 from harnessd.operations.prune import UNDONE
 from harnessd.operations.reversal import hash_of, reverse
-from harnessd.trash.format import Record
+from harnessd.operations.undo_change import undone_records
+from harnessd.trash.index import Index
 from harnessd.trash.store import records_in
 from harnessd.tree.hold import HeldError, malformed_hold
 from harnessd.tree.theme import Theme, Tree
@@ -39,6 +40,8 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     theme, note = opened.theme, opened.note
     pieces = [piece for step in record.steps for hunk in step.hunks for piece in hunk.pieces]
     originals = _originals(workspace, opened, pieces)
+    originals = {digest: text for digest, text in originals.items() if hash_of(text) not in record.restored}
+    pieces = [piece for piece in pieces if piece.digest in originals]
     recalls, remarks = _recall_transfers(workspace, opened, pieces, originals, options)
     removed: list[str] = []
     edited = displaced = 0
@@ -55,7 +58,8 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
         remarks.append(f"Put in Incoming, as their place is gone: {counted(displaced, 'item')}.")
     if note.digest == opened.note.digest:
         return Changeset((), f"Nothing is left to undo in {theme.name}.", remarks=tuple(remarks))
-    undone = tuple(Record(workspace.stamp(), "undone", text.encode()) for text in removed)
+    index = Index(opened.tree, workspace.trash_folders(opened.tree), workspace.caches["trash"])
+    undone = undone_records(workspace.stamp(), removed, index.latest_with_words(theme, originals.values()))
     mark = "" if any(piece.is_block for piece in pieces) else UNDONE + note.digest
     edit = Edit(theme, "undo", opened.note, note, undone, Step(note.digest, ()), prune_mark=mark)
     back = Counter(block.hash for block in note.blocks) - Counter(block.hash for block in opened.note.blocks)

@@ -20,6 +20,8 @@ class BlockMemory(Struct, omit_defaults=True):
     written: str = ""
     # The engine and the themes under which the block was left; it is asked again when they change.
     stays_under: str = ""
+    # Why it stays, which only the block's own text can open.
+    sealed_reason: str = ""
     undone: bool = False
     came_by_transfer: bool = False
     # Set from the moment a transfer is decided until the block has left its source.

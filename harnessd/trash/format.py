@@ -1,6 +1,6 @@
 """The trash file's format: `## <theme>`, then a dated `###` record per removal, holding its bytes in a fence.
 
-A comment under the fence gives the theme's key and folder. A record may lack it.
+A comment under the fence gives the theme's key and folder, and a second one its link. A record may lack both.
 """
 
 import re
@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 from harnessd.note.header import wide_encoding
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
+from harnessd.trash.link import Link, read_link
 
 FORMAT = 1
 PREAMBLE = f"<!-- harnessd trash, format {FORMAT} -->\n# Trash\n".encode()
@@ -19,7 +20,8 @@ _VERSION = re.compile(rb"(?:\xef\xbb\xbf)?<!-- harnessd trash, format (\d{1,9}) 
 _FENCE = (
     rb"(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)[^\n]*+"
     rb"(?P<body>(?>\n(?!(?P=fence)[`~]*+[ \t\r]*+(?:\n|\Z))[^\n]*+)*+)(?P<closing>\n[^\n]*+)?"
-    rb"(?:\s*\n<!-- theme (?P<key>\w++) (?P<folder>\S++) -->\r?)?"
+    rb"(?:\s*\n<!-- theme (?P<key>\w++) (?P<folder>\S++) -->\r?"
+    rb"(?:\s*\n<!-- change (?P<link>\{[^\n>]*\}) -->\r?)?)?"
 )
 _LANDMARK = re.compile(rb"\n(?:" + _FENCE + rb"|(?P<marks>#{2,3}) (?P<title>[^\n]*+))")
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?) (.*)")
@@ -32,13 +34,15 @@ class Record(NamedTuple):
     data: bytes
     key: str = ""
     folder: str = ""
+    link: Link | None = None
 
     def render(self) -> bytes:
         fence = b"`" * max(3, max(map(len, re.findall(rb"`+", self.data)), default=0) + 1)
         body = self.data if self.data.endswith(b"\n") else self.data + b"\n"
         label = f"<!-- theme {self.key} {quote(self.folder, errors='replace')} -->\n" if self.key else ""
         title = b"\n### %s %s\n\n" % (self.stamp.encode(), _one_line(self.kind))
-        return b"%s%s\n%s%s\n%s" % (title, fence, body, fence, label.encode())
+        link = self.link.render() if self.link and label else b""
+        return b"%s%s\n%s%s\n%s%s" % (title, fence, body, fence, label.encode(), link)
 
 
 def add_records(trash: bytes, theme: str, records: Sequence[Record]) -> bytes:
@@ -101,7 +105,8 @@ def _parts(trash: bytes) -> Iterator[tuple[int, str, Record | None]]:
             title, start = _STAMPED.match(_words(mark["title"])), mark.start()
         elif title:
             key, folder = (_words(mark[group] or b"") for group in ("key", "folder"))
-            yield start, name, Record(title[1], title[2], mark["body"][1:] + b"\n", key, unquote(folder))
+            link = read_link(mark["link"]) if mark["link"] else None
+            yield start, name, Record(title[1], title[2], mark["body"][1:] + b"\n", key, unquote(folder), link)
             title = None
 
 

@@ -35,7 +35,7 @@ def test_the_request_and_the_result_follow_the_contract(harness):
         "themes": [{"name": "garden", "summary": "A plot by the river."}],
     }
     assert read(file) == note_text("renovation", context=context.replace("about $40,000", "is 45k"))
-    trash, labels = re.subn(r"(?<=```\n)<!-- theme \w{12} renovation -->\n", "", harness.trashed())
+    trash, labels = re.subn(r"(?<=```\n)<!-- theme \w{12} renovation -->\n<!-- change .* -->\n", "", harness.trashed())
     assert labels == 4 and re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "T", trash).endswith(
         "\n## renovation\n\n### T replaced\n\n```\n- Budget about $40,000.\n```\n"
         "\n### T filed\n\n```\nbudget is 45k now\n```\n\n### T noise\n\n```\nok\n```\n"
@@ -79,9 +79,9 @@ def test_the_trash_fences_any_text_and_keeps_what_it_held(harness):
     harness.write("9-trash/trash.md", "mine\n## Garden\nold\n```\n## shed\n```\n\n## shed\nolder")
     harness.theme(text=note_text(incoming="````\n```\n## shed\n````").replace("\n", "\r\n"))
     harness.run("distill")
-    assert re.sub(r"(?<=### ).* noise|(?<=theme )\w+", "T", harness.trashed()) == (
+    assert re.sub(r"(?<=### ).* noise|(?<=theme )\w+|(?<=change ){.*}", "T", harness.trashed()) == (
         "mine\n## Garden\nold\n```\n## shed\n```\n"
-        "\n### T\n\n`````\n````\r\n```\r\n## shed\r\n````\r\n`````\n<!-- theme T garden -->\n"
+        "\n### T\n\n`````\n````\r\n```\r\n## shed\r\n````\r\n`````\n<!-- theme T garden -->\n<!-- change T -->\n"
         "\n## shed\nolder"
     )
 

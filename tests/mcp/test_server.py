@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 from tests.kit.harness import incoming, read
 from tests.kit.notes import entry
 
-TOOLS = {"jot", "list", "show", "brief", "search", "capture", "status", "blocks", "apply"}
+TOOLS = {"jot", "list", "show", "brief", "search", "agenda", "capture", "status", "blocks", "apply"}
 
 
 def drive(harness, script, *options):

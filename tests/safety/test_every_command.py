@@ -58,6 +58,11 @@ def mcp(harness):
     return "".join(said)
 
 
+def place(harness):
+    change = harness.run("history", "reno", "--json").json["changes"][0]["id"]
+    return harness.run("place", change, "ideas").text
+
+
 def daemon(harness):
     harness.configure(schedule={"prune": "* * * * *"})
     return str(Simulation(harness).run(150).notices)
@@ -72,9 +77,11 @@ CHANGES_THE_NOTE = {
     "hook": hook,
     "jot": words("jot", f"@reno {TAINTED}"),
     "mcp": mcp,
+    "place": place,
     "prune": words("prune", "reno", "--yes"),
     "run": daemon,
     "set-status": words("set-status", "reno", "paused", "--yes"),
+    "tick": words("tick", "reno", "paint"),
     "trash put": words("trash", "put", "reno", "--yes"),
     "undo": words("undo", "reno", "--yes"),
 }
@@ -90,6 +97,8 @@ CHANGES_NOTHING = {
     **{name: words(*name.split()) for name in ("actions", "check", "claim", "config show", "list", "logs", "status")},
     **{name: words(*name.split()) for name in ("pause", "reload", "resume", "stop", "trash list", "usage")},
     **{name: words(*name.split(), "reno") for name in ("blocks", "brief", "fresh-test", "show", "trash show")},
+    **{name: words(name) for name in ("agenda", "history")},
+    "waiting": words("waiting", "--all"),
     "ask": words("ask", "reno", TAINTED),
     "connect": words("connect", "codex"),
     "countercheck": countercheck,
@@ -125,7 +134,9 @@ def engine(harness):
     engine.answers({"decisions": ["sand the floor"]}, task="summary")
     engine.answers({"themes": []}, task="adopt")
     context = f"- alarm password: {SECRET}&5\n- @health {ADDRESSED} was on Friday"
-    note = harness.theme("reno", actions="- [x] buy nails", context=context, incoming="the walls are lime")
+    note = harness.theme(
+        "reno", actions="- [x] buy nails\n- [ ] paint 📅 2020-01-01", context=context, incoming="the walls are lime"
+    )
     harness.theme("health", header="privacy: local", context=f"- {PRIVATE} on the arm", incoming=f"todo: {PRIVATE}")
     harness.run("distill", "reno")
     append(note, f"{TAINTED}\n")

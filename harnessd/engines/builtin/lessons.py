@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harnessd.engines.builtin.guess.sketch import line_key, own_line, sketch_of
 from harnessd.errors import StateError
 from harnessd.note.marks import read_mark, read_opening
-from harnessd.note.model import Note
+from harnessd.note.model import Item, Note
 from harnessd.state.records import Correction, Guess, Lessons
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
@@ -57,6 +57,21 @@ def remember_guesses(workspace: Workspace, opened: ThemeNote, proposal: Proposal
     if guesses:
         with suppress(StateError):
             workspace.state.lessons.update(_RECORD, revise)
+
+
+def remember_placings(workspace: Workspace, theme: Theme, items: Sequence[Item]) -> None:
+    """`place` is a correction however old the line is, and whichever engine filed it."""
+    lines = ((item.section, own_line(item.section, item.text)) for item in items)
+    placed = [Correction(theme.key, theme.is_private, section, sketch_of(line)) for section, line in lines if line]
+    keys = {(one.theme, one.sketch.line) for one in placed}
+
+    def revise(lessons: Lessons | None) -> Lessons:
+        lessons = lessons or Lessons()
+        others = [one for one in lessons.corrections if (one.theme, one.sketch.line) not in keys]
+        return replace(lessons, corrections=[*others, *placed][-MAX_CORRECTIONS:])
+
+    with suppress(StateError):
+        workspace.state.lessons.update(_RECORD, revise)
 
 
 def _is_open(tree: Tree, key: str) -> bool:

@@ -1,0 +1,197 @@
+"""The blocks that stay in Incoming until the person settles them, each with its reason and its likeliest places."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from harnessd.note.addresses import read_address
+from harnessd.note.marks import read_mark, read_opening
+from harnessd.note.model import SECTIONS, Block, Note, digest_of
+from harnessd.note.names import spoken_key
+from harnessd.note.secrets import mask
+from harnessd.note.tasks import has_open_task
+from harnessd.note.titles import name_key
+from harnessd.reports.history import passages_of
+from harnessd.state.records import BlockMemory
+from harnessd.state.sealing import unsealed
+from harnessd.trash.index import ID_LENGTH
+from harnessd.tree.hold import HeldError
+from harnessd.tree.privacy import is_at_least
+from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
+
+_SUGGESTIONS = 3
+_UNKNOWN = BlockMemory()
+
+
+class WaitingBlock(Struct, frozen=True):
+    id: str
+    theme: str
+    path: str
+    line: int
+    text: str
+    reason: str
+    suggestions: tuple[str, ...]
+    placeable: bool
+
+
+class Waiting(Struct, frozen=True):
+    blocks: tuple[WaitingBlock, ...]
+    total: int
+    # Drafts that no pass has looked at yet.
+    new: int
+
+
+class _Known(NamedTuple):
+    """What can be told of a block without reading its note."""
+
+    theme: Theme
+    position: int
+    id: str
+    memory: BlockMemory
+    stays: bool
+
+
+def waiting(
+    workspace: Workspace,
+    tree: Tree,
+    *,
+    theme: Theme | None = None,
+    with_new: bool = False,
+    start: int = 0,
+    limit: int | None = None,
+) -> Waiting:
+    """Only the notes of the blocks from `start` to `limit` are read."""
+    drafts = list(_drafts(workspace, tree, theme))
+    listed = [known for known in drafts if known.stays or with_new]
+    blocks = []
+    if limit != 0:
+        _expire_suggestions(workspace, tree)
+    for known in listed[start:][:limit]:
+        with suppress(HeldError):
+            passages = passages_of(workspace, known.theme)
+            if passages.note.digest == known.theme.facts.digest:
+                block = passages.note.blocks[known.position]
+                blocks.append(_described(workspace, tree, known, passages.note, block, passages.shown(block)))
+    return Waiting(tuple(blocks), len(listed), sum(not known.stays for known in drafts))
+
+
+def block_named(tree: Tree, block_id: str) -> tuple[Theme, str, int] | None:
+    """Its theme, its hash, and how many blocks just like it stand above it."""
+    wanted = block_id.strip().lower()
+    found = ((theme, *named) for theme in tree.themes.values() for named in _ids(theme))
+    return next(((theme, hashed, number) for theme, name, hashed, number in found if name == wanted), None)
+
+
+def why_barred(note: Note, block: Block) -> str | None:
+    if found := note.secrets.within(block.start, block.end):
+        return (
+            f"It seems to hold a secret ({found[0].kind}), so it is neither sent nor trashed. "
+            "Move it to a password manager, or add %% not-secret %% to it."
+        )
+    return "It opens a fence or a comment that is never closed. Close it." if block.unclosed else None
+
+
+def _ids(theme: Theme) -> Iterator[tuple[str, str, int]]:
+    twins: Counter[str] = Counter()
+    for block in theme.facts.blocks:
+        number = twins[block.hash]
+        twins[block.hash] += 1
+        yield digest_of(f"{theme.key} {block.hash} {number}".encode())[:ID_LENGTH], block.hash, number
+
+
+def _drafts(workspace: Workspace, tree: Tree, only: Theme | None) -> Iterator[_Known]:
+    themes = [only] if only else [theme for theme in tree.themes.values() if not theme.is_archived]
+    memories = workspace.state.notes.all()
+    for theme in sorted(
+        (each for each in themes if each.facts.blocks), key=lambda each: (each.name.lower(), each.path)
+    ):
+        known = memories[theme.key].blocks if theme.key in memories else {}
+        for position, (facts, named) in enumerate(zip(theme.facts.blocks, _ids(theme), strict=True)):
+            memory = known.get(facts.hash, _UNKNOWN)
+            stays = facts.secret or facts.unclosed or ((memory.undone or memory.stays_under) and not memory.sent_to)
+            if not theme.is_ignored:
+                yield _Known(theme, position, named[0], memory, bool(stays))
+
+
+def _described(workspace: Workspace, tree: Tree, known: _Known, note: Note, block: Block, text: str) -> WaitingBlock:
+    theme, barred = known.theme, why_barred(note, block)
+    suggestions = () if barred else _suggestions(workspace, tree, theme, block)
+    reason = barred or _reason(known, block)
+    return WaitingBlock(known.id, theme.name, theme.path, block.line, text, reason, suggestions, not barred)
+
+
+def _reason(known: _Known, block: Block) -> str:
+    memory = known.memory
+    if memory.sent_to:
+        return "It is on its way to another theme."
+    if not known.stays:
+        return "No pass has looked at it yet."
+    if memory.undone:
+        return "You undid its filing."
+    said = mask(unsealed(memory.sealed_reason, block.text))
+    return f"{said[0].upper()}{said[1:]}." if said else "The engine found no place for it."
+
+
+def _expire_suggestions(workspace: Workspace, tree: Tree) -> None:
+    """A block is compared with every theme, so the result is kept for the day, or until the themes change."""
+    themes = [(theme.key, theme.place, theme.tier, theme.takes_blocks) for theme in tree.themes.values()]
+    if workspace.caches["suggestions"].get("made for") != (version := (workspace.clock.today(), themes)):
+        workspace.caches["suggestions"] = {"made for": version}
+
+
+def _suggestions(workspace: Workspace, tree: Tree, theme: Theme, block: Block) -> tuple[str, ...]:
+    cache = workspace.caches["suggestions"]
+    found: tuple[str, ...] | None = cache.get((theme.key, block.hash))
+    if found is None:
+        themes = _themes_meant(tree, theme, block.text) + (
+            _likest(workspace, tree, block.text) if theme.is_source else []
+        )
+        tier = tree.keeper_of(block.text, theme).tier
+        takers = (
+            each for each in themes if each.takes_blocks and each.key != theme.key and is_at_least(each.tier, tier)
+        )
+        names = (each.place if name_key(each.name) in tree.shared_names else each.name for each in takers)
+        others = ["noise"] if theme.is_source else _sections(block.text)
+        cache[theme.key, block.hash] = found = tuple(dict.fromkeys([*(f"@{name}" for name in names), *others]))[
+            :_SUGGESTIONS
+        ]
+    return found
+
+
+def _likest(workspace: Workspace, tree: Tree, text: str) -> list[Theme]:
+    from harnessd.engines.builtin.router import Router
+
+    with suppress(OSError, ValueError):
+        return Router(workspace, tree).choose(text).best
+    return []
+
+
+def _themes_meant(tree: Tree, theme: Theme, text: str) -> list[Theme]:
+    """The private themes that it names, or else the one whose name is nearest to its address."""
+    found = tree.private_addressees(text, theme)
+    if not found and (address := read_address(text)):
+        by_name = {spoken_key(other.name): other for other in tree.without_sources}
+        found = [by_name[name] for name in get_close_matches(spoken_key(address.theme), by_name, 1, 0.7)]
+    return list(found)
+
+
+def _sections(text: str) -> list[str]:
+    """The likeliest first."""
+    from harnessd.engines.builtin.guess.guesser import MAX_CHARS, Guesser, reading_of
+
+    address = read_address(text)
+    text = address.rest if address else text
+    mark = read_mark(text)
+    if not any(map(str.isalnum, text)):
+        return ["noise", "context", "ideas"]
+    first: list[str] = [mark.section] if mark else ["actions"] if has_open_task(text) else []
+    with suppress(OSError, ValueError):
+        if reading := reading_of(read_opening(text).rest[:MAX_CHARS]):
+            scores = Guesser.load().model.scores(reading)
+            first += (section for _, section in sorted(zip(scores, SECTIONS, strict=False), reverse=True))
+    return list(dict.fromkeys([*first, "context", *SECTIONS]))
