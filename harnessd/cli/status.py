@@ -12,7 +12,9 @@ import click
 
 from harnessd.cli.output import say
 from harnessd.cli.session import Session, with_session
-from harnessd.cli.status_text import fetch_status, show_status, status_lines
+from harnessd.cli.status_text import ANSWER_SECONDS, fetch_status, show_status, status_lines
+from harnessd.control.client import subscribe
+from harnessd.errors import HarnessError
 from harnessd.system.terminal import is_terminal, printable
 
 _LAST_PASSES = 10
@@ -45,11 +47,18 @@ def status_command(session: Session, watch: bool, dismiss: bool) -> int:
 
 def _changes(session: Session) -> Iterator[dict[str, Any]]:
     last = None
-    while True:
-        report = fetch_status(session.config)
+    for report in _reports(session):
         if report != last:
             yield report
         last = report
+
+
+def _reports(session: Session) -> Iterator[dict[str, Any]]:
+    while True:
+        # A daemon that is older than this command has no `subscribe`.
+        with suppress(HarnessError):
+            yield from subscribe(session.config.places.endpoint_file, ANSWER_SECONDS)
+        yield (report := fetch_status(session.config))
         # With no daemon, each look is a survey.
         time.sleep(0.5 if report["daemon"] else 3)
 

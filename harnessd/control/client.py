@@ -3,6 +3,8 @@
 import json
 import socket
 import sys
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -33,22 +35,56 @@ class NoAnswerError(NoDaemonError):
 
 def call(endpoint_file: Path, method: str, params: dict[str, Any] | None = None, timeout: float = 30) -> Any:
     """Raises NoDaemonError, or the daemon's own refusal as a HarnessError."""
+    with closing(_exchange(endpoint_file, method, params or {}, timeout)) as answers:
+        return next(answers)
+
+
+def subscribe(endpoint_file: Path, timeout: float = 5) -> Generator[dict[str, Any], None, None]:
+    """The status report now, and after each change. Raises as `call` does, and NoDaemonError once the daemon ends."""
+    return _exchange(endpoint_file, "subscribe", {}, timeout)
+
+
+def _exchange(endpoint_file: Path, method: str, params: dict[str, Any], timeout: float) -> Generator[Any, None, None]:
+    """The result, and then the parameters of each notification. Only the result has a deadline."""
     endpoint = read_endpoint(endpoint_file)
     if endpoint is None:
         raise NoDaemonError
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     try:
-        with _connect(endpoint, timeout) as channel, channel.makefile("rb") as replies:
+        with _connect(endpoint, timeout) as channel:
             channel.sendall(encode_line(request | ({"token": endpoint.token} if endpoint.token else {})))
-            reply = json.loads(replies.readline())
-        if "result" in reply:
-            return reply["result"]
+            lines = _lines(channel)
+            if not (line := next(lines)):
+                raise TimeoutError
+            reply = json.loads(line)
+            if "result" in reply:
+                yield reply["result"]
+                # Ctrl-C does not interrupt a read on Windows.
+                channel.settimeout(1 if sys.platform == "win32" else None)
+                yield from (json.loads(line)["params"] for line in lines if line)
         code, message = reply["error"]["code"], reply["error"]["message"]
     except TimeoutError:
         raise NoAnswerError from None
     except (OSError, ValueError, KeyError, TypeError, OverflowError):
         raise NoDaemonError from None
     raise (UsageError if code == INVALID_PARAMS else HarnessError)(message)
+
+
+def _lines(channel: socket.socket) -> Iterator[bytes]:
+    """An empty one for each timeout, which a socket's file object would not survive."""
+    pieces: list[bytes] = []
+    while True:
+        try:
+            *ends, rest = (data := channel.recv(1 << 16)).split(b"\n")
+        except TimeoutError:
+            yield b""
+            continue
+        if not data:
+            raise ConnectionResetError
+        for end in ends:
+            yield b"".join([*pieces, end])
+            pieces = []
+        pieces.append(rest)
 
 
 def nudge(endpoint_file: Path) -> None:

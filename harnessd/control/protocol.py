@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MAX_LINE_BYTES = 64 << 10
+# For the methods that carry a text.
+MAX_TEXT_LINE_BYTES = 32 << 20
+TEXT_METHODS = ("propose", "track", "undo", "jot")
 ENDPOINT_FORMAT = 1
 
 PARSE_ERROR = -32700
@@ -25,6 +28,8 @@ class Endpoint(NamedTuple):
     # A Unix socket's path; or `127.0.0.1:PORT`, and then every request carries the token.
     socket: str
     token: str = ""
+    # For a client that knows the notes, and not how this file's folder is named.
+    root: str = ""
 
     def encode(self) -> bytes:
         return encode_line({"format": ENDPOINT_FORMAT, **self._asdict()})

@@ -61,7 +61,7 @@ class _Daemon:
         self._is_stopping = False
         self._reload_at: float | None = None
         self._config_stamp = self._stamp_of_config()
-        self._server = Server(config.places, self._dispatch)
+        self._server = Server(config.places, config.root, self._dispatch)
         surroundings = Surroundings(self._start, self._notify, self._mend_watch, self._server.endpoint.socket)
         self._controller = Controller(Workspace(config), surroundings)
         self._watcher = Watcher(self._controller.tracker, config.file, lambda: self._posts.put(self._take_hints))
@@ -73,6 +73,7 @@ class _Daemon:
         self._on_signal("SIGHUP", self._reload_quietly)
         self._wake_on_signals()
         try:
+            self._server.subscribers.publish(self._controller.report)
             self._server.start()
             self._step()
             self._readiness.send("READY=1")
@@ -113,6 +114,7 @@ class _Daemon:
             _log_trouble(error)
             controller.tracker.want_survey(_TROUBLE_SECONDS)
             wait = _TROUBLE_SECONDS
+        self._server.subscribers.publish(controller.report)
         self._readiness.send(f"WATCHDOG=1\nSTATUS={controller.state}; notes waiting: {len(controller.report['notes'])}")
         until_reload = wait if self._reload_at is None else max(0, self._reload_at - time.monotonic())
         return min(wait, until_reload, self._readiness.heartbeat_seconds or wait, _LONGEST_WAIT_SECONDS)
@@ -243,6 +245,7 @@ class _Daemon:
             controller.tracker.want_survey(is_urgent=True)
         # So that a `status` sent next already shows the change.
         controller.step()
+        self._server.subscribers.publish(controller.report)
         return {"state": controller.state, **result}
 
 

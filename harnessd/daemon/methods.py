@@ -36,6 +36,7 @@ _METHODS: dict[str, type[Call]] = {
     "reload": Call,
     "survey": Call,
     "stop": Call,
+    "subscribe": Call,
 }
 
 

@@ -18,31 +18,36 @@ from typing import Any
 
 from harnessd.config.places import Places, private_folder
 from harnessd.control import protocol
-from harnessd.control.protocol import MAX_LINE_BYTES, Endpoint, RpcError, encode_line
+from harnessd.control.protocol import MAX_LINE_BYTES, MAX_TEXT_LINE_BYTES, TEXT_METHODS, Endpoint, RpcError, encode_line
+from harnessd.daemon.methods import read_call
+from harnessd.daemon.subscribers import Subscribers
 from harnessd.errors import HarnessError, cause_of
 from harnessd.system.durable import write_whole
 
-# Under macOS's default of 256 open files. Past it, the client that has been silent longest is dropped.
 _MAX_SKIPPED_BYTES = 32 << 20
+# With the subscribers, under macOS's default of 256 open files. Past it, the client silent longest is dropped.
 MAX_CLIENTS = 160
 _MAX_SOCKET_PATH_BYTES = 100
+_TOO_LONG = RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB, or over 32 MiB with a note's text.")
 Dispatch = Callable[[str, dict[str, Any]], object]
 
 
 class Server:
     """Needs the daemon's lock: whatever is at the socket's path is then stale."""
 
-    def __init__(self, places: Places, dispatch: Dispatch) -> None:
+    def __init__(self, places: Places, root: Path, dispatch: Dispatch) -> None:
+        self.subscribers = Subscribers()
         self._file = places.endpoint_file
         self._dispatch = dispatch
         self._lock = threading.Condition()
         self._answers_due = 0
-        # Least recently heard from first.
+        # Least recently heard from first. Subscribers are not among them.
         self._clients: dict[socket.socket, None] = {}
         self._is_closed = False
         try:
             private_folder(places.data).chmod(0o700)
-            self._listener, self.endpoint = _listen(places)
+            self._listener, endpoint = _listen(places)
+            self.endpoint = endpoint._replace(root=str(root))
         except OSError as error:
             raise HarnessError(f"The control socket cannot be opened: {cause_of(error)}.") from None
 
@@ -88,44 +93,66 @@ class Server:
                 self._drop(client)
 
     def _serve(self, client: socket.socket) -> None:
+        # Held from a request to its answer, so that no notification comes before `subscribe` is answered.
+        turn = threading.RLock()
+
+        def send(line: bytes) -> None:
+            with turn:
+                client.sendall(line)
+
+        def dispatch(method: str, params: dict[str, Any]) -> object:
+            if method != "subscribe":
+                return self._dispatch(method, params)
+            read_call(method, params)
+            report = self.subscribers.add(client, send)
+            with self._lock:
+                self._clients.pop(client, None)
+            return report
+
         try:
             with suppress(OSError), client.makefile("rb") as lines:
-                while line := lines.readline(MAX_LINE_BYTES + 1):
-                    if len(line) > MAX_LINE_BYTES:
-                        client.sendall(_refusal(None, RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB.")))
+                while line := lines.readline(MAX_TEXT_LINE_BYTES + 1):
+                    if len(line) > MAX_TEXT_LINE_BYTES:
+                        send(_refusal(None, _TOO_LONG))
                         # Hanging up on unread bytes would reset the connection, and lose that answer.
                         rest = (lines.readline(MAX_LINE_BYTES) for _ in range(_MAX_SKIPPED_BYTES // MAX_LINE_BYTES))
                         if not (line.endswith(b"\n") or any(piece[-1:] in (b"", b"\n") for piece in rest)):
                             return
                     elif line.strip():
-                        self._reply(client, line)
+                        with turn:
+                            self._reply(client, line, dispatch)
         finally:
             self._drop(client)
 
-    def _reply(self, client: socket.socket, line: bytes) -> None:
+    def _reply(self, client: socket.socket, line: bytes, dispatch: Dispatch) -> None:
         with self._lock:
             self._answers_due += 1
             if self._clients.pop(client, False) is None:
                 self._clients[client] = None
         try:
-            client.sendall(self._answer(line))
+            client.sendall(self._answer(line, dispatch))
         finally:
             with self._lock:
                 self._answers_due -= 1
                 self._lock.notify()
 
     def _drop(self, client: socket.socket) -> None:
+        self.subscribers.remove(client)
         with self._lock:
             self._clients.pop(client, None)
+        _hang_up(client)
         client.close()
 
-    def _answer(self, line: bytes) -> bytes:
+    def _answer(self, line: bytes, dispatch: Dispatch) -> bytes:
+        is_long = len(line) > MAX_LINE_BYTES
         try:
             request = json.loads(line)
         except (ValueError, RecursionError):
-            return _refusal(None, RpcError(protocol.PARSE_ERROR, "The line is not JSON."))
+            return _refusal(None, _TOO_LONG if is_long else RpcError(protocol.PARSE_ERROR, "The line is not JSON."))
         number = request.get("id") if isinstance(request, dict) else None
         is_call = isinstance(request, dict) and isinstance(request.get("method"), str)
+        if is_long and not (is_call and request["method"] in TEXT_METHODS):
+            return _refusal(None, _TOO_LONG)
         if not is_call or request.get("jsonrpc") != "2.0" or not _is_id(number):
             return _refusal(None, RpcError(protocol.INVALID_REQUEST, "Send one JSON-RPC 2.0 request object a line."))
         try:
@@ -135,7 +162,7 @@ class Server:
             params = request.get("params") or {}
             if not isinstance(params, dict):
                 raise RpcError(protocol.INVALID_PARAMS, "`params` must be an object.")
-            reply = encode_line({"jsonrpc": "2.0", "id": number, "result": self._dispatch(request["method"], params)})
+            reply = encode_line({"jsonrpc": "2.0", "id": number, "result": dispatch(request["method"], params)})
         except RpcError as error:
             reply = _refusal(number, error)
         return reply if "id" in request else b""

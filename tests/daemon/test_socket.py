@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from harnessd.daemon.server import MAX_CLIENTS
+from harnessd.daemon.subscribers import MAX_SUBSCRIBERS
 from harnessd.errors import HarnessError, UsageError
 from tests.kit.harness import eventually, incoming
 
@@ -130,6 +131,32 @@ def test_silent_deaf_and_vanishing_clients_keep_nobody_out_and_delay_no_stop(har
         eventually(lambda: daemon.call("status")["daemon"]["passes"])
         assert not incoming(note)
         assert daemon.stop() == 0
+
+
+def test_a_subscriber_hears_each_change_and_outlasts_a_crowd_of_silent_clients(harness):
+    daemon = harness.daemon()
+    with ExitStack() as stack:
+        subscriber, deaf = stack.enter_context(Client(harness)), stack.enter_context(Client(harness))
+        assert subscriber.ask(subscriber.line("subscribe", id=7))["result"] == daemon.call("status")
+        deaf.channel.sendall(deaf.line("subscribe", id=1) + deaf.line("status", id=2) * 1000)
+        for _ in range(MAX_CLIENTS + 20):
+            stack.enter_context(Client(harness))
+        for method, state in (("pause", "paused"), ("resume", "watching")):
+            daemon.call(method)
+            heard = subscriber.read()
+            assert (heard["method"], "id" in heard, heard["params"]["daemon"]["state"]) == ("changed", False, state)
+        assert subscriber.is_served()
+        assert daemon.stop() == 0
+
+
+def test_subscribers_are_limited_and_one_that_leaves_frees_its_place(harness):
+    harness.daemon()
+    with ExitStack() as stack:
+        *clients, last = (stack.enter_context(Client(harness)) for _ in range(MAX_SUBSCRIBERS + 1))
+        assert all("result" in client.ask(client.line("subscribe", id=1)) for client in clients)
+        assert last.ask(last.line("subscribe", id=1))["error"]["code"] == -32000
+        clients[0].channel.shutdown(socket.SHUT_RDWR)
+        eventually(lambda: "result" in last.ask(last.line("subscribe", id=1)))
 
 
 def test_a_hundred_clients_at_once_are_all_answered(harness):
