@@ -104,9 +104,18 @@ def idle(roots: Roots) -> Rows:
 
 
 def vault(roots: Roots) -> Rows:
-    """20,000 notes of 2 kB with properties, 40 to a folder, of which 50 are tracked."""
+    """A bare observer's time goes by the number of folders."""
+    for folders in (500, 2000):
+        yield from ((f"{label}, {folders:,} folders", ours, theirs) for label, ours, theirs in _vault(roots, folders))
+
+
+def _vault(roots: Roots, folders: int) -> Rows:
+    """20,000 notes of 2 kB with properties, of which 50 are tracked."""
     root, chance = roots.fresh(0), random.Random(0)
-    notes = [root.path / f"area-{number // 800}/folder-{number // 40}/note {number}.md" for number in range(20_000)]
+    notes = [
+        root.path / f"area-{number // 800}/folder-{number * folders // 20_000}/note {number}.md"
+        for number in range(20_000)
+    ]
     texts = ["\n".join(sentence(chance) for _ in range(26)) for _ in range(50)]
     for number, note in enumerate(notes):
         note.parent.mkdir(parents=True, exist_ok=True)

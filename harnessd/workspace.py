@@ -158,6 +158,10 @@ class Workspace:
         others = (roots / name / own.name for name in list_names(roots) if name != self.places.label)
         return spooled_in([own, *self.trash_folders(tree)], tree, others)
 
+    def themes_with_spool(self, tree: Tree) -> list[Theme]:
+        themes = (spooled.theme for spooled in self.spooled(tree))
+        return list({theme.place: theme for theme in themes if theme and not theme.is_ignored}.values())
+
     def is_trash_or_spool(self, path: Path) -> bool:
         """Whether a file is where the person has already let go of it, or is harnessd's own."""
         if not path.is_relative_to(self.path):

@@ -30,7 +30,7 @@ def distill_command(
     from harnessd.commit.recover import recover
     from harnessd.distill.run import distill_all
     from harnessd.engines.gateway import refuse_inside_engine
-    from harnessd.operations.capture import deliver, themes_with_spool
+    from harnessd.operations.capture import deliver
     from harnessd.workspace import RunOptions
 
     refuse_inside_engine()
@@ -46,7 +46,7 @@ def distill_command(
         session.warn_of_other_writer()
         recover(workspace, tree)
         wanted = {theme.path for name in names for theme in tree.named(name)}
-        spooled = [theme for theme in themes_with_spool(workspace, tree) if theme.path in wanted or not names]
+        spooled = [theme for theme in workspace.themes_with_spool(tree) if theme.path in wanted or not names]
         undelivered = [done for theme in spooled if (done := deliver(workspace, tree, theme, options)).status]
         tree = workspace.surveyor.survey()
     named = {theme.path: theme for name in names for theme in tree.named(name)}

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from importlib import import_module
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -11,6 +12,11 @@ from harnessd.distill.outcome import Outcome
 from harnessd.reports.note_status import NoteStatus
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, Workspace
+
+
+def lazily(module: str, name: str) -> Callable[[Workspace, Tree, Theme, RunOptions], Outcome]:
+    """A daemon with nothing to do starts without the code of its passes, and stays smaller."""
+    return lambda *arguments: cast(Outcome, getattr(import_module(f"harnessd.{module}"), name)(*arguments))
 
 
 class PassKind(NamedTuple):

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harnessd.daemon import log
-from harnessd.daemon.entry import Entry, PassKind, Request
+from harnessd.daemon.entry import Entry, PassKind, Request, lazily
 from harnessd.daemon.pacing import Pacing, poll_delay
 from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.tracker import ChangeTracker
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
-from harnessd.distill.run import distill
 from harnessd.engines.contract import OUTAGES
 from harnessd.errors import HarnessError
 from harnessd.reports.note_status import NoteStatus, assess
@@ -22,7 +21,7 @@ from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import UNASKED, RunOptions, Workspace
 
 WORKERS = 4
-DISTILL = PassKind("distill", distill)
+DISTILL = PassKind("distill", lazily("distill.run", "distill"))
 # Runs the first argument elsewhere, then gives its result to the second on the deciding thread.
 Start = Callable[[Callable[[], Outcome], Callable[[Outcome], None]], None]
 

@@ -107,13 +107,13 @@ class ChangeTracker:
 
     def _survey(self, hints: set[str]) -> Changes:
         clock, before = self.workspace.clock, self.tree
-        started = clock.monotonic()
+        started, is_first = clock.monotonic(), before is None and self.problem is None
         self.survey_at = started + _MISSING_ROOT_POLL_SECONDS
         is_audit, is_deaf, self._is_audit, self._missed_events = self._is_audit, self._missed_events, False, False
         # A root that comes back may have the same identity, and no watch.
         self._before_survey(is_deaf or before is None)
         try:
-            tree = self.workspace.surveyor.survey()
+            tree = self.workspace.surveyor.survey(is_quick=is_first)
         except RootMissingError as error:
             self.tree, self.problem = None, str(error)
             self._seen.clear()
@@ -132,6 +132,8 @@ class ChangeTracker:
             self.workspace.summaries.pop(folder, None)
         self.tree, self.problem, self.survey_at = tree, None, math.inf
         self._rested_at = started + (clock.monotonic() - started) / _SURVEY_SHARE
+        if is_first:
+            self.want_survey()
         if is_audit and before is not None and self._has_news_besides(hints, before, tree):
             self._missed_events = True
             self.want_survey()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harnessd.commit.changeset import Edit
 from harnessd.distill.outcome import Outcome
-from harnessd.distill.session import UnusableEngineError
+from harnessd.engines.contract import UnusableEngineError
 from harnessd.engines.routing import fingerprint
 from harnessd.note.model import Block, Note
 from harnessd.note.pastes import is_assistant

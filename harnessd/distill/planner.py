@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harnessd.distill.outcome import Outcome
-from harnessd.distill.session import EngineSession, UnusableEngineError
-from harnessd.engines.contract import EngineError
+from harnessd.distill.session import EngineSession
+from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import TargetCheck, check_plan
 from harnessd.plan.problem import Problem

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from harnessd.engines.contract import EngineError
+from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.engines.gateway import Gateway, Subject
 from harnessd.engines.routing import engine_for, may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
@@ -25,13 +25,6 @@ T = TypeVar("T", bound=Struct)
 _Replies = dict[tuple[str, str], str]
 # By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
 _interrupted: "WeakKeyDictionary[Workspace, dict[str, _Replies]]" = WeakKeyDictionary()
-
-
-class UnusableEngineError(EngineError):
-    """Twice in a row, no answer could be read."""
-
-    def __init__(self, engine: str, cause: UnusableReplyError) -> None:
-        super().__init__(engine, "bad-output", f"twice, {cause}")
 
 
 class EngineSession:

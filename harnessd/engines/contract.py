@@ -80,6 +80,13 @@ class EngineError(HarnessError):
         self.spent = spent or Spent()
 
 
+class UnusableEngineError(EngineError):
+    """Twice in a row, no answer could be read."""
+
+    def __init__(self, engine: str, cause: Exception) -> None:
+        super().__init__(engine, "bad-output", f"twice, {cause}")
+
+
 class Setup(Struct, frozen=True):
     """One configured engine, and the surroundings of its calls."""
 

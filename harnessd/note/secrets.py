@@ -211,7 +211,9 @@ def _is_password(word: str) -> bool:
 
 def _holds_a_wallet_phrase(line: list[str]) -> bool:
     def has_run(fits: Callable[[str], bool]) -> bool:
-        return any(is_in and len(list(run)) >= _PHRASE_WORDS for is_in, run in groupby(line, fits))
+        runs = (list(run) for is_in, run in groupby(line, fits) if is_in)
+        # Drawn at random, its words hardly ever repeat.
+        return any(len(run) >= _PHRASE_WORDS and len(set(run)) >= _PHRASE_WORDS - 2 for run in runs)
 
     # The first test spares most texts the loading of the lists.
     return has_run(lambda word: 3 <= len(word) <= 9) and has_run(_wallet_words().__contains__)

@@ -74,11 +74,6 @@ def deliver(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions)
     return outcome
 
 
-def themes_with_spool(workspace: Workspace, tree: Tree) -> list[Theme]:
-    themes = (spooled.theme for spooled in workspace.spooled(tree))
-    return list({theme.place: theme for theme in themes if theme and not theme.is_ignored}.values())
-
-
 def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str]) -> Edit:
     note, records = opened.note, []
     if note.incoming_end is not None:

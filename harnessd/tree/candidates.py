@@ -54,26 +54,29 @@ class Candidates:
         names = [name for name in files if name.endswith((".md", ".MD")) and not name.startswith((".", "~$"))]
         if not names:
             return []
-        base, key = f"{self._prefix}{folder}/", ascii(folder)
+        base = f"{self._prefix}{folder}/"
         try:
             statuses = [os.lstat(base + name) for name in names]
             checksum = hash(tuple(map(signature_of, statuses))) ^ zlib.crc32(os.fsencode("/".join(names)))
         except OSError:
             statuses, checksum = [], 0
-        last, found = self._known.get(key, (0, []))
+        last, found = self._known.get(folder, (0, []))
         if checksum and checksum == last:
             return found
         found = [name for name in names if self._is_candidate(Path(base + name), len(names), name in found)]
-        if all(name.isprintable() for name in found):
-            self._known[key] = (checksum if all(map(is_old_enough, statuses)) else 0, found)
+        # JSON cannot hold a file name that is not UTF-8.
+        if all(name.isprintable() for name in (folder, *found)):
+            self._known[folder] = (checksum if all(map(is_old_enough, statuses)) else 0, found)
             self._has_news = True
         return found
+
+    def as_last_seen(self) -> dict[str, list[str]]:
+        return {folder: found for folder, (_, found) in self._known.items()}
 
     def save(self, folders: Collection[str]) -> None:
         """Takes all the folders that a survey has met."""
         if self._has_news:
-            kept = set(map(ascii, folders))
-            self._known, self._has_news = {key: known for key, known in self._known.items() if key in kept}, False
+            self._known, self._has_news = {key: known for key, known in self._known.items() if key in folders}, False
             with suppress(StateError):
                 self._topic.put("folders", self._known)
 

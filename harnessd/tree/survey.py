@@ -96,13 +96,17 @@ class Surveyor:
         self._unrecognised: list[Theme] = []
         self._private_parents: set[Path] = set()
 
-    def survey(self) -> Tree:
-        """Raises RootMissingError: a root that cannot be seen is never an empty tree."""
+    def survey(self, *, is_quick: bool = False) -> Tree:
+        """Raises RootMissingError: a root that cannot be seen is never an empty tree.
+
+        A quick one may miss a note that has opted in since the last, and so must be followed by another.
+        """
         with self._lock:
             identity, top = self._root_listing()
             self._met.clear()
             self._strays = []
             self._start_looking()
+            self._swept = self._candidates.as_last_seen() if is_quick else {}
             themes, unreadable = self._notes_in(_TOP, top), []
             places = list(self._below(_TOP, top))
             while places:
@@ -326,7 +330,8 @@ class Surveyor:
         folder_name = place.path.rpartition("/")[2]
         usual = f"{folder_name}.md"
         stem = name_key(folder_name)
-        related = sorted(name for name in listing.files if stem in name_key(name))
+        has_related = stem in name_key("/".join(listing.files))
+        related = sorted(name for name in listing.files if stem in name_key(name)) if has_related else []
         note_name = (
             usual if usual in related else next((name for name in related if name_key(name) == f"{stem}.md"), None)
         )
