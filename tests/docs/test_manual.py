@@ -33,9 +33,17 @@ def test_the_command_reference_equals_the_code():
     assert page("docs/commands.md") == command_reference(), "run `make reference`"
 
 
+def test_the_door_for_a_vault_leads_to_a_filed_jotting(home):
+    (note := home / "vault/Home/Kitchen.md").parent.mkdir(parents=True)
+    note.write_text("## Tasks\n- [ ] paint\n")
+    for line in fenced(page("docs/getting-started.md"), "sh")[0].splitlines():
+        assert run_cli(*shlex.split(line)[1:]).code == 0
+    assert "## Tasks\n- [ ] paint\n- [ ] measure for the fridge\n" in read(note)
+
+
 def test_the_getting_started_commands_do_what_the_page_says(home):
     text = page("docs/getting-started.md")
-    for line in "".join(fenced(text, "sh")).splitlines():
+    for line in "".join(fenced(text, "sh")[1:]).splitlines():
         program, *words = shlex.split(line)
         result = run_cli(*words)
         assert (program, result.code) == ("harnessd", 3 if words == ["status"] else 0), result.text
