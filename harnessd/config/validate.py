@@ -147,7 +147,7 @@ def _check_keys(table: dict[str, Any], known: Iterable[str], prefix: str) -> Non
     for key in sorted(table.keys() - known):
         homes = [f"under [{name}]" for name, schema in _TABLES.items() if key in schema.__struct_fields__]
         if key in Settings.__struct_fields__:
-            homes.append("at the top of the file, above every table")
+            homes.insert(0, "at the top of the file, above every table")
         if key in EngineSettings.__struct_fields__ and not prefix.startswith("engines."):
             homes.append("under an engine's table, [engines.NAME]")
         nearest = get_close_matches(key.lower(), list(known), n=1, cutoff=0)[0]
