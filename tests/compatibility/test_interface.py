@@ -86,7 +86,7 @@ def tour(doors):
     doors.write("garden/files/a.pdf", "same"), doors.write("garden/files/b.pdf", "same")
     for line in ("status", "check", "list --status active", "actions --decisions", "search clay --limit 5"):
         run(line)
-    for line in ("show garden --section Context", "show garden --outline", "show nowhere", "brief garden --budget 99"):
+    for line in ("show garden --section Context", "show garden --outline", "show nowhere", "brief garden --budget 20"):
         run(line)
     token = run("blocks garden --privacy local")["token"]
     for line, text in (("apply garden - --dry-run", "North wall, 3 m."), ("apply garden -", "south wall")):
