@@ -116,7 +116,7 @@ def _show_left(left: dict[str, str]) -> None:
             say(f"{path} stays where it is: {why}.", "warn")
     for why, number in counts.items():
         if number > _LISTED and not why.startswith("SECRET"):
-            say(f"{number} files stay where they are, for one reason: {why}.")
+            say(f"{number} files stay where they are: {why}.")
 
 
 def _free_name(session: Session) -> Path:

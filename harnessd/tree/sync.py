@@ -61,6 +61,9 @@ def _matches(rows: list[tuple[str, re.Pattern[str]]], note: str, names: Iterable
     stem = name_key(note).removesuffix(".md")
     for name in names:
         key = name_key(name)
+        # The few patterns that lack the note's name are of hidden files.
+        if stem not in key and not key.startswith((".", "~")):
+            continue
         # A short stem may also occur within a client's own prefix, so try each place.
         forms = [key, *(key[:at] + _STEM + key[at + len(stem) :] for at in range(12) if key.startswith(stem, at))]
         yield from [(client, name) for client, pattern in rows if any(map(pattern.fullmatch, forms))][:1]

@@ -177,6 +177,18 @@ def test_a_private_notes_document_stays_private_in_a_folder_that_is_not(harness)
     assert all("Diary" in path for path, (data, _) in harness.snapshot().items() if b"asthma" in data)
 
 
+@pytest.mark.parametrize(("address", "path"), [((), "jottings.md"), (("@Shed",), "Notes/Shed.md")])
+def test_jot_takes_a_document_for_the_jottings_or_for_a_tracked_note(harness, address, path):
+    harness.write("Notes/Shed.md", TRACKED.format(""))
+    note, data = harness.root / path, pdf("The shed roof costs 900")
+
+    said = harness.run("jot", *address, "--file", download(harness, "shed.pdf", data))
+    harness.run("distill")
+
+    assert said.code == 0 and (note.parent / "files/shed.pdf").read_bytes() == data
+    assert "[shed.pdf](files/shed.pdf)" in read(note) and "### 📄 shed.pdf\n\nThe shed roof costs 900" in incoming(note)
+
+
 def test_a_dropped_document_shows_in_status_until_it_is_folded(harness):
     note, data = harness.theme(context="- [Old](files/a%20b.eml), [plan](plan.pdf)"), email("one")
     harness.write("garden/plan.pdf", "x"), harness.write("garden/files/a b.eml", "x")

@@ -165,6 +165,8 @@ def marker_sightings(note: Path, siblings: list[str], now: float) -> Iterator[Si
         )
         # Every marker but a hashed one holds the end of the note's name; most folders have none.
         tail = name_key(note.name)[-4:] if note.name.isascii() else ".md"
+        # Beside the note, where a vault has many other notes, a marker holds nearly all of its name.
+        tail = tail if editor.folders else name_key(note.name)[2:]
         for folder, name in ((folder, name) for folder, names in places for name in names):
             if name != note.name and tail in name_key(name) and re.fullmatch(_pattern(editor, note), name_key(name)):
                 try:
