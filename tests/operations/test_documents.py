@@ -89,12 +89,14 @@ def test_a_page_gives_only_what_a_reader_sees_and_none_of_it_acts(harness):
         "<head><title>Hedges</title><script>evil()</script><nav>Menu</nav><h2>Actions</h2><p hidden>unseen</p><hr>"
         '<img src="https://example.org/t.png" alt="Beech"><p>@shed ![[diary]] %% &lt;img src=x&gt; `$=run()`</p>'
         '<a href="javascript:x()">here</a><p>```dataviewjs</p><p>wifi password: Tr0ub4dor&amp;3</p>'
+        "<ul><li>one<li>two</ul>"
     )
 
     said = harness.run("capture", "garden", "--file", download(harness, "page.html", page))
 
     text = incoming(note)
     assert "masked" in said.out and "**Hedges**\n\n**Actions**\n\nBeech" in text and "password: [secret]" in text
+    assert "- one\n- two" in text
     assert not any(word in text for word in ("evil", "Menu", "unseen", "example.org", "javascript", "dataviewjs"))
     assert r"\@shed !\[\[diary]] %\% \<img src=x> \`$=run()`" in text
     assert [block.in_paste and not block.unclosed for block in blocks_of(note)][1:].count(False) == 0

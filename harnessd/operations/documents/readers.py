@@ -121,14 +121,16 @@ def _decoded(data: bytes, encoding: str | None) -> str:
 
 def _markdown_of(html: str) -> str:
     """What a reader sees. A picture gives way to its description, so that opening the note fetches nothing."""
+    import lxml  # noqa: F401
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
     if len(html) > MAX_MARKUP_BYTES:
         raise _RefusedError(f"has over {MAX_MARKUP_BYTES >> 20} MiB of HTML.")
-    page = BeautifulSoup(html, "html.parser")
+    # Python's own parser nests an item in the one before it when its end tag is left out.
+    page = BeautifulSoup(html, "lxml")
     title = " ".join(page.title.get_text().split()) if page.title else ""
-    # This parser leaves the whole page in a head that is never closed.
+    # The whole page may be in a head that is never closed.
     for head in page.find_all("head"):
         head.unwrap()
     for unseen in (*page.select(_UNSEEN), *page.find_all(style=_HIDDEN)):
