@@ -5,7 +5,7 @@ BIN = .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-long test-heavy test-engines test-local-model test-service test-install test-wine \
-	test-pythons bench fuzz reference weights
+	test-pythons bench fuzz reference weights test-browser screenshots
 
 demo: .venv/.ready
 	$(BIN)/harnessd demo
@@ -29,6 +29,14 @@ test-long: .venv/.ready
 # Each of these is a script of that name, which says what it needs. ONLY narrows some of them.
 test-heavy test-engines test-local-model test-service test-install test-wine test-pythons fuzz: .venv/.ready
 	scripts/$@.sh $(ONLY)
+
+# The web page in a real Chromium.
+test-browser: .venv/.ready
+	scripts/with-chromium.sh $(BIN)/pytest -q -m browser -k "$(ONLY)" tests/web
+
+# Retakes the README's picture. With INTO=folder, it takes every page instead: wide and narrow, light and dark.
+screenshots: .venv/.ready
+	scripts/with-chromium.sh $(BIN)/python scripts/screenshots.py $(INTO)
 
 bench: .venv/.ready
 	$(BIN)/python -m bench $(ONLY)

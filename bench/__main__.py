@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import commands, daemon, limits, passes, peers
+from bench import commands, daemon, limits, passes, peers, web
 from bench.roots import Roots
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "countercheck": commands.countercheck,
     "trash": passes.large_trash,
     "growth": passes.growth,
+    "web": web.pages,
     "limits": limits.refusals,
 }
 

@@ -1,9 +1,7 @@
 """Running the daemon, and telling it what to do."""
 
-import math
 import os
 import re
-import time
 from pathlib import Path
 
 import click
@@ -12,6 +10,7 @@ from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, with_session
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call, stop_daemon
+from harnessd.control.pausing import pause, resume
 from harnessd.errors import HarnessError, UsageError
 from harnessd.system.readiness import SERVICE_VARIABLE
 
@@ -55,11 +54,9 @@ def pause_command(session: Session, duration: str | None) -> None:
     """Stop filing for a while, such as when you rearrange folders."""
     seconds = _seconds(duration) if duration is not None else None
     how_long = f"for {duration}" if duration else "until `harnessd resume`"
-    try:
-        _report(session, _call(session, "pause", seconds=seconds), f"Paused {how_long}.")
-    except NoDaemonError:
-        session.workspace.state.pause(math.inf if seconds is None else time.time() + seconds)
-        _report(session, None, f"No daemon is running. One that starts is paused {how_long}.")
+    state = pause(session.config.places, seconds)
+    message = f"Paused {how_long}." if state else f"No daemon is running. One that starts is paused {how_long}."
+    _report(session, state, message)
 
 
 @click.command("resume")
@@ -69,11 +66,8 @@ def resume_command(session: Session) -> None:
     from harnessd.engines.gateway import refuse_inside_engine
 
     refuse_inside_engine()
-    try:
-        _report(session, _call(session, "resume"), "Resumed.")
-    except NoDaemonError:
-        session.workspace.state.pause(0)
-        _report(session, None, "No daemon is running. One that starts is not paused.")
+    state = resume(session.config.places)
+    _report(session, state, "Resumed." if state else "No daemon is running. One that starts is not paused.")
 
 
 @click.command("reload")
@@ -122,9 +116,9 @@ def claim_command(session: Session) -> None:
         say(message)
 
 
-def _call(session: Session, method: str, **params: object) -> str:
+def _call(session: Session, method: str) -> str:
     try:
-        return str(call(session.config.places.endpoint_file, method, params)["state"])
+        return str(call(session.config.places.endpoint_file, method)["state"])
     except NoAnswerError as error:
         raise HarnessError(error.problem, error.remedy) from None
 

@@ -5,8 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,11 @@ import click
 
 from harnessd.cli.output import say
 from harnessd.cli.status_text import status_lines
+from harnessd.cli.web import announce, web_options
 from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoDaemonError, call
-from harnessd.errors import HarnessError
+from harnessd.errors import HarnessError, UsageError
 
 _PATIENCE_SECONDS = 60
 _NOTES = {
@@ -35,19 +36,49 @@ _DRAFTS = (
 
 
 @click.command("demo")
-def demo_command() -> None:
+@click.option("--web", is_flag=True, help="Open the web page on a lived-in root, until Ctrl-C.")
+@web_options
+def demo_command(web: bool, port: int, no_browser: bool) -> None:
     """Watch the daemon file a few drafts, in a temporary folder."""
+    if (port or no_browser) and not web:
+        raise UsageError("--port and --no-browser go with --web.")
+    desktop = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="harnessd-demo-", ignore_cleanup_errors=True) as scratch:
         config = _make_root(Path(scratch).resolve())
-        command = [sys.executable, "-m", "harnessd", "run", "--config", str(config.file)]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
-            try:
+        if web:
+            _browse(config, port, no_browser, desktop)
+        else:
+            for name, text in _NOTES.items():
+                (config.root / name).mkdir()
+                (config.root / name / f"{name}.md").write_bytes(text.encode())
+            with _daemon(config):
                 _play(config)
-                call(config.places.endpoint_file, "stop")
-                daemon.wait(_PATIENCE_SECONDS)
-            finally:
-                daemon.kill()
     say("\nThe demo's folder is removed. To start on your own notes: harnessd init ~/harness", "bold")
+
+
+@contextmanager
+def _daemon(config: Config) -> Iterator[None]:
+    command = [sys.executable, "-m", "harnessd", "run", "--config", str(config.file)]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
+        try:
+            _await(config, lambda report: report["daemon"]["state"] == "watching")
+            yield
+            # Ctrl-C has reached it too.
+            with suppress(NoDaemonError):
+                call(config.places.endpoint_file, "stop")
+            daemon.wait(_PATIENCE_SECONDS)
+        finally:
+            daemon.kill()
+
+
+def _browse(config: Config, port: int, no_browser: bool, desktop: dict[str, str]) -> None:
+    from harnessd.cli.demo_root import furnish
+    from harnessd.web.server import serve
+
+    furnish(config)
+    (config.root / "3-areas" / "garden" / ".garden.md.swp").write_bytes(_swap_header())
+    with _daemon(config):
+        serve(config, port, announce, opens_browser=not no_browser, desktop=desktop, is_demo=True)
 
 
 def _make_root(scratch: Path) -> Config:
@@ -62,15 +93,11 @@ def _make_root(scratch: Path) -> Config:
     file.write_text('root = "harness"\n[watch]\nquiet_seconds = 1\n', "utf-8")
     config = load_config(Flags(str(file)))
     make_root(Workspace(config))
-    for name, text in _NOTES.items():
-        (config.root / name).mkdir()
-        (config.root / name / f"{name}.md").write_bytes(text.encode())
     return config
 
 
 def _play(config: Config) -> None:
     note = config.root / "renovation" / "renovation.md"
-    _await(config, lambda report: report["daemon"]["state"] == "watching")
     say("1. The daemon is watching. The note is open (here, a Vim swap file says so), and gets four drafts.", "bold")
     swap = note.with_name(f".{note.name}.swp")
     swap.write_bytes(_swap_header())

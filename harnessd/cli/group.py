@@ -31,6 +31,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "logs": "logs",
     },
     "Read your notes": {
+        "web": "web",
         "list": "read",
         "actions": "read",
         "show": "read",

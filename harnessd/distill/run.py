@@ -146,7 +146,11 @@ class _Pass:
             drafts.done(staying=blocks[:1])
             return None
         plan = Planner(session, batch, target_check(workspace, opened.tree), self._outcome).plan()
-        return Proposal(batch, self._review(batch, plan) if self._review else plan, workspace.stamp(), session.engine)
+        if self._review:
+            # A review that is put off is not paid for again.
+            with session.resumable():
+                plan = self._review(batch, plan)
+        return Proposal(batch, plan, workspace.stamp(), session.engine)
 
     def _send_addressed(self, blocks: list[Block]) -> bool:
         """Settles the blocks that no engine need or may see, and returns whether there were any."""

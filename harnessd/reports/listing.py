@@ -18,7 +18,7 @@ from harnessd.workspace import Workspace
 def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> list[dict[str, Any]]:
     """Counts are null for a note that cannot be read."""
     rows = []
-    for theme in _by_status(tree):
+    for theme in by_status(tree):
         if status is None or theme.header.status == status.casefold():
             tasks = None
             with suppress(HeldError):
@@ -40,7 +40,7 @@ def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> 
 
 def open_actions(workspace: Workspace, tree: Tree, *, only_decisions: bool) -> Iterator[dict[str, Any]]:
     """Of every theme that is not archived."""
-    for theme in (theme for theme in _by_status(tree) if not theme.is_archived):
+    for theme in (theme for theme in by_status(tree) if not theme.is_archived):
         with suppress(HeldError):
             outline = _with_actions_masked(workspace.outline(theme))
             for task in outline.open_tasks():
@@ -59,7 +59,7 @@ def _with_actions_masked(outline: Outline) -> Outline:
     return Outline(text, tuple(titles))
 
 
-def _by_status(tree: Tree) -> list[Theme]:
+def by_status(tree: Tree) -> list[Theme]:
     ranks = {status: rank for rank, status in enumerate(STATUSES)}
     # Any other status comes just before `archived`.
     other = ranks["archived"] - 0.5

@@ -19,7 +19,10 @@ _NO_DAEMON = NoteStatus("queued", None, "No daemon is running. Run `harnessd dis
 
 def survey_status(workspace: Workspace) -> Report:
     """The report when no daemon can give it."""
-    tree = workspace.surveyor.survey()
+    return status_of_tree(workspace, workspace.surveyor.survey())
+
+
+def status_of_tree(workspace: Workspace, tree: Tree) -> Report:
     standings = ((theme, assess(workspace, tree, theme, UNASKED).status) for theme in tree.themes.values())
     notes = [
         note_entry(theme, _NO_DAEMON if status.state == "queued" else status) for theme, status in standings if status

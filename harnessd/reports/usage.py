@@ -19,6 +19,17 @@ def usage_report(workspace: Workspace, days: int) -> Report:
     return {"protocol": PROTOCOL, "since": since, "today": spent_today(workspace), "engines": engines_report}
 
 
+def daily_usage(workspace: Workspace, days: int) -> list[Report]:
+    """Of all engines together, for each day up to today."""
+    today, by_day = workspace.clock.now().date(), workspace.state.usage.all()
+    span = ((today - timedelta(back)).isoformat() for back in reversed(range(days)))
+    usages = {day: by_day.get(day, {}).values() for day in span}
+    return [
+        {"day": day, "calls": sum(usage.calls for usage in found), "usd": sum(usage.usd for usage in found)}
+        for day, found in usages.items()
+    ]
+
+
 def _engine_entry(name: str, usages: list[Usage]) -> Report:
     total = Usage(**{key: sum(getattr(usage, key) for usage in usages) for key in Usage.__struct_fields__})
     read = total.input_tokens + total.cached_tokens

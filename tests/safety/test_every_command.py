@@ -10,6 +10,7 @@ from harnessd.cli import group
 from tests.engines.simulation import Simulation
 from tests.kit.engine import usual_answer
 from tests.kit.harness import ALL_TASKS, append, read
+from tests.kit.web import served
 from tests.mcp.test_server import drive
 
 SECRET, PRIVATE, ADDRESSED = "Tr0ub4dor", "melanoma", "biopsy"
@@ -63,6 +64,14 @@ def place(harness):
     return harness.run("place", change, "ideas").text
 
 
+def web(harness):
+    with served(harness) as site:
+        site.post("/jot", text=f"@reno {TAINTED}")
+        site.press(site.theme("reno"), "File now")
+        site.press(site.theme("reno"), "Apply those that are ticked")
+        return "".join(site.get(path).text for path in ("/", "/history", "/themes", site.theme("reno")))
+
+
 def daemon(harness):
     harness.configure(schedule={"prune": "* * * * *"})
     return str(Simulation(harness).run(150).notices)
@@ -84,6 +93,7 @@ CHANGES_THE_NOTE = {
     "tick": words("tick", "reno", "paint"),
     "trash put": words("trash", "put", "reno", "--yes"),
     "undo": words("undo", "reno", "--yes"),
+    "web": web,
 }
 CHANGES_OTHER_FILES = {
     "dedupe": words("dedupe", "--yes"),

@@ -1,0 +1,1 @@
+"""The local web page. It parses, calls and presents: what it can do, the command line can."""

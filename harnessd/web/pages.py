@@ -1,0 +1,245 @@
+"""What the page shows. Nothing here changes a note."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote, urlencode
+
+from markupsafe import Markup
+from msgspec.structs import replace
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import FileResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from harnessd.config.schema import Tier
+from harnessd.engines.discovery import destination_of
+from harnessd.engines.routing import route
+from harnessd.errors import HarnessError, UsageError
+from harnessd.note.model import MAX_NOTE_BYTES
+from harnessd.note.titles import name_key
+from harnessd.reports.agenda import agenda
+from harnessd.reports.history import history, since_stamp
+from harnessd.reports.linked import linked_path, may_show
+from harnessd.reports.listing import by_status, list_themes
+from harnessd.reports.note_status import assess
+from harnessd.reports.usage import daily_usage, usage_report
+from harnessd.reports.waiting import waiting
+from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import document_kind, is_prose_name
+from harnessd.tree.walk import read_text
+from harnessd.web import markup, wording
+from harnessd.web.site import Look, Site, explained
+from harnessd.workspace import RunOptions
+
+_THEMES, _CHANGES, _BLOCKS, _ROWS = 50, 25, 10, 12
+_CHART_DAYS = 30
+_NOTES_KEPT = 8
+
+
+class Query:
+    """A request's parameters, and the addresses of the same page with others."""
+
+    def __init__(self, request: Request) -> None:
+        self._path = request.url.path
+        # A file's name need not be UTF-8.
+        self._values = QueryParams(parse_qsl(request.url.query, errors="surrogateescape"))
+        self.key: str = request.path_params.get("key", "")
+
+    def __getitem__(self, name: str) -> str:
+        return self._values.get(name, "")
+
+    def number(self, name: str, usual: int = 1) -> int:
+        return int(self[name]) if self[name].isdecimal() and len(self[name]) < 8 else usual
+
+    def but(self, **changes: object) -> str:
+        values = {name: value for name, value in {**self._values, **changes}.items() if value}
+        return f"{self._path}?{urlencode(values, errors='surrogateescape')}".rstrip("?")
+
+    def paged(self, name: str, total: int, size: int) -> "Paged":
+        """A page that has emptied gives way to the last one."""
+        count = max(1, -(-total // size))
+        return Paged(name, min(max(1, self.number(name)), count), count, total, size)
+
+
+class Paged(NamedTuple):
+    # Of the parameter that holds `number`.
+    name: str
+    number: int
+    pages: int
+    total: int
+    size: int
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+    def of(self, things: Sequence[Any]) -> Sequence[Any]:
+        return things[self.start : self.start + self.size]
+
+
+class NotFoundError(UsageError):
+    pass
+
+
+def today(site: Site, look: Look, query: Query) -> Response:
+    workspace, tree = look.workspace, look.tree
+    days = min(query.number("days", 7), 366)
+    coming = agenda(workspace, tree, days=days)
+    page = query.paged("waiting", coming.waiting, _BLOCKS)
+    notes = [note for note in look.status["notes"] if note["path"] in look.by_path]
+    stuck = [note for note in notes if note["state"] in ("held", "failed")]
+    return site.render(
+        "today",
+        look,
+        query=query,
+        agenda=coming,
+        days=days,
+        rows=_ROWS,
+        waiting=waiting(workspace, tree, start=page.start, limit=_BLOCKS),
+        waiting_page=page,
+        stuck=stuck,
+        ready=[
+            note for note in notes if note["state"] not in ("held", "failed") and note["reason"] in (None, "manual")
+        ],
+        warnings=look.status["warnings"],
+        reviews=site.reviews,
+    )
+
+
+def changes(site: Site, look: Look, query: Query) -> Response:
+    workspace, tree, problem, page = look.workspace, look.tree, "", None
+    try:
+        page = history(
+            workspace,
+            tree,
+            theme=tree.one(query["theme"].strip()) if query["theme"].strip() else None,
+            since=since_stamp(workspace, query["since"]) if query["since"] else "",
+            find=query["find"].strip(),
+            fate=query["fate"],
+            after=query["after"],
+            limit=_CHANGES,
+        )
+    except UsageError as error:
+        problem = str(error)
+    return site.render("history", look, query=query, page=page, problem=problem)
+
+
+def themes(site: Site, look: Look, query: Query) -> Response:
+    wanted = name_key(query["find"].strip())
+    found = [theme for theme in by_status(look.tree) if not wanted or wanted in name_key(theme.place)]
+    page = query.paged("page", len(found), _THEMES)
+    rows = list_themes(look.workspace, replace(look.tree, themes={theme.place: theme for theme in page.of(found)}))
+    sources = [theme for theme in look.tree.themes.values() if theme.is_source and theme.facts.blocks]
+    return site.render("themes", look, query=query, page=page, rows=rows, sources=sources[:_ROWS])
+
+
+def theme(site: Site, look: Look, query: Query) -> Response:
+    if (shown := look.tree.by_key.get(query.key)) is None:
+        raise NotFoundError("There is no such theme.", "It may have been moved out of the root, or deleted.")
+    workspace, review = look.workspace, site.reviews.get(shown.key)
+    found = assess(workspace, look.tree, shown, RunOptions(by_name=True))
+    note = None
+    # Its status says why it cannot be read.
+    with suppress(HeldError, FileNotFoundError):
+        note = _rendered(look, shown.path, query, may_tick=True)
+    return site.render("theme", look, query=query, theme=shown, note=note, status=found.status, review=review)
+
+
+def engine(site: Site, look: Look, query: Query) -> Response:
+    workspace = look.workspace
+    settings, groups = workspace.settings, Counter[tuple[Tier, str]]({("cloud", ""): 0})
+    groups.update((theme.tier, theme.header.engine) for theme in look.tree.without_sources if not theme.is_ignored)
+    uses = [(wording.themes_of(count, *group), route(settings, *group)) for group, count in groups.items()]
+    if any(theme.is_source for theme in look.tree.themes.values()):
+        uses.append(("Jottings with no theme", settings.routing.engine))
+    return site.render(
+        "engine",
+        look,
+        settings=settings,
+        uses=uses,
+        destination_of=destination_of,
+        days=daily_usage(workspace, _CHART_DAYS),
+        usage=usage_report(workspace, _CHART_DAYS),
+        findings=site.doctor.findings(workspace.config),
+    )
+
+
+def link(site: Site, look: Look, query: Query) -> Response:
+    """A link is followed only when it is clicked, since finding its file may take a walk of the root."""
+    source, target = query["from"], query["to"].strip()
+    named = look.tree.by_name.get(name_key(target), [])
+    path = named[0].path if len(named) == 1 else linked_path(look.workspace, source, target) if target else source
+    if path is None:
+        raise NotFoundError(
+            f"“{target}” is not in the root.", "Or it is where harnessd never looks, such as the inbox."
+        )
+    return RedirectResponse(look.url(path), 303)
+
+
+def file(site: Site, look: Look, query: Query) -> Response:
+    """Text is shown with its secrets masked. An image is shown as it is, and anything else is a download."""
+    if not may_show(look.workspace, path := query["path"]):
+        raise NotFoundError("There is no such file in the root.")
+    place = look.workspace.path / path
+    if kind := markup.IMAGE_TYPES.get(place.suffix.lower()):
+        return FileResponse(place, media_type=kind)
+    if document_kind(path) != "pdf" and (note := _rendered(look, path, query, may_tick=False)):
+        return site.render("file", look, query=query, path=path, note=note, is_prose=is_prose_name(place.name))
+    disposition = f"attachment; filename*=utf-8''{quote(os.fsencode(place.name))}"
+    return FileResponse(place, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
+
+
+def nothing(site: Site, look: Look, query: Query) -> Response:
+    raise NotFoundError("There is no such page.")
+
+
+def _rendered(look: Look, path: str, query: Query, *, may_tick: bool) -> tuple[Markup, Paged] | None:
+    """The part that is asked for, by its number or by a line in it. None for what is not text."""
+    if (text := read_text(look.workspace.path / path, MAX_NOTE_BYTES)) is None:
+        return None
+    kept = look.workspace.caches["pages"]
+    known = kept.get(path)
+    if known is None or known[0] != text:
+        if len(kept) >= _NOTES_KEPT:
+            kept.clear()
+        known = kept[path] = text, markup.parts_of(text)
+    parts: list[markup.Part] = known[1]
+    page = query.paged("part", len(parts), 1)
+    if not query["part"]:
+        page = page._replace(number=max(1, sum(part.first_line <= query.number("line") for part in parts)))
+    part = parts[page.start]
+    if path.lower().endswith((".md", ".markdown")):
+        return markup.document(part, path, may_tick=may_tick), page
+    return Markup("<pre>{}</pre>").format("".join(part.shown)), page
+
+
+def routes(site: Site) -> list[Route]:
+    def endpoint(page: Callable[[Site, Look, Query], Response]) -> Callable[[Request], Response]:
+        def answer(request: Request) -> Response:
+            look = None
+            try:
+                look = site.look()
+                return page(site, look, Query(request))
+            except Exception as error:
+                text, code = explained(error)
+                title = "Not found" if isinstance(error, NotFoundError) else "This cannot be shown just now"
+                look = look if isinstance(error, HarnessError) else None
+                code = 404 if isinstance(error, NotFoundError) else code
+                return site.render("message", look, code, title=title, notice=wording.Notice(text, "plain"))
+
+        return answer
+
+    table = {
+        "/": today,
+        "/history": changes,
+        "/themes": themes,
+        "/themes/{key}": theme,
+        "/engine": engine,
+        "/link": link,
+        "/file": file,
+        "/{rest:path}": nothing,
+    }
+    return [Route(path, endpoint(page)) for path, page in table.items()]

@@ -1,0 +1,70 @@
+"""The server: a socket on loopback, the guard, and the routes."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from harnessd.config.load import Config
+from harnessd.errors import HarnessError, cause_of
+from harnessd.system.desktop import open_address
+from harnessd.web import actions, pages
+from harnessd.web.guard import ADDRESS, Guard, Keys
+from harnessd.web.site import Site
+
+
+def application(site: Site, keys: Keys) -> ASGIApp:
+    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return Guard(Starlette(routes=[static, *actions.routes(site), *pages.routes(site)]), keys)
+
+
+def serve(
+    config: Config,
+    port: int,
+    announce: Callable[[str], None],
+    *,
+    opens_browser: bool,
+    desktop: Mapping[str, str] = os.environ,
+    is_demo: bool = False,
+) -> None:
+    """Until Ctrl-C. `desktop` is the environment of the browser and the editors that it starts."""
+    try:
+        listener = socket.create_server((ADDRESS, port))
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else cause_of(error)
+        raise HarnessError(f"Port {port} cannot be used: {cause}.", "Give another, or leave --port out.") from None
+    # Without this, each answer on a kept connection waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    keys = Keys(listener.getsockname()[1])
+    site = Site(config, keys.csrf, desktop, is_demo=is_demo)
+    # Its access log would hold the token, and a traceback may quote a note.
+    settings = uvicorn.Config(
+        application(site, keys),
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level=logging.ERROR if os.environ.get("HARNESSD_DEBUG") else logging.CRITICAL,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )
+    for ending in (signal.SIGTERM, *([] if sys.platform == "win32" else [signal.Signals["SIGHUP"]])):
+        signal.signal(ending, signal.default_int_handler)
+    with listener, suppress(KeyboardInterrupt):
+        site.look()
+        announce(keys.url(keys.token))
+        if opens_browser:
+            threading.Thread(target=open_address, args=(keys.url(keys.launch_token), desktop), daemon=True).start()
+        uvicorn.Server(settings).run([listener])
