@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import commands, daemon, limits, passes, peers, web
+from bench import commands, daemon, history, limits, passes, peers, web
 from bench.roots import Roots
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "status": commands.status,
     "reports": commands.reports,
     "countercheck": commands.countercheck,
+    "review": history.review,
     "trash": passes.large_trash,
     "growth": passes.growth,
     "web": web.pages,

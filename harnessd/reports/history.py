@@ -15,7 +15,7 @@ from harnessd.note.secrets import mask
 from harnessd.reports.cache import by_digest
 from harnessd.reports.passages import Passages
 from harnessd.reports.trail import CannotUndoError, Found, Trail, fate_of
-from harnessd.trash.index import Label, Records, Row, searchable
+from harnessd.trash.index import Records, Row, searchable
 from harnessd.trash.link import Reference
 from harnessd.tree.hold import HeldError
 from harnessd.tree.reading import read_file
@@ -118,19 +118,15 @@ class _Reader:
 
     def chosen(self, theme: Theme | None, fate: str, last: Row | None, records: Records) -> Iterator[Row]:
         rows = self._holding(records) if self._needle else iter(records.rows)
+        if last and records.rows and records.rows[-1].order >= last.order and not self._needle:
+            return iter(())
         if last:
             rows = dropwhile(lambda row: row.order >= last.order, rows)
         if theme:
-            labels = self._labels_of({theme.key}, records)
+            labels = self.trail.index.labels_from({theme.key}, records)
             rows = (row for row in rows if row.label in labels)
         rows = (row for row in rows if (fate_of(row) == fate if fate else fate_of(row)))
         return filter(self._shows_needle, rows) if self._needle else rows
-
-    def _labels_of(self, keys: set[str], records: Records) -> set[Label]:
-        theme_of = self.trail.index.theme_of
-        return (
-            {label for label in records.labels if (theme := theme_of(label)) and theme.key in keys} if keys else set()
-        )
 
     def _words_holding(self, theme: Theme) -> set[str]:
         def read() -> str:
@@ -143,7 +139,11 @@ class _Reader:
 
     def _holding(self, records: Records) -> Iterator[Row]:
         """A quick sieve, which lets through more than `_shows_needle` will."""
-        needle, wanted, labels = self._needle, self._wanted, self._labels_of(self._searched_in_full, records)
+        needle, wanted, labels = (
+            self._needle,
+            self._wanted,
+            self.trail.index.labels_from(self._searched_in_full, records),
+        )
         for row, text, became in zip(records.rows, records.searchable, records.became_words, strict=True):
             if wanted and not wanted.isdisjoint(became):
                 wanted.add(Reference.read(row.link.was).words)

@@ -18,7 +18,7 @@ from harnessd.trash.format import Record, check_format, read_records
 from harnessd.trash.link import Link, Reference
 from harnessd.trash.store import owners_of, read_trash, records_files
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import ROLLED_TRASH
+from harnessd.tree.layout import ROLLED_TRASH, TRASH_FILE
 from harnessd.tree.theme import Theme, Tree
 
 ID_LENGTH = 12
@@ -29,7 +29,8 @@ _NEWEST = "9999"
 class Label(Struct, frozen=True, cache_hash=True, gc=False):
     """Whose a record says that it is."""
 
-    file: Path
+    # The folder of its file.
+    trash: str
     name: str
     key: str
     folder: str
@@ -67,12 +68,13 @@ class Records:
         self.undone: set[str] = set()
         labels: dict[tuple[str, ...], Label] = {}
         twins: Counter[str] = Counter()
+        trash = str(file.parent)
         for position, (name, record) in enumerate(read_records(data)):
             link, text = record.link or _NO_LINK, plain_lines(record.data.decode("utf-8", "replace"))
             self.undone.update(link.undoes)
             if record.kind not in ("captured", "undone"):
                 whose = (name, record.key, record.folder, link.source)
-                label = labels.get(whose) or labels.setdefault(whose, Label(file, *whose))
+                label = labels.get(whose) or labels.setdefault(whose, Label(trash, *whose))
                 identity = f"{record.stamp}\n{record.kind}\n{record.key or name}\n{link.commit}\n{text}"
                 twins[identity] += 1
                 row_id = digest_of(f"{twins[identity]}\n{identity}".encode())[:ID_LENGTH]
@@ -147,9 +149,15 @@ class Index:
         if label not in self._owners:
             record = Record("", "", b"", label.key, label.folder)
             source = self._tree.by_key.get(label.source)
-            owners = [source] if source else owners_of(self._tree, label.file, label.name, record)
+            owners = [source] if source else owners_of(self._tree, Path(label.trash, TRASH_FILE), label.name, record)
             self._owners[label] = owners[0] if len(owners) == 1 else None
         return self._owners[label]
+
+    def labels_from(self, keys: set[str], records: Records) -> set[Label]:
+        """Those of a file that stand for these themes."""
+        known = self._tree.by_key
+        maybe = (each for each in records.labels if each.key in keys or each.source or each.key not in known)
+        return {label for label in maybe if (theme := self.theme_of(label)) and theme.key in keys} if keys else set()
 
     def is_undone(self, row: Row) -> bool:
         return any(row.id in records.undone for records in self._from(row))
@@ -188,7 +196,7 @@ class Index:
         while wanted and (last := next(rows, None)):
             if last.text.rstrip() in wanted and self._is_from(last, theme):
                 wanted.remove(last.text.rstrip())
-                twins = self._records(last.label.file).by_text[last.text.rstrip()]
+                twins = (row for records in self._from(last) for row in records.by_text.get(last.text.rstrip(), ()))
                 found += (row for row in twins if (row.order[:2], row.label) == (last.order[:2], last.label))
         return found
 
