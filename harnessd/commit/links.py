@@ -34,6 +34,7 @@ def links_of(revision: Revision, products: Sequence[Product], known: Mapping[Pas
             was=reference_to(passage),
             became=(*link.became, *map(reference_to, items)),
             stayed=tuple(map(reference_to, stayed[passage])),
+            furniture=tuple(sorted(passage.furniture)) if isinstance(passage, Block) else (),
             headings=tuple(dict.fromkeys(map(heading_hash, headings))),
         )
     return links

@@ -42,6 +42,7 @@ def pass_links(
             products.append(Product(rendered_entry(entry, batch), sources))
     products += (Product("\n".join(texts[item]), sources) for item, sources in amended.items())
     for cover in (cover for cover in plan.covered if batch.blocks[cover.block] not in filed):
-        item = reference_to(batch.items[cover.item])
-        known[batch.blocks[cover.block]] = replace(base, fate="covered", became=(item,))
+        # Not even the hash of a secret goes to the trash.
+        items = () if cover.item in batch.secret_items else (reference_to(batch.items[cover.item]),)
+        known[batch.blocks[cover.block]] = replace(base, fate="covered", became=items)
     return links_of(revision, products, known)

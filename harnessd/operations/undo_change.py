@@ -144,8 +144,9 @@ class Undo:
         if len(stayed) < len(row.link.stayed):
             self.remarks.append("The draft comes back whole, with the lines of it that were filed or edited later.")
         self._remove_blocks(revised, list(dict.fromkeys(stayed)))
-        before = revised.now.note
-        revised.now = Passages(with_capture(before, row.text, self._workspace.titles_of(revised.theme))[0])
+        before, lines = revised.now.note, enumerate(row.text.split("\n"))
+        text = "\n".join(line for number, line in lines if number not in row.link.furniture)
+        revised.now = Passages(with_capture(before, text, self._workspace.titles_of(revised.theme))[0])
         return list(revised.now.note.blocks[len(before.blocks) :])
 
     def _remove_blocks(self, revised: _Revised, passages: Iterable[Passage]) -> None:

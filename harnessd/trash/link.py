@@ -25,6 +25,8 @@ class Link(Struct, frozen=True, omit_defaults=True, gc=False):
     was: str = ""
     became: tuple[str, ...] = ()
     stayed: tuple[str, ...] = ()
+    # Its lines, from 0, that never left the note, such as a footnote.
+    furniture: tuple[int, ...] = ()
     # Hashes of the headings that were made for it.
     headings: tuple[str, ...] = ()
     # The keys of the theme that got it, and of the one that it left if it is in another's trash.

@@ -68,6 +68,15 @@ def test_a_draft_filed_in_part_comes_back_whole_and_once(harness):
     assert incoming(note) == "the hedge\ntodo: dig" and read(note).count("dig") == 1
 
 
+def test_a_footnote_that_never_left_does_not_come_back_twice(harness):
+    note = harness.theme(incoming="### Beds\ntodo: dig\n\n[^1]: a footnote\n\ntodo: sow")
+    harness.run("distill")
+
+    undo(harness, "dig")
+
+    assert [incoming(note).count(words) for words in ("footnote", "Beds", "dig", "sow")] == [1, 1, 1, 1]
+
+
 def test_the_two_kinds_of_undo_never_bring_a_draft_back_twice(harness):
     harness.engine().answers({"entries": [entry("Clay.", "b1")], "noise": ["b2", "b3"]})
     note = harness.theme(incoming="clay\n\nasdf\n\nqwer")
@@ -125,7 +134,11 @@ def test_changes_undone_in_any_order_lose_no_word(data):
         assert Counter(tracers(read(file) + read(shed))) == written
         before, after = (parse_note(each.encode(), Titles()) for each in (text, read(file)))
         assert items_of(after) == items_of(before)
-        assert all(block.text in after.text.replace("\r\n", "\n") for block in before.blocks)
+        assert lines_of(before.blocks) <= lines_of(after.blocks)
+
+
+def lines_of(blocks):
+    return Counter(line for block in blocks for line in block.text.split("\n") if line.strip())
 
 
 def items_of(note):
