@@ -1,5 +1,6 @@
 """One root, opened: its settings, its state, and the means to look at it."""
 
+import copy
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from harnessd.state.records import State
 from harnessd.system.clock import Clock
 from harnessd.system.locks import locked
 from harnessd.trash.link import new_commit_id
+from harnessd.tree.buffer import Buffer
 from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import NOTE_TRASH_SUFFIX, TRASH_FILE, Layout
@@ -54,6 +56,10 @@ class RunOptions(Struct, frozen=True):
     waits_for_lock: bool = True
     # For another commit to end. A negative wait has no end.
     commit_wait_seconds: float = -1
+    # Whether to take the drafts whose filing an editor has undone, or never applied.
+    refiles: bool = False
+    # Without it, only the plans already made are applied.
+    asks_engine: bool = True
 
 
 # The daemon's own passes.
@@ -107,6 +113,17 @@ class Workspace:
         self.summaries: dict[str, tuple[str, str]] = {}
         # What reports have worked out from files that have not changed since, by topic.
         self.caches: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+        self.buffer: Buffer | None = None
+
+    def with_buffer(self, theme: Theme, data: bytes) -> "Workspace":
+        """The same workspace, in which that note is read from an editor's text, and committed to it."""
+        source_titles = self.surveyor.source_titles(theme.path) if theme.is_source else None
+        view = copy.copy(self)
+        view.buffer = Buffer(theme, data, self.titles, source_titles)
+        return view
+
+    def buffer_of(self, theme: Theme) -> Buffer | None:
+        return self.buffer if self.buffer and self.buffer.key == theme.key else None
 
     def read(self, theme: Theme) -> Note:
         """Raises HeldError when the note is gone, unreadable or malformed."""
@@ -120,7 +137,8 @@ class Workspace:
 
     def _read(self, theme: Theme, parse: Callable[[bytes, Titles], T]) -> T:
         try:
-            return parse(read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles_of(theme))
+            buffer = self.buffer_of(theme)
+            return parse(buffer.data if buffer else read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles_of(theme))
         except FileNotFoundError:
             raise changed(theme.file) from None
         except MalformedError as error:
@@ -170,6 +188,7 @@ class Workspace:
         return any(self.layout.fixed_role(name) == "trash" or name.endswith(NOTE_TRASH_SUFFIX) for name in folders)
 
     def note_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
+        ignore_open = ignore_open or self.buffer_of(theme) is not None
         return theme.facts.hold or note_hold(
             theme.file, self.settings.watch, self.clock.wall(), ignore_open=ignore_open
         )
@@ -201,6 +220,8 @@ class Workspace:
             tree = self.surveyor.survey()
             if (found := tree.by_key.get(theme.key)) is None:
                 raise HeldError(Hold("changed", f"{theme.path} is no longer there, so nothing was written."))
+        if buffer := self.buffer_of(found):
+            found = buffer.over(found)
         return tree, found if is_at_least(found.tier, theme.tier) else replace(found, tier=theme.tier)
 
     def open(self, tree: Tree, theme: Theme) -> ThemeNote:

@@ -88,7 +88,10 @@ class Checks:
             case Edit(theme=theme):
                 if not self._options.is_quiet(theme):
                     raise changed(theme.file)
-                check_unchanged(theme.file, change.before.data)
+                if (buffer := self._workspace.buffer_of(theme)) is None:
+                    check_unchanged(theme.file, change.before.data)
+                elif buffer.data != change.before.data:
+                    raise changed(theme.file)
             case Create(path, content) if content is not None and os.path.lexists(path):
                 raise changed(path)
             case Move(path, _, expected) | Delete(path, expected) if expected and fingerprint_of(path) != expected:

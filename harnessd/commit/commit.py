@@ -23,7 +23,7 @@ from harnessd.commit.changeset import (
     fingerprint_of,
 )
 from harnessd.commit.checks import Checks
-from harnessd.commit.memory import remembering
+from harnessd.commit.memory import remember_offer, remembering
 from harnessd.commit.recover import recover_under_lock
 from harnessd.config.places import private_folder
 from harnessd.disk import files
@@ -200,6 +200,10 @@ class _Writer:
 
     def _write_note(self, edit: Edit) -> None:
         workspace, theme = self._workspace, edit.theme
+        if buffer := workspace.buffer_of(theme):
+            remember_offer(workspace, edit)
+            buffer.write(edit.after.data)
+            return
         # An editor may have opened it while the trash was written.
         if hold := workspace.note_hold(theme, ignore_open=self._options.ignore_open):
             raise HeldError(hold)

@@ -47,6 +47,8 @@ class PassRecord(Struct, frozen=True):
     steps: tuple[Step, ...]
     # The hashes of the passages that have since come back one by one.
     restored: tuple[str, ...] = ()
+    # An editor has had it, or its undoing, as edits, which it may not have applied.
+    is_offered: bool = False
 
 
 def history(store: Store) -> Topic[PassRecord]:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from harnessd.commit.changeset import Edit
 from harnessd.commit.history import PassRecord, history, record_step
-from harnessd.commit.stale import follow_edit, follow_saves
+from harnessd.commit.offers import forget_offers, hand_over
+from harnessd.commit.stale import follow_edit, follow_offer, follow_saves
 from harnessd.errors import StateError
 from harnessd.state.records import NoteMemory
 from harnessd.trash.format import Record
@@ -34,6 +35,7 @@ def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     if edit.prune_mark:
         state.pruned.put(key, edit.prune_mark)
     yield
+    forget_offers(workspace, key, before.keys() ^ after.keys())
     if edit.cause in ("hand", "undo") and (gone := before.keys() - after.keys()):
         # The same words, typed again, are a new draft.
         state.edit_note(key, lambda memory: _forget(memory, gone))
@@ -49,6 +51,21 @@ def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
         remember_placings(workspace, edit.theme, edit.placed)
     with suppress(StateError):
         follow_edit(workspace, edit, trashed)
+
+
+def remember_offer(workspace: Workspace, edit: Edit) -> None:
+    """For an edit of an editor's buffer. All of it must hold true whether or not that is ever saved."""
+    state, key = workspace.state, edit.theme.key
+    hand_over(workspace, edit)
+    if edit.cause == "undo":
+        back = {block.hash for block in edit.after.blocks} - {block.hash for block in edit.before.blocks}
+        state.edit_blocks(key, back, workspace.clock.today(), undone=True, sent_to="", sent_at="", came_back=False)
+    elif edit.step and edit.step.hunks:
+        record_step(state.store, key, edit.pass_id, workspace.clock.wall(), edit.step)
+    if last := history(state.store).get(key):
+        history(state.store).put(key, replace(last, is_offered=True))
+    with suppress(StateError):
+        follow_offer(workspace, edit)
 
 
 def _forget(memory: NoteMemory, hashes: set[str]) -> None:

@@ -25,7 +25,7 @@ from harnessd.workspace import Workspace
 
 _WATCHED_SECONDS = 7 * 86400
 # Later, the same words typed again may mean another day.
-_SAME_DAY_SECONDS = 6 * 3600
+SAME_DAY_SECONDS = 6 * 3600
 _PER_EDIT, _PER_NOTE, _NEW_LINES = 20, 200, 2000
 # The share of its words that a line keeps when the person ticks, corrects or files it.
 _SAME_WORDS = 0.6
@@ -83,17 +83,29 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     _store(workspace, edit.theme.key, _Watched(edit.after.digest, array("I", lines).tobytes(), tuple(arrivals), left))
 
 
+def follow_offer(workspace: Workspace, edit: Edit) -> None:
+    """What an editor is asked to take out or bring back is no sign of a stale save, whether it does so or not."""
+    if (known := _topic(workspace).get(edit.theme.key)) is None:
+        return
+    in_buffer, remaining = _after_save(known, _lines(edit.before), workspace.clock.wall()), _lines(edit.after)
+    taken = {(each.change, each.block) for each in in_buffer if not (each.is_missing or each.line in remaining)}
+    arrivals = tuple(each for each in known.arrivals if (each.change, each.block) not in taken)
+    drafts = {block.hash for block in (*edit.before.blocks, *edit.after.blocks)}
+    left = {block: when for block, when in known.left.items() if block not in drafts}
+    _store(workspace, edit.theme.key, replace(known, arrivals=arrivals, left=left))
+
+
 def follow_saves(workspace: Workspace, theme: Theme, note: Note | None = None) -> tuple[Arrival, ...]:
     """Takes account of whatever anyone else has saved since harnessd last looked."""
     known = _topic(workspace).get(theme.key)
-    if known is None or known.digest == (note.digest if note else theme.facts.digest):
+    if known is None or workspace.buffer_of(theme) or known.digest == (note.digest if note else theme.facts.digest):
         return known.arrivals if known else ()
     with suppress(HeldError, StateError):
         note = note or workspace.read(theme)
         if note.digest != known.digest and _topic(workspace).get(theme.key) == known:
             lines, now = _lines(note), workspace.clock.wall()
             arrivals = tuple(_after_save(known, lines, now))
-            filed = {each.block for each in arrivals if not each.cause and now - each.at < _SAME_DAY_SECONDS}
+            filed = {each.block for each in arrivals if not each.cause and now - each.at < SAME_DAY_SECONDS}
             for block in known.left.keys() & {block.hash for block in note.blocks}:
                 if (target := known.left[block][1]) or block in filed:
                     workspace.state.edit_blocks(

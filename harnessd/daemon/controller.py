@@ -44,7 +44,7 @@ class Controller:
         self.workspace = workspace
         self.tracker = ChangeTracker(workspace, self._mend_watch)
         self.permission = WritePermission(workspace)
-        self.queue = Queue(self.tracker, self.permission, surroundings.start, self._take_in)
+        self.queue = Queue(self.tracker, self.permission, surroundings.start, self.take_in)
         # Why the configuration file was not reloaded.
         self.config_problem: str | None = None
         self.state = "starting"
@@ -179,7 +179,7 @@ class Controller:
             log.info(self.state, detail=self.tracker.problem)
         return self.state != last
 
-    def _take_in(self, outcome: Outcome) -> None:
+    def take_in(self, outcome: Outcome) -> None:
         theme, tree = outcome.theme, self.tracker.tree
         targets = (tree.targets.get(name_key(name)) for name in outcome.transfers) if tree else ()
         self.tracker.hint([theme.place, *(target.place for target in targets if target)])

@@ -10,25 +10,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from harnessd.config.load import Config, load_config
 from harnessd.control.protocol import FAILED, INVALID_PARAMS, RpcError
 from harnessd.daemon import log
 from harnessd.daemon.controller import Controller, Surroundings
-from harnessd.daemon.methods import Call, Distill, Pause, read_call
+from harnessd.daemon.methods import Call, Distill, Jot, OfBuffer, OfNote, Pause, read_call
+from harnessd.daemon.review_page import ReviewPage
 from harnessd.daemon.server import Server
 from harnessd.daemon.surveys import Surveys
 from harnessd.daemon.watcher import Watcher
-from harnessd.distill.outcome import Outcome
 from harnessd.engines.gateway import refuse_inside_engine
-from harnessd.errors import ConfigError, HarnessError, UsageError
+from harnessd.errors import ConfigError, HarnessError, UsageError, cause_of
 from harnessd.system.locks import locked
 from harnessd.system.memory import release_free_memory, share_one_heap
 from harnessd.system.notify import notify
 from harnessd.system.readiness import Readiness
 from harnessd.workspace import Workspace
 
+if TYPE_CHECKING:
+    from harnessd.daemon.editors import Answer
+
+T = TypeVar("T")
 # Lets a burst of events gather, and an editor finish saving.
 _GATHER_SECONDS = 0.02
 _CONFIG_SETTLE_SECONDS = 0.3
@@ -61,6 +65,7 @@ class _Daemon:
         self._is_stopping = False
         self._reload_at: float | None = None
         self._config_stamp = self._stamp_of_config()
+        self._page = ReviewPage()
         self._server = Server(config.places, config.root, self._dispatch)
         surroundings = Surroundings(self._start, self._notify, self._mend_watch, self._server.endpoint.socket)
         self._controller = Controller(Workspace(config), surroundings)
@@ -149,7 +154,7 @@ class _Daemon:
     def _mend_watch(self, is_deaf: bool) -> str | None:
         return self._watcher.mend(is_deaf)
 
-    def _start(self, work: Callable[[], Outcome], done: Callable[[Outcome], None]) -> None:
+    def _start(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
         def run() -> None:
             self._posts.put(partial(done, work()))
             if not any(other.is_alive() for other in self._workers - {worker}):
@@ -208,25 +213,40 @@ class _Daemon:
         self._server.close()
 
     def _dispatch(self, method: str, params: dict[str, Any]) -> object:
-        """On a client's thread. Only `status` is answered without waiting for the loop."""
+        """On a client's thread, where what only reads is answered without waiting for the loop."""
         call = read_call(method, params)
+        replies: SimpleQueue[object] = SimpleQueue()
         if method == "status":
             return self._controller.report
-        replies: SimpleQueue[object] = SimpleQueue()
+        if method == "web":
+            replies.put(_reply_of(lambda: {"url": self._page.url(self._config)}))
+        elif isinstance(call, Jot | OfBuffer):
+            from harnessd.daemon.editors import answer_editor
 
-        def answer() -> None:
-            try:
-                replies.put(self._perform(method, call))
-            except HarnessError as error:
-                replies.put(RpcError(INVALID_PARAMS if isinstance(error, UsageError) else FAILED, str(error)))
-            except Exception as error:
-                replies.put(RpcError(FAILED, log.defect(error)))
+            work = partial(_reply_of, partial(answer_editor, self._controller, call))
+            self._posts.put(partial(self._start, work, partial(self._after_editor, replies.put)))
+        elif isinstance(call, OfNote):
+            from harnessd.daemon.editors import note_report
 
-        self._posts.put(answer)
+            return note_report(self._controller, call.path)
+        else:
+            self._posts.put(lambda: replies.put(_reply_of(partial(self._perform, method, call))))
         reply = replies.get()
         if isinstance(reply, RpcError):
             raise reply
         return reply
+
+    def _after_editor(self, send: Callable[[object], None], answer: "Answer | RpcError") -> None:
+        controller = self._controller
+        try:
+            if not isinstance(answer, RpcError) and answer.outcome:
+                controller.take_in(answer.outcome)
+            else:
+                # No file event tells of a spooled jotting.
+                controller.tracker.want_survey(is_urgent=True)
+            controller.queue.review()
+        finally:
+            send(answer if isinstance(answer, RpcError) else answer.result)
 
     def _perform(self, method: str, call: Call) -> object:
         controller, result = self._controller, {}
@@ -247,6 +267,17 @@ class _Daemon:
         controller.step()
         self._server.subscribers.publish(controller.report)
         return {"state": controller.state, **result}
+
+
+def _reply_of(work: Callable[[], T]) -> T | RpcError:
+    try:
+        return work()
+    except HarnessError as error:
+        return RpcError(INVALID_PARAMS if isinstance(error, UsageError) else FAILED, str(error))
+    except OSError as error:
+        return RpcError(FAILED, f"That failed: {cause_of(error)}. Check the free space and the permissions.")
+    except Exception as error:
+        return RpcError(FAILED, log.defect(error))
 
 
 def _log_trouble(error: Exception) -> None:

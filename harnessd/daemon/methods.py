@@ -28,6 +28,30 @@ class Pause(Call, frozen=True):
     seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
 
 
+class OfNote(Call, frozen=True):
+    path: str
+
+    def __post_init__(self) -> None:
+        os.fsencode(self.path)
+
+
+class OfBuffer(OfNote, frozen=True):
+    text: str
+
+
+class Propose(OfBuffer, frozen=True):
+    unasked: bool = False
+    again: bool = False
+
+
+class Track(OfBuffer, frozen=True):
+    pass
+
+
+class Jot(Call, frozen=True):
+    text: str
+
+
 _METHODS: dict[str, type[Call]] = {
     "status": Call,
     "distill": Distill,
@@ -37,6 +61,12 @@ _METHODS: dict[str, type[Call]] = {
     "survey": Call,
     "stop": Call,
     "subscribe": Call,
+    "propose": Propose,
+    "track": Track,
+    "undo": OfBuffer,
+    "jot": Jot,
+    "note": OfNote,
+    "web": Call,
 }
 
 

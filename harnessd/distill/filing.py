@@ -64,6 +64,12 @@ class Filing:
         if not self._options.dry_run:
             Memory(self._workspace, opened.key).bound_for(routes, target.key)
 
+    def route_again(self, opened: ThemeNote, block: Block, key: str, sent_at: str) -> None:
+        """It was delivered at that time, and is not delivered twice."""
+        self._routes[block.hash] = key
+        if not self._options.dry_run:
+            Memory(self._workspace, opened.key).sent([block.hash], sent_at)
+
     def accept(self, opened: ThemeNote, proposal: Proposal) -> None:
         """What needs no write is remembered at once, so that no hold or crash makes it cost a second call."""
         batch, plan = proposal.batch, proposal.plan

@@ -27,13 +27,13 @@ class Memory:
         self._workspace = workspace
         self._key = key
 
-    def seen(self, hashes: Iterable[str], file: Path) -> None:
-        """A draft is at least as old as its note's last save."""
+    def seen(self, hashes: Iterable[str], file: Path | None) -> None:
+        """A draft is at least as old as its note's last save. One that is not saved has no file."""
         known = self._workspace.state.note(self._key).blocks
         if new := [block for block in hashes if block not in known]:
             saved = today = self._workspace.clock.today()
             with suppress(OSError, OverflowError, ValueError):
-                saved = date.fromtimestamp(file.stat().st_mtime).isoformat()
+                saved = date.fromtimestamp(file.stat().st_mtime).isoformat() if file else today
             self._edit(new, written=saved if _EARLIEST_SAVE < saved < today else "")
 
     def pass_on(self, hashes: Iterable[str], arrival: Edit) -> None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from harnessd.commit.recover import recover
 from harnessd.distill.drafts import Drafts
 from harnessd.distill.filing import Filing
+from harnessd.distill.kept_plans import keep_plan, next_kept
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.planner import Planner
@@ -68,7 +69,7 @@ def distill(
             recover(workspace, tree)
             remember_moves(workspace, tree)
         tree, outcome.theme = workspace.locate(tree, theme)
-        has_plan = outcome.theme.key in workspace.held_plans
+        has_plan = outcome.theme.key in workspace.held_plans or workspace.buffer is not None
         assessment = assess(workspace, tree, outcome.theme, options, has_plan=has_plan)
         outcome.status = assessment.status
         if assessment.is_ready:
@@ -108,7 +109,8 @@ class _Pass:
     def _file_everything(self) -> None:
         workspace, opened = self._workspace, self._opened
         if not self._options.dry_run:
-            Memory(workspace, opened.key).seen((block.hash for block in opened.note.blocks), opened.theme.file)
+            file = None if workspace.buffer else opened.theme.file
+            Memory(workspace, opened.key).seen((block.hash for block in opened.note.blocks), file)
             if self._options.explicitly:
                 workspace.state.trust([opened.key])
         held = workspace.held_plans.pop(opened.key, None)
@@ -116,10 +118,20 @@ class _Pass:
             self._commit(held)
         elif self._found.in_transit:
             self._commit(None)
-        while self._drafts.pending(self._opened):
+        if not (self._options.retry or self._review):
+            self._file_as_planned()
+        while self._options.asks_engine and self._drafts.pending(self._opened):
             if proposal := self._propose():
                 self._filing.accept(self._opened, proposal)
                 self._commit(proposal)
+
+    def _file_as_planned(self) -> None:
+        """The drafts whose filing an editor has had before."""
+        while kept := next_kept(self._workspace, self._opened, self._drafts.pending(self._opened)):
+            for block, offer in kept.sent.items():
+                self._filing.route_again(self._opened, block, offer.sent_to, offer.sent_at)
+            self._drafts.done(staying=kept.sent)
+            self._commit(kept.proposal)
 
     def _propose(self) -> Proposal | None:
         """None when blocks were set aside without a call."""
@@ -193,6 +205,8 @@ class _Pass:
         workspace, key = self._workspace, self._opened.key
         if proposal is not None:
             workspace.held_plans[key] = proposal
+            if workspace.buffer:
+                keep_plan(workspace, self._opened, proposal)
             blocks, plan = proposal.batch.blocks, proposal.plan
             waiting = [blocks[stay.block] for stay in plan.stays] + [blocks[move.block] for move in plan.transfers]
             self._drafts.done((blocks[block] for block in plan.leaving()), staying=waiting)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -24,7 +23,7 @@ T = TypeVar("T", bound=Struct)
 # By engine, and the digest of the message.
 _Replies = dict[tuple[str, str], str]
 # By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
-_interrupted: "WeakKeyDictionary[Workspace, dict[str, _Replies]]" = WeakKeyDictionary()
+_INTERRUPTED = "interrupted"
 
 
 class EngineSession:
@@ -46,7 +45,7 @@ class EngineSession:
     @contextmanager
     def resumable(self) -> Iterator[None]:
         """If an outage or the budget interrupts these calls, the next attempt does not pay again for those made."""
-        kept, key = _interrupted.setdefault(self._workspace, {}), self._opened.key if self._opened else ""
+        kept, key = self._workspace.caches[_INTERRUPTED], self._opened.key if self._opened else ""
         self._earlier = kept.pop(key, {})
         try:
             yield

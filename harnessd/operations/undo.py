@@ -40,8 +40,11 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     theme, note = opened.theme, opened.note
     pieces = [piece for step in record.steps for hunk in step.hunks for piece in hunk.pieces]
     originals = _originals(workspace, opened, pieces)
-    originals = {digest: text for digest, text in originals.items() if hash_of(text) not in record.restored}
+    restored = {*record.restored, *(each.hash for each in (*note.blocks, *note.items) if record.is_offered)}
+    originals = {digest: text for digest, text in originals.items() if hash_of(text) not in restored}
     pieces = [piece for piece in pieces if piece.digest in originals]
+    if record.is_offered and not pieces:
+        return Changeset((), f"Nothing is left to undo in {theme.name}.")
     recalls, remarks = _recall_transfers(workspace, opened, pieces, originals, options)
     removed: list[str] = []
     edited = displaced = 0
@@ -89,6 +92,10 @@ def _recall_transfers(
     for key in dict.fromkeys(piece.sent_to for piece in pieces if piece.sent_to):
         sent = {hash_of(originals[piece.digest]): piece.digest for piece in pieces if piece.sent_to == key}
         theme = source.tree.find(key)
+        if theme and workspace.buffer_of(source.theme):
+            # Should the editor drop these edits, the blocks would be in neither note.
+            remarks.append(f"What was sent to {theme.name} stays there too.")
+            continue
         target = open_to_change(workspace, source.tree, theme, options) if theme else None
         name = theme.name if theme else "their theme"
         there = {block.hash: block for block in (target.note.blocks if target else ()) if block.hash in sent}

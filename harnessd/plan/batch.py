@@ -63,12 +63,9 @@ class Batch(Struct, frozen=True, dict=True):
 
     def rebound(self, plan: Plan, note: Note) -> "Batch | None":
         """The same ids on a newer reading of the note, if every passage the plan names is unchanged."""
-        cited = [item for entry in plan.entries for item in entry.cites]
-        cited += [item for part in plan.partial for item in part.repeats]
-        named_items = {*plan.changed(), *cited, *(covered.item for covered in plan.covered)}
         items = _match(self.items, self.note.items, note.items, lambda item: (item.hash, item.section, item.is_rule))
         blocks = _match(self.blocks, self.note.blocks, note.blocks, lambda block: block.hash)
-        if not (named_items <= items.keys() and set(plan.leaving()) <= blocks.keys()):
+        if not (plan.named_items() <= items.keys() and set(plan.leaving()) <= blocks.keys()):
             return None
         return replace(self, note=note, blocks=blocks, items=items)
 

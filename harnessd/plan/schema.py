@@ -130,6 +130,11 @@ class Plan(Struct, frozen=True):
         """The items whose present form goes to the trash."""
         return [*self.replaced(), *self.amended()]
 
+    def named_items(self) -> set[str]:
+        cited = (item for entry in self.entries for item in entry.cites)
+        repeated = (item for part in self.partial for item in part.repeats)
+        return {*self.changed(), *cited, *repeated, *(covered.item for covered in self.covered)}
+
     def told(self) -> list[tuple[str, str]]:
         """Each block whose words an item stands for, being covered by it or ticking it, with that item."""
         return [(cover.block, cover.item) for cover in self.covered] + [(done.block, done.item) for done in self.done]

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harnessd.commit.offers import follow_offers
 from harnessd.commit.stale import follow_saves
 from harnessd.engines.gateway import budget_hold
 from harnessd.engines.routing import engine_for, fingerprint
@@ -66,12 +67,14 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
         return Assessment(NoteStatus.held(conflict_hold(theme.conflicts, since)))
     if theme.facts.hold:
         return Assessment(NoteStatus.held(theme.facts.hold))
+    offered = follow_offers(workspace, theme)
     if not theme.facts.blocks:
         return Assessment(None)
 
     key = theme.key
     follow_saves(workspace, theme)
     memory = workspace.state.note(key)
+    memory.blocks |= dict.fromkeys(offered, BlockMemory(undone=not options.refiles))
     routed = engine_for(workspace.settings, theme)
     engine = routed if isinstance(routed, str) else ""
     circumstances = circumstances_of(workspace, tree, engine) if engine else None
@@ -85,7 +88,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
         elif options.retry or not (known.undone or known.stays_under == circumstances):
             fresh.add(block.hash)
     if not (fresh or in_transit):
-        return Assessment(_left_to_the_person(theme, memory))
+        return Assessment(_left_to_the_person(theme, memory, offered))
     if not options.explicitly and (why := _why_manual(workspace, theme, key)):
         return Assessment(NoteStatus("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
     if isinstance(routed, Hold):
@@ -157,7 +160,7 @@ def _last_failure(workspace: Workspace, theme: Theme, memory: NoteMemory, engine
     return NoteStatus("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
 
 
-def _left_to_the_person(theme: Theme, memory: NoteMemory) -> NoteStatus:
+def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> NoteStatus:
     blocks = theme.facts.blocks
     if secret := next((block for block in blocks if block.secret), None):
         return NoteStatus(
@@ -179,4 +182,5 @@ def _left_to_the_person(theme: Theme, memory: NoteMemory) -> NoteStatus:
     advice = [
         _FOR_A_SOURCE if theme.is_source and not is_undone else _ADVICE[is_undone] for is_undone in sorted(undone)
     ]
+    advice += ["So does what was filed in an editor, if that is not saved."] if offered else []
     return NoteStatus("waiting", "needs-human", " ".join([f"{count}.", *advice]))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from harnessd.commit.offers import came_back, offers
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import Passage
 from harnessd.note.tasks import is_closed
@@ -55,6 +56,9 @@ class Trail:
         """`passages_of` raises HeldError for a note that cannot be read."""
         self._tree = tree
         self._passages_of = passages_of
+        known = offers(workspace).all().values()
+        # The commits that an editor was handed, and of which a draft is in the note again.
+        self._offered = {each[block].commit for each in known for block in came_back(each)}
         self.index = Index(tree, workspace.trash_folders(tree), workspace.caches["trash"])
 
     def named(self, change_id: str) -> Row:
@@ -71,7 +75,7 @@ class Trail:
     def is_undone(self, row: Row) -> bool:
         """The trash says so first. If the note was then not written, the entries are all still there."""
         if not self.index.is_undone(row):
-            return False
+            return self._is_undone_in_editor(row)
         theme = self.index.theme_of(row.label)
         if theme and fate_of(row) == "filed" and row.link.became:
             with suppress(HeldError):
@@ -79,6 +83,12 @@ class Trail:
                 is_whole = all(map(passages.unchanged, row.link.became)) and not passages.as_it_was(row)
                 return not is_whole or self.index.next_with_words(row, theme) is not None
         return True
+
+    def _is_undone_in_editor(self, row: Row) -> bool:
+        theme = self.index.theme_of(row.label)
+        with suppress(HeldError):
+            return bool(theme and row.link.commit in self._offered and self._passages_of(theme).as_it_was(row))
+        return False
 
     def now(self, row: Row, steps: int = _MAX_STEPS) -> list[Found]:
         theme = self.index.theme_of(row.label)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from harnessd.commit.offers import came_back, offers
 from harnessd.note.addresses import read_address
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import SECTIONS, Block, Note, digest_of
@@ -26,6 +27,7 @@ from harnessd.workspace import Workspace
 
 _SUGGESTIONS = 3
 _UNKNOWN = BlockMemory()
+_OFFERED = BlockMemory(undone=True)
 
 
 class WaitingBlock(Struct, frozen=True):
@@ -106,11 +108,12 @@ def _ids(theme: Theme) -> Iterator[tuple[str, str, int]]:
 
 def _drafts(workspace: Workspace, tree: Tree, only: Theme | None) -> Iterator[_Known]:
     themes = [only] if only else [theme for theme in tree.themes.values() if not theme.is_archived]
-    memories = workspace.state.notes.all()
+    memories, offered = workspace.state.notes.all(), offers(workspace).all()
     for theme in sorted(
         (each for each in themes if each.facts.blocks), key=lambda each: (each.name.lower(), each.path)
     ):
         known = memories[theme.key].blocks if theme.key in memories else {}
+        known |= dict.fromkeys(came_back(offered.get(theme.key, {})), _OFFERED)
         for position, (facts, named) in enumerate(zip(theme.facts.blocks, _ids(theme), strict=True)):
             memory = known.get(facts.hash, _UNKNOWN)
             stays = facts.secret or facts.unclosed or ((memory.undone or memory.stays_under) and not memory.sent_to)
@@ -131,6 +134,8 @@ def _reason(known: _Known, block: Block) -> str:
         return "It is on its way to another theme."
     if not known.stays:
         return "No pass has looked at it yet."
+    if memory is _OFFERED:
+        return "It was filed in an editor, and that was undone or not saved."
     if memory.undone:
         return "You undid its filing."
     said = mask(unsealed(memory.sealed_reason, block.text))

@@ -9,6 +9,12 @@ from harnessd.system.machine import is_alive, is_this_host
 
 # For a marker that cannot be checked: another machine's, or one with no process id.
 MARKER_AGE_LIMIT_SECONDS = 24 * 3600
+_WITH_LSP = ("Vim", "Neovim", "Emacs")
+
+
+def open_in(editor: str, has_lsp: bool) -> str:
+    remedy = " To file it while it is open, have the editor start `harnessd lsp`." if has_lsp else ""
+    return f"Open in {editor}. Close it and the pass will run.{remedy}"
 
 
 class Sighting(NamedTuple):
@@ -25,7 +31,7 @@ class Marker(NamedTuple):
     now: float
 
     def open(self, where: str = "", *, unsaved: bool = False) -> Sighting:
-        return Sighting(f"Open in {self.editor}{where}. Close it and the pass will run.", self.status.st_mtime, unsaved)
+        return Sighting(open_in(f"{self.editor}{where}", self.editor in _WITH_LSP), self.status.st_mtime, unsaved)
 
     def abandoned(self, remedy: str) -> Sighting:
         return Sighting(f"{self.editor} ended with unsaved text. {remedy}", self.status.st_mtime, unsaved=True)

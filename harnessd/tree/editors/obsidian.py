@@ -18,6 +18,7 @@ PHONE_SECONDS = 15 * 60
 _MAX_WORKSPACE_BYTES = 4 << 20
 _DESKTOP, _PHONE = "workspace.json", "workspace-mobile.json"
 _FREE_BACKGROUND = ' It is in a background tab: obsidian_tabs = "visible" under [watch] frees those.'
+_PLUGIN = "To file it while it is open, run `harnessd connect obsidian`."
 _ALL_TABS = ' To free background tabs, set obsidian_tabs = "visible" under [watch].'
 
 
@@ -48,7 +49,7 @@ def obsidian_sightings(note: Path, now: float, *, all_tabs: bool) -> Iterator[Si
                 f"Open in Obsidian on a phone. That counts for 15 minutes after its tabs change.{advice}", changed
             )
         elif _is_showing(vault):
-            yield Sighting(f"Open in Obsidian. Close its tab and the pass will run.{advice}", changed)
+            yield Sighting(f"Open in Obsidian. Close its tab and the pass will run.{advice} {_PLUGIN}", changed)
 
 
 def _workspaces(note: Path) -> Iterator[tuple[Path, Path, float]]:
