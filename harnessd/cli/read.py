@@ -20,15 +20,16 @@ def list_command(session: Session, status: str | None) -> None:
     if session.as_json:
         emit({"protocol": 1, "themes": themes})
     elif themes:
+        places = {theme.path: theme.place for theme in session.tree.themes.values()}
         keys = ("status", "name", "actions", "decisions", "incoming")
         rows = [
             (
-                *("?" if theme[key] is None else theme[key] for key in keys),
-                theme["path"].rpartition("/")[0] + ("" if theme["privacy"] == "cloud" else f" ({theme['privacy']})"),
+                *(theme[key] if theme[key] is not None else "?" if theme["actions"] is None else "" for key in keys),
+                places[theme["path"]] + ("" if theme["privacy"] == "cloud" else f" ({theme['privacy']})"),
             )
             for theme in themes
         ]
-        table([("Status", "Theme", "Actions", "⚠", "Incoming", "Folder"), *rows])
+        table([("Status", "Theme", "Actions", "⚠", "Incoming", "Where"), *rows])
     else:
         say(f"No theme has the status '{status}'." if status else "There is no theme yet: `harnessd new NAME`.")
 

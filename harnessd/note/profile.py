@@ -13,7 +13,7 @@ _MAIN_WORDS = 150
 _WORD = re.compile(r"[^\W\d_][^\W_]++")
 # A capital that the start of a sentence does not explain; letters with digits; or someone who does something.
 _NAME = re.compile(
-    r"(?<=[a-zß-ÿ,] )[^\W\d_a-zß-ÿ][^\W_]{2,}+|\b[A-Z]++\d[^\W_]++|\b[A-Z][a-z]{2,}+(?= [a-z]+s (?:the|a|to|on|\d))"
+    r"(?<=[a-zß-ÿ\d,)] )[^\W\d_a-zß-ÿ][^\W_]{2,}+|\b[A-Z]++\d[^\W_]++|\b[A-Z][a-z]{2,}+(?= [a-z]+s (?:the|a|to|on|\d))"
 )
 _TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]++)")
 _TAGS_KEY = re.compile(r"(?im)^tags?:([^\n]*+(?>\n[ \t]*+- [^\n]*+)*+)")

@@ -42,7 +42,8 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
             twins[name_key(theme.name)].append(theme)
         if follows_the_method(tree, theme):
             yield from _around(theme)
-    for first, *others in twins.values():
+    # In a vault, notes may well share a name.
+    for first, *others in (themes for themes in twins.values() if any(theme.has_folder for theme in themes)):
         problem = f"It shares its name with {', '.join(other.place for other in others)}, so none takes transfers."
         yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one of them.")
     for path in tree.strays:
