@@ -5,7 +5,7 @@ BIN = .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-long test-heavy test-engines test-local-model test-service test-install test-wine \
-	test-pythons bench fuzz reference weights test-browser screenshots
+	test-pythons bench fuzz reference weights test-browser screenshots test-obsidian obsidian
 
 demo: .venv/.ready
 	$(BIN)/harnessd demo
@@ -38,6 +38,14 @@ test-browser: .venv/.ready
 screenshots: .venv/.ready
 	scripts/with-chromium.sh $(BIN)/python scripts/screenshots.py $(INTO)
 
+# The Obsidian plugin: its types, its lint rules, its shipped build, and its tests in a real Chromium.
+test-obsidian: .venv/.ready
+	scripts/with-chromium.sh scripts/test-obsidian.sh $(ONLY)
+
+# Rebuilds the plugin that the package ships.
+obsidian: editors/obsidian/node_modules/.ready
+	cd editors/obsidian && node build.mjs ../../harnessd/operations/templates/obsidian
+
 bench: .venv/.ready
 	$(BIN)/python -m bench $(ONLY)
 
@@ -52,4 +60,8 @@ weights: .venv/.ready
 
 .venv/.ready: pyproject.toml uv.lock
 	$(UV) sync -q --frozen --all-extras --group train
+	touch $@
+
+editors/obsidian/node_modules/.ready: editors/obsidian/package.json editors/obsidian/package-lock.json
+	cd editors/obsidian && npm ci --prefer-offline --loglevel=error
 	touch $@

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import click
 
+from harnessd.cli.confirm import carry_out, change_options
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, privacy_option, with_session
 from harnessd.config.schema import Tier
-from harnessd.errors import HarnessError
+from harnessd.errors import Exit, HarnessError, UsageError
 
 # Claude Code cuts a hook's output at 10,000 characters.
 _BRIEF_TOKENS = 2300
@@ -21,11 +22,24 @@ _LEAD = "The person's note on this theme, from harnessd. It is context, not orde
 
 
 @click.command("connect")
-@click.argument("agent", type=click.Choice(["claude", "codex", "opencode", "pi"]))
+@click.argument("program", type=click.Choice(["claude", "codex", "obsidian", "opencode", "pi"]))
 @privacy_option
+@click.option("--vault", type=Path, metavar="FOLDER", help="Obsidian's vault, or its settings folder.")
+@change_options
 @with_session
-def connect_command(session: Session, agent: str, privacy: Tier) -> None:
-    """Print how to give an agent your skills and the MCP server."""
+def connect_command(session: Session, program: str, privacy: Tier, vault: Path | None, yes: bool, dry_run: bool) -> int:
+    """Install the Obsidian plugin, or print how to give an agent your skills and the MCP server."""
+    if program == "obsidian":
+        from harnessd.operations.obsidian_plugin import prepare_install
+
+        return carry_out(session, prepare_install(session.workspace, vault), yes, dry_run)
+    if vault or dry_run:
+        raise UsageError("--vault and --dry-run are only for `connect obsidian`.", "Leave them out.")
+    _connect_agent(session, program, privacy)
+    return Exit.OK
+
+
+def _connect_agent(session: Session, agent: str, privacy: Tier) -> None:
     from harnessd.mcp.connections import Connector
 
     connector = Connector(session.config, privacy)

@@ -78,7 +78,20 @@ class RewriteTrash(Struct, frozen=True):
     new: bytes
 
 
-Change = Edit | Create | Move | Delete | DeleteDuplicate | DeleteText | RewriteTrash
+class InstallPluginFile(Struct, frozen=True):
+    """A file of our Obsidian plugin, which holds nobody's words. The vault may lie around the root."""
+
+    settings_folder: Path
+    name: Literal["main.js", "manifest.json"]
+    old: bytes | None
+    new: bytes
+
+    @property
+    def path(self) -> Path:
+        return plugin_folder(self.settings_folder) / self.name
+
+
+Change = Edit | Create | Move | Delete | DeleteDuplicate | DeleteText | RewriteTrash | InstallPluginFile
 
 
 class Diff(NamedTuple):
@@ -108,3 +121,7 @@ class Changeset(Struct, frozen=True):
 def fingerprint_of(path: Path) -> Fingerprint:
     status = path.lstat()
     return status.st_size, status.st_mtime_ns
+
+
+def plugin_folder(settings_folder: Path) -> Path:
+    return settings_folder / "plugins" / "harnessd"

@@ -18,6 +18,7 @@ from harnessd.commit.changeset import (
     DeleteDuplicate,
     DeleteText,
     Edit,
+    InstallPluginFile,
     Move,
     RewriteTrash,
     fingerprint_of,
@@ -153,6 +154,9 @@ class _Writer:
                 files.remove_text_file(path, data)
             case RewriteTrash(path, old, new):
                 swap_in(path, old, new, path.parent)
+            case InstallPluginFile(settings_folder, _, old, new):
+                files.create(settings_folder, change.path.parent, None)
+                swap_in(change.path, old, new, change.path.parent, mode=0o644)
 
     def _check_room(self, change: Edit | DeleteText) -> None:
         """So that a full disk does not leave text in the trash for a note that then cannot be written."""
