@@ -39,9 +39,9 @@ def proposed_changes(batch: Batch, plan: Plan) -> Iterator[ProposedChange]:
     for blocks, entries in linked_entries((*plan.entries, *ticks)):
         replaced = Plan(tuple(entries)).replaced()
         # A block that is covered by an item on its way out is covered only if that change is made.
-        covered = [cover.block for cover in plan.covered if cover.item in replaced]
+        covered = [cover.block for cover in plan.covered if cover.item in replaced or cover.block in blocks]
         with_their_item.update(covered)
-        leaving = (*blocks, *covered)
+        leaving = tuple(dict.fromkeys((*blocks, *covered)))
         yield ProposedChange(
             leaving,
             (*(batch.blocks[block].text for block in leaving), *(batch.items[item].text for item in replaced)),

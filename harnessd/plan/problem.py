@@ -26,7 +26,9 @@ class Problem(NamedTuple):
             return f"the verifier refused the engine's plan ({words})"
         if self.gate == "Unchecked":
             return words
-        return f"the engine's plan was refused ({self.gate}: {words if words == self.message else 'it ' + words})"
+        # What follows a semicolon is advice for the engine.
+        fault = words if words == self.message else f"it {words}"
+        return f"the engine's plan was refused ({self.gate}: {fault.partition('; ')[0]})"
 
     def __str__(self) -> str:
         return f"{self.gate}: {self.message}"
