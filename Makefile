@@ -32,7 +32,7 @@ test-heavy test-engines test-local-model test-service test-install test-wine tes
 
 # The web page in a real Chromium.
 test-browser: .venv/.ready
-	scripts/with-chromium.sh $(BIN)/pytest -q -m browser -k "$(ONLY)" tests/web
+	scripts/with-chromium.sh $(BIN)/pytest -q -n 2 -m browser -k "$(ONLY)" tests/web
 
 # Retakes the README's picture. With INTO=folder, it takes every page instead: wide and narrow, light and dark.
 screenshots: .venv/.ready

@@ -25,6 +25,7 @@ from harnessd.workspace import Workspace
 FATES = ("filed", "covered", "noise", "transferred", "ticked", "replaced", "retired")
 # A line that the person has reworded has no hash in the trash. It is traced only if few notes hold the text sought.
 _FEW_THEMES = 5
+_PARSED_AT_ONCE = 20
 _UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(1), "w": timedelta(7), "y": timedelta(365)}
 
 
@@ -110,10 +111,12 @@ class _Reader:
         self._tree = tree
         self.trail = Trail(workspace, tree, partial(passages_of, workspace))
         self._needle = needle
-        hits = {theme.key: self._words_holding(theme) for theme in tree.themes.values()} if needle else {}
+        # The themes whose note holds it, until they are parsed. A page of a common word needs only a few of them.
+        self._holders = {theme.key for theme in tree.themes.values() if needle and self._holds_needle(theme)}
         # The hashes of the passages that hold it, and then of those that they were made from.
-        self._wanted = set[str]().union(*hits.values())
-        keys = {key for key, words in hits.items() if words}
+        self._wanted = set[str]()
+        few = self._holders.copy() if len(self._holders) <= _PARSED_AT_ONCE else set()
+        keys = {key for key in few if self._look_in(tree.by_key[key])}
         self._searched_in_full = keys if len(keys) <= _FEW_THEMES else set()
 
     def chosen(self, theme: Theme | None, fate: str, last: Row | None, records: Records) -> Iterator[Row]:
@@ -128,14 +131,23 @@ class _Reader:
         rows = (row for row in rows if (fate_of(row) == fate if fate else fate_of(row)))
         return filter(self._shows_needle, rows) if self._needle else rows
 
-    def _words_holding(self, theme: Theme) -> set[str]:
+    def _holds_needle(self, theme: Theme) -> bool:
         def read() -> str:
             return searchable(read_file(theme.file, MAX_NOTE_BYTES).decode("utf-8", "replace"))
 
         with suppress(HeldError, FileNotFoundError):
-            if not theme.facts.hold and self._needle in by_digest(self._workspace, "searchable", theme, read):
-                return passages_of(self._workspace, theme).words_holding(self._needle)
-        return set()
+            return not theme.facts.hold and self._needle in by_digest(self._workspace, "searchable", theme, read)
+        return False
+
+    def _look_in(self, theme: Theme | None) -> bool:
+        """Returns whether that found passages that hold it."""
+        if theme is None or theme.key not in self._holders:
+            return False
+        self._holders.remove(theme.key)
+        with suppress(HeldError):
+            self._wanted.update(words := passages_of(self._workspace, theme).words_holding(self._needle))
+            return bool(words)
+        return False
 
     def _holding(self, records: Records) -> Iterator[Row]:
         """A quick sieve, which lets through more than `_shows_needle` will."""
@@ -145,6 +157,8 @@ class _Reader:
             self.trail.index.labels_from(self._searched_in_full, records),
         )
         for row, text, became in zip(records.rows, records.searchable, records.became_words, strict=True):
+            if became and self._holders:
+                self._look_in(self.trail.target_of(row) or self.trail.index.theme_of(row.label))
             if wanted and not wanted.isdisjoint(became):
                 wanted.add(Reference.read(row.link.was).words)
                 yield row

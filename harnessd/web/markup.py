@@ -45,6 +45,8 @@ class Part(NamedTuple):
 def parts_of(text: str) -> list[Part]:
     """Without the front matter. A part ends outside a fence, unless the fence is very long."""
     lines, shown = split_lines(text), split_lines(masked_lines(text))
+    # Such a line is an embedded file, which would take seconds to parse.
+    shown = [line if len(line) <= PART_CHARS else f"{excerpt(line)}\n" for line in shown]
     span = front_matter_span(text)
     start = text.count("\n", 0, span[3]) if span else 0
     cuts, size, enclosures = [start], 0, Enclosures()

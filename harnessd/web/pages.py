@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from harnessd.config.schema import Tier
 from harnessd.engines.discovery import destination_of
-from harnessd.engines.routing import route
+from harnessd.engines.routing import engine_for, route
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import MAX_NOTE_BYTES
 from harnessd.note.titles import name_key
@@ -24,7 +24,8 @@ from harnessd.reports.agenda import agenda
 from harnessd.reports.history import history, since_stamp
 from harnessd.reports.linked import linked_path, may_show
 from harnessd.reports.listing import by_status, list_themes
-from harnessd.reports.note_status import assess
+from harnessd.reports.note_status import NoteStatus, assess
+from harnessd.reports.status import note_entry
 from harnessd.reports.usage import daily_usage, usage_report
 from harnessd.reports.waiting import waiting
 from harnessd.tree.hold import HeldError
@@ -90,6 +91,9 @@ def today(site: Site, look: Look, query: Query) -> Response:
     coming = agenda(workspace, tree, days=days)
     page = query.paged("waiting", coming.waiting, _BLOCKS)
     notes = [note for note in look.status["notes"] if note["path"] in look.by_path]
+    listed = {note["path"] for note in notes}
+    spooled = (each for each in workspace.themes_with_spool(tree) if each.path in look.by_path.keys() - listed)
+    notes += [note_entry(each, NoteStatus("queued", "spooled")) for each in spooled]
     stuck = [note for note in notes if note["state"] in ("held", "failed")]
     return site.render(
         "today",
@@ -102,7 +106,9 @@ def today(site: Site, look: Look, query: Query) -> Response:
         waiting_page=page,
         stuck=stuck,
         ready=[
-            note for note in notes if note["state"] not in ("held", "failed") and note["reason"] in (None, "manual")
+            note
+            for note in notes
+            if note["state"] not in ("held", "failed") and note["reason"] in (None, "manual", "spooled")
         ],
         warnings=look.status["warnings"],
         reviews=site.reviews,
@@ -153,8 +159,8 @@ def engine(site: Site, look: Look, query: Query) -> Response:
     settings, groups = workspace.settings, Counter[tuple[Tier, str]]({("cloud", ""): 0})
     groups.update((theme.tier, theme.header.engine) for theme in look.tree.without_sources if not theme.is_ignored)
     uses = [(wording.themes_of(count, *group), route(settings, *group)) for group, count in groups.items()]
-    if any(theme.is_source for theme in look.tree.themes.values()):
-        uses.append(("Jottings with no theme", settings.routing.engine))
+    routers = {engine_for(settings, theme) for theme in look.tree.themes.values() if theme.is_source}
+    uses += [("Jottings with no theme", router) for router in sorted(routers, key=str)]
     return site.render(
         "engine",
         look,

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.routing import Mount
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
@@ -20,13 +20,15 @@ from harnessd.config.load import Config
 from harnessd.errors import HarnessError, cause_of
 from harnessd.system.desktop import open_address
 from harnessd.web import actions, pages
+from harnessd.web.following import Follower
 from harnessd.web.guard import ADDRESS, Guard, Keys
 from harnessd.web.site import Site
 
 
 def application(site: Site, keys: Keys) -> ASGIApp:
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    return Guard(Starlette(routes=[static, *actions.routes(site), *pages.routes(site)]), keys)
+    changes = Route("/next-change", Follower(site).next_change)
+    return Guard(Starlette(routes=[static, changes, *actions.routes(site), *pages.routes(site)]), keys)
 
 
 def serve(
@@ -61,7 +63,9 @@ def serve(
         timeout_graceful_shutdown=3,
     )
     for ending in (signal.SIGTERM, *([] if sys.platform == "win32" else [signal.Signals["SIGHUP"]])):
-        signal.signal(ending, signal.default_int_handler)
+        # So that the demo removes its folder. Under nohup, a hang-up stays ignored.
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
     with listener, suppress(KeyboardInterrupt):
         site.look()
         announce(keys.url(keys.token))

@@ -38,6 +38,7 @@ _CAUSES = {
     "secret": "Holds a secret",
     "needs-human": "Waits for you",
     "settling": "Filed once it is quiet",
+    "spooled": "Kept aside",
     "queued": "Ready to file",
     "running": "Being filed",
 }
@@ -97,7 +98,7 @@ def of_pass(outcome: Outcome, *, was_put_off: bool) -> Notice:
     done = f"{name}: {outcome.summary()}. " if outcome.summary() else ""
     remarks = tuple(map(mask, outcome.remarks[:3]))
     if was_put_off:
-        return Notice(f"{done}The proposal was put off, and its drafts stay in Incoming.", "plain")
+        return Notice(f"{done}The proposal was put off. Its drafts stay in Incoming until the next pass.", "plain")
     if status and status.reason == "changed":
         again = "Choose “File now” again. What you accepted is then made if it still fits, with no new call."
         return Notice(f"{done}The note changed meanwhile, so this proposal was not written.", "warn", (again,))

@@ -50,7 +50,8 @@ def button(within, name):
 
 
 def told(page, words):
-    page.locator("#notices", has_text=words).get_by_role("button", name="Close").click()
+    page.locator("#notices", has_text=words).wait_for()
+    page.evaluate("document.querySelector('#notices button')?.click()")
 
 
 def section(note, title):
@@ -129,6 +130,13 @@ def test_ticking_on_the_agenda_and_in_a_note_and_meeting_a_hold(harness, visit):
     assert read(note) == before.replace("[ ]", "[x]")
     page.get_by_role("link", name="roof").click()
     page.get_by_text("slate").wait_for()
+
+
+def test_quick_clicks_are_each_made_once(harness, visit):
+    note, page = harness.theme(actions="".join(f"- [ ] row {number} 📅 2001-01-01\n" for number in range(3))), visit()
+    page.evaluate("[0, 0, 2].forEach((number) => document.querySelectorAll('button.box')[number].click())")
+    page.wait_for_selector("#agenda li:only-child")
+    assert [line[3] for line in section(note, "Actions").splitlines()] == ["x", " ", "x"]
 
 
 def test_pausing_and_resuming_the_daemon(harness, visit):

@@ -34,6 +34,15 @@ def test_a_jotting_is_kept_even_when_its_note_is_held(harness, site):
     assert "- a pond" in read(note) and not incoming(note)
 
 
+def test_a_jotting_that_waits_for_a_clean_note_is_not_forgotten(harness, site):
+    note, lock = harness.theme(), harness.write("garden/garden.md.lock", "")
+    site.post("/jot", text="@garden clay soil")
+    assert "is held" in site.press("/", "File now").text
+    lock.unlink()
+    site.press("/", "File now")
+    assert incoming(note) == "clay soil" and "Kept aside" not in site.get("/").text
+
+
 def test_an_action_says_that_it_met_a_held_or_a_changed_note(harness, site):
     note = harness.theme(actions="- [ ] dig\n- [ ] weed")
     page = site.get(site.theme("garden"))
@@ -141,6 +150,16 @@ def test_a_review_that_is_put_off_or_lapses_is_not_paid_for_again(harness, site,
     assert not incoming(note) and len(engine.requests()) == 1
 
 
+def test_the_page_hears_the_daemon_which_leaves_a_note_under_review_alone(harness, site):
+    engine, note = harness.engine(), harness.theme(incoming="clay soil")
+    page, daemon, heard = proposal(site), harness.daemon(), site.get("/next-change").text
+    roof = harness.theme("roof", incoming="slate")
+    eventually(lambda: not incoming(roof) and daemon.note("garden"))
+    eventually(lambda: site.get(f"/next-change?since={heard}").text != heard)
+    site.press(page, "Apply")
+    assert "- clay soil" in read(note) and [request["theme"] for request in engine.requests()] == ["garden", "roof"]
+
+
 def test_an_undo_does_not_wait_for_a_review_of_its_note(harness, site):
     note = harness.theme(incoming="todo: dig")
     harness.run("distill")
@@ -175,6 +194,15 @@ def test_long_lists_are_paged_and_history_is_filtered(harness, site):
     assert through("/history?find=row+17.", "Older", "You wrote") == [1]
     assert through("/history?fate=noise", "Older", "You wrote") == [0]
     assert "Did you mean 'roof'" in site.get("/history?theme=rooof").text
+
+
+def test_a_word_of_many_notes_is_found_in_what_a_draft_became(harness, site):
+    for number in range(25):
+        harness.theme(f"bed-{number}", context="- noted long ago")
+    harness.configure(relative_dates="noted")
+    harness.theme(incoming="@bed-7 todo: dig tomorrow")
+    harness.run("distill")
+    assert site.get("/history?find=noted").text.count("You wrote") == 2
 
 
 def test_changed_words_are_marked():

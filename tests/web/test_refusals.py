@@ -7,7 +7,16 @@ import pytest
 
 from tests.kit.harness import append, read
 
-PAGES = ("/", "/history", "/themes", "/engine", "/static/page.js", "/file?path=garden/garden.md", "/nothing")
+PAGES = (
+    "/",
+    "/history",
+    "/themes",
+    "/engine",
+    "/next-change",
+    "/static/page.js",
+    "/file?path=garden/garden.md",
+    "/nothing",
+)
 ACTIONS = ("/jot", "/place", "/undo", "/tick", "/file-now", "/review", "/pause", "/resume", "/dismiss", "/open")
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>\"'><b onclick=alert(3)>{{7*7}}"
 

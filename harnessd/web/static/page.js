@@ -1,23 +1,24 @@
 // Every page is whole without this script. It posts forms in place, keeps the page up to date, and adds the keys.
 
-const POLL_MS = 2000;
-const BUSY_POLL_MS = 500;
+const LEAST_REST_MS = 300;
+const MOST_REST_MS = 10000;
 const NOTICE_MS = 6000;
+const NO_ANSWER = '<div class="notice bad"><p>That got no answer, so it may not have been done.</p></div>';
 // What the person has typed, ticked or opened outlasts an update.
 const THEIRS = new Set(["value", "checked", "selected", "open"]);
 
 const find = (selector) => document.querySelector(selector);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const items = () => [...document.querySelectorAll("[data-item]")];
+const rest = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let shown = "";
 let latestLook = 0;
-let isPosting = false;
-let timer;
+// Actions are sent one after the other, and each only once.
+let queue = Promise.resolve();
+const queued = new Set();
 
 async function refresh() {
-  clearTimeout(timer);
   const look = ++latestLook;
-  const start = performance.now();
   try {
     const answer = await fetch(location.href);
     const html = await answer.text();
@@ -27,17 +28,26 @@ async function refresh() {
   } catch {
     find("#offline").hidden = false;
   }
-  // On a large root, looking takes no more than a twentieth of the time.
-  if (look === latestLook) schedule(Math.min(20 * (performance.now() - start), 10 * POLL_MS));
 }
 
-function schedule(least = 0) {
-  clearTimeout(timer);
-  timer = setTimeout(poll, find("[data-busy]") ? BUSY_POLL_MS : Math.max(POLL_MS, least));
-}
-
-function poll() {
-  if (!document.hidden && !isPosting) refresh();
+async function follow() {
+  let since = "";
+  let cost = 0;
+  for (;;) {
+    // On a large root, looking takes no more than a tenth of the time.
+    await rest(Math.min(LEAST_REST_MS + 10 * cost, MOST_REST_MS));
+    if (document.hidden) {
+      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    } else if (!find("[data-busy]")) {
+      const answer = await fetch(`/next-change?since=${since}`).catch(() => null);
+      since = answer?.ok ? await answer.text().catch(() => "") : "";
+      if (!since) await rest(10 * LEAST_REST_MS);
+    }
+    await queue;
+    const start = performance.now();
+    await refresh();
+    cost = performance.now() - start;
+  }
 }
 
 function show(html) {
@@ -61,41 +71,47 @@ function tell(notice) {
   if (notice.matches(".good, .plain") && !notice.querySelector(".remark")) setTimeout(() => notice.remove(), NOTICE_MS);
 }
 
-document.addEventListener("submit", async (event) => {
+document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (isPosting) return;
-  isPosting = true;
-  latestLook++;
   const body = new URLSearchParams(new FormData(form, event.submitter));
-  const item = form.closest("[data-item]");
-  const neighbours = item ? [...item.parentElement.querySelectorAll(":scope > [data-item]")] : [];
-  const sent = find("#jotting")?.value;
+  const { action } = form;
+  const isJotting = form.id === "jot";
+  // A second jotting would hold the first, which is still in the box.
+  const name = isJotting ? action : `${action}?${body}`;
+  if (queued.has(name)) return;
+  queued.add(name);
   document.body.classList.add("posting");
-  try {
-    const answer = await fetch(form.action, { method: "POST", body });
-    const notice = parse(await answer.text()).querySelector("#message .notice");
-    if (!notice) throw new Error("refused");
-    if (answer.ok && form.id === "jot") clearJotting(sent);
-    if (answer.ok) item?.querySelector("details[open]")?.removeAttribute("open");
-    const goesTo = notice.dataset.goesTo;
-    if (goesTo && goesTo !== location.pathname) return location.assign(goesTo);
-    await refresh();
-    tell(notice);
-    const after = neighbours.slice(neighbours.indexOf(item));
-    if (document.activeElement === document.body) {
-      const next = [...after, ...neighbours.reverse()].find((each) => each.isConnected);
-      (next ?? find(".review [data-item]"))?.focus({ preventScroll: true });
-    }
-  } catch {
-    find("#offline").hidden = false;
-  } finally {
-    isPosting = false;
-    document.body.classList.remove("posting");
-    schedule();
-  }
+  const jotting = isJotting ? find("#jotting").value : null;
+  const item = form.closest("[data-item]");
+  queue = queue
+    .then(() => post(action, body, item, jotting))
+    .catch(() => tell(parse(NO_ANSWER).body.firstChild))
+    .finally(() => {
+      queued.delete(name);
+      document.body.classList.toggle("posting", queued.size > 0);
+    });
 });
+
+async function post(action, body, item, jotting) {
+  latestLook++;
+  const neighbours = [...(item?.parentElement?.querySelectorAll(":scope > [data-item]") ?? [])];
+  const answer = await fetch(action, { method: "POST", body });
+  const notice = parse(await answer.text()).querySelector("#message .notice");
+  if (!notice) throw new Error("refused");
+  if (answer.ok && jotting !== null) clearJotting(jotting);
+  if (answer.ok) item?.querySelector("details[open]")?.removeAttribute("open");
+  const { goesTo } = notice.dataset;
+  if (goesTo && goesTo !== location.pathname) return location.assign(goesTo);
+  await refresh();
+  tell(notice);
+  // The item that had the focus has gone, so the next one takes it.
+  if (document.activeElement === document.body) {
+    const next = [...neighbours.slice(neighbours.indexOf(item)), ...neighbours.reverse()].find((each) => each.isConnected);
+    (next ?? find(".review [data-item]"))?.focus({ preventScroll: true });
+  }
+}
 
 // An unsent jotting is kept in the tab, so that it outlasts a visit to another page. Nothing else is stored.
 function restoreJotting() {
@@ -106,8 +122,10 @@ function restoreJotting() {
 function clearJotting(sent) {
   const box = find("#jotting");
   // More may have been typed while it was on its way.
-  if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length);
-  sessionStorage.setItem("jotting", box.value);
+  const typed = box?.value ?? sent;
+  const left = typed.startsWith(sent) ? typed.slice(sent.length) : typed;
+  if (box) box.value = left;
+  sessionStorage.setItem("jotting", left);
 }
 
 document.addEventListener("input", ({ target }) => target.id === "jotting" && sessionStorage.setItem("jotting", target.value));
@@ -143,6 +161,5 @@ document.addEventListener("keydown", (event) => {
   else if (!event.repeat) item?.querySelector(`[data-key~="${quoted}"]`)?.click();
 });
 
-document.addEventListener("visibilitychange", poll);
 restoreJotting();
-schedule();
+follow();
