@@ -176,8 +176,8 @@ def test_the_setting_and_a_pause_each_stop_filing_unasked(harness, obsidian):
     obsidian.page.evaluate("plugin.settingTab.display()")
     obsidian.page.get_by_label("File a note once you have left it").check()
     obsidian.go_to(0), obsidian.go_to(plain)
-    eventually(lambda: obsidian.requests("propose") and obsidian.page.evaluate("traffic.sockets") == 1)
-    assert incoming(note) == "todo: dig"
+    obsidian.page.clock.run_for(10_000), obsidian.page.wait_for_timeout(300)
+    assert obsidian.requests("propose") == []
     assert json.loads(read(harness.root / ".obsidian/plugins/harnessd/data.json")) == {"fileOnLeaving": True}
 
     daemon.call("resume"), obsidian.notice("garden:")
@@ -212,13 +212,13 @@ def test_track_file_and_undo_a_note_of_ordinary_size(harness, obsidian):
     tab = obsidian.go_to(obsidian.open(note))
     harness.daemon(), obsidian.start(), obsidian.status("not tracked")
 
-    obsidian.command("Track this note"), obsidian.notice("Shed:"), obsidian.status("nothing to file")
+    obsidian.command("Track this note"), obsidian.notice("Shed"), obsidian.status("nothing to file")
     assert read(note).startswith(f"---\nharnessd: true\n---\n{body}")
 
     obsidian.type("todo: oil the <b>hinge</b>\n"), obsidian.command("File now"), obsidian.notice("1 to Actions")
     assert drafts(obsidian.text(tab)) == "" and body in obsidian.text(tab)
 
-    obsidian.command("Undo the last filing"), obsidian.notice("Shed:")
+    obsidian.command("Undo the last filing"), obsidian.notice("Shed")
     assert drafts(read(note)) == "todo: oil the <b>hinge</b>" and read(note).count("hinge") == 1
 
 
@@ -230,6 +230,7 @@ def test_a_secret_waits_and_the_status_bar_says_so(harness, obsidian):
     obsidian.command("File now")
 
     assert "Tr0ub4dor" not in obsidian.notice("secret") + engine.heard()
+    assert "secret" in obsidian.status("1 draft waiting for you")
     assert drafts(obsidian.text(tab)) == "wifi password: Tr0ub4dor&3"
 
 

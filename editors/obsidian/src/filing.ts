@@ -2,7 +2,7 @@
 import type { TFile } from "obsidian";
 import { type Daemon, NO_DAEMON } from "./daemon";
 import type { Notes } from "./notes";
-import type { OpenText, Proposal } from "./protocol";
+import type { OpenText, Proposal, Standing } from "./protocol";
 
 const TRIES = 5;
 const RETRY_MILLISECONDS = 100;
@@ -16,9 +16,10 @@ export class Filing {
   /** The notes that the person has been in since they were filed. Any other waits for the daemon's quiet period. */
   private readonly visited = new WeakSet<TFile>();
   /** What each note was last offered as, unasked, so that a draft that must wait is not sent over and over. */
-  private readonly offered = new WeakMap<TFile, { offer: string; until: number }>();
+  private readonly offered = new WeakMap<TFile, { text: string; until: number }>();
   /** The notes whose last edits were never made. The daemon would take their drafts for a filing that was undone. */
   private readonly unapplied = new WeakSet<TFile>();
+  private readonly results = new WeakMap<TFile, Proposal>();
 
   constructor(
     private readonly daemon: Daemon,
@@ -52,28 +53,44 @@ export class Filing {
       if (!isAllowed() || !this.isDue(file)) return null;
       const late = this.unapplied.has(file) ? await exchange(true) : null;
       if (late?.edits.length) return late;
-      const offer = `${this.daemon.report?.daemon.state} ${await this.notes.read(file)}`;
+      const text = await this.notes.read(file);
       const last = this.offered.get(file);
-      if (last?.offer === offer && Date.now() < last.until) return null;
-      this.offered.set(file, { offer, until: Date.now() + HELD_MILLISECONDS });
+      if (last?.text === text && Date.now() < last.until) return null;
+      this.offered.set(file, { text, until: Date.now() + HELD_MILLISECONDS });
       const proposal = await exchange(false);
       // Only a hold or an error may pass with no change to the note.
-      if (proposal && proposal.state !== "held") this.offered.set(file, { offer, until: Infinity });
+      if (proposal && proposal.state !== "held") this.offered.set(file, { text, until: Infinity });
       if (proposal?.edits.length) this.visited.delete(file);
       return proposal;
     });
   }
 
+  /** Forgets the notes that the daemon finds clean: a jot may come for one whose text has not changed. */
+  onReport(): void {
+    for (const file of this.notes.open()) if (!this.listed(file)) this.offered.delete(file);
+  }
+
+  /** Where the last filing left the note, if it still has that text. The daemon only sees that it is open. */
+  async standing(file: TFile): Promise<Standing | null> {
+    const last = this.results.get(file);
+    return last && last.text === (await this.notes.text(file)) ? last : null;
+  }
+
   private isDue(file: TFile): boolean {
+    if (this.daemon.report?.daemon.state !== "watching") return false;
+    const listed = this.listed(file);
+    return this.unapplied.has(file) || (!!listed && (this.visited.has(file) || listed.reason === "open-in-editor"));
+  }
+
+  private listed(file: TFile): Standing | undefined {
     const path = this.daemon.pathOf(file.path);
-    const listed = this.daemon.report?.notes.find((note) => note.path.normalize("NFC") === path);
-    if (path === null || !listed) return path !== null && this.unapplied.has(file);
-    return this.visited.has(file) || listed.reason === "open-in-editor";
+    return this.daemon.report?.notes.find((note) => note.path.normalize("NFC") === path);
   }
 
   private async propose(file: TFile, note: OpenText, unasked: boolean, again: boolean): Promise<Proposal> {
     const proposal = await this.daemon.call("propose", { ...note, unasked, again });
     if (proposal.edits.length) this.unapplied.add(file);
+    else this.unapplied.delete(file);
     return proposal;
   }
 
@@ -93,7 +110,8 @@ export class Filing {
       if (path === null) throw new Error(this.daemon.report ? "This note is outside the daemon's root." : NO_DAEMON);
       const proposal = await ask({ path, text }, attempt > 0);
       if (!proposal.edits.length || (await this.notes.apply(file, text, proposal, isAllowed))) {
-        this.unapplied.delete(file);
+        if (proposal.edits.length) this.unapplied.delete(file);
+        this.results.set(file, proposal);
         return proposal;
       }
     }

@@ -30,7 +30,10 @@ export default class HarnessdPlugin extends Plugin {
     const { adapter } = this.app.vault;
     if (!(adapter instanceof FileSystemAdapter)) return;
     this.settings = { ...DEFAULTS, ...((await this.loadData()) as Partial<Settings> | null) };
-    this.daemon = new Daemon(adapter.getBasePath(), () => this.refresh());
+    this.daemon = new Daemon(adapter.getBasePath(), () => {
+      this.filing.onReport();
+      this.refresh();
+    });
     this.notes = new Notes(this.app);
     this.filing = new Filing(this.daemon, this.notes, () => this.settings.fileOnLeaving && !this.isOff);
     this.register(() => {
@@ -110,7 +113,8 @@ export default class HarnessdPlugin extends Plugin {
     for (const file of this.notes.open()) {
       await this.attempt(async () => {
         const proposal = await this.filing.unasked(file);
-        return proposal && (proposal.edits.length || proposal.state === "failed") ? noticeOf(file, proposal) : undefined;
+        if (!proposal?.edits.length && proposal?.state !== "failed") return undefined;
+        return noticeOf(file, proposal);
       });
       if (this.timer !== timer) return;
     }
@@ -121,7 +125,8 @@ export default class HarnessdPlugin extends Plugin {
   private async showStatus(): Promise<void> {
     const [file, request] = [this.activeNote(), ++this.statusRequests];
     const unknown = (error: unknown) => ({ label: "no answer", detail: messageOf(error) });
-    const status = file && this.busy.has(file) ? FILING : await statusOf(this.daemon, file).catch(unknown);
+    const isBusy = file && this.busy.has(file);
+    const status = isBusy ? FILING : await statusOf(this.daemon, this.filing, file).catch(unknown);
     if (request !== this.statusRequests) return;
     this.status = status;
     this.statusBar.setText(`harnessd: ${status.label}`);
@@ -153,7 +158,8 @@ export default class HarnessdPlugin extends Plugin {
 function noticeOf(file: TFile, { summary, remarks, state, detail }: Proposal): string {
   const more = remarks.length > SHOWN_REMARKS ? `And ${remarks.length - SHOWN_REMARKS} more.` : "";
   const why = state === "clean" || summary.includes(detail) ? "" : detail;
-  return [`${file.basename}: ${summary}`, why, ...remarks.slice(0, SHOWN_REMARKS), more].filter(Boolean).join("\n");
+  const first = summary.startsWith(file.basename) ? summary : `${file.basename}: ${summary}`;
+  return [first, why, ...remarks.slice(0, SHOWN_REMARKS), more].filter(Boolean).join("\n");
 }
 
 function messageOf(error: unknown): string {

@@ -23,9 +23,13 @@ export class Notes {
     return isActive || this.editors(file).some((view) => view.editor.hasFocus());
   }
 
-  /** Saves first: the daemon reads a note's tier from the disk, and a pending autosave could undo a later write. */
+  /** Saves first: a note must have opted in on the disk, and a pending autosave could undo a later write. */
   async read(file: TFile): Promise<string> {
     await this.save(file);
+    return this.text(file);
+  }
+
+  async text(file: TFile): Promise<string> {
     return this.editors(file)[0]?.editor.getValue() ?? (await this.app.vault.read(file));
   }
 

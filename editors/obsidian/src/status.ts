@@ -1,6 +1,7 @@
 // What the status bar says of the active note.
 import type { TFile } from "obsidian";
 import { type Daemon, NO_DAEMON } from "./daemon";
+import type { Filing } from "./filing";
 import type { NoteStatus } from "./protocol";
 
 export interface Status {
@@ -10,18 +11,21 @@ export interface Status {
 
 export const FILING: Status = { label: "filing…", detail: "You can go on typing." };
 
-export async function statusOf(daemon: Daemon, file: TFile | null): Promise<Status> {
+export async function statusOf(daemon: Daemon, filing: Filing, file: TFile | null): Promise<Status> {
   if (!daemon.report) return { label: "not running", detail: NO_DAEMON };
   const { root, daemon: { state } } = daemon.report;
   if (!file) return { label: state.replace("-", " "), detail: `The daemon's root is ${root}.` };
   const path = daemon.pathOf(file.path);
   if (path === null) return { label: "outside the root", detail: `The daemon files only the notes in ${root}.` };
-  const { label, detail } = describe(await daemon.call("note", { path }));
+  const saved = await daemon.call("note", { path });
+  const last = saved.reason === "open-in-editor" ? await filing.standing(file) : null;
+  const { label, detail } = describe(last && last.state !== "clean" ? { ...saved, ...last } : saved);
   return { label: state === "watching" ? label : `${label} (${state.replace("-", " ")})`, detail };
 }
 
 function describe({ kind, incoming, state, reason, detail }: NoteStatus): Status {
-  const drafts = `${incoming} ${incoming === 1 ? "draft" : "drafts"}`;
+  // With none in the note, something waits to be added to it.
+  const drafts = incoming === 1 ? "1 draft" : `${incoming || "new"} drafts`;
   if (kind === "other") return { label: "not tracked", detail: "Run “Track this note” to have its drafts filed." };
   if (state === "clean") return { label: "nothing to file", detail: "Jot under Incoming, at the end of the note." };
   if (state === "running") return FILING;

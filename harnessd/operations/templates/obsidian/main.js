@@ -184,6 +184,7 @@ var Filing = class {
   offered = /* @__PURE__ */ new WeakMap();
   /** The notes whose last edits were never made. The daemon would take their drafts for a filing that was undone. */
   unapplied = /* @__PURE__ */ new WeakSet();
+  results = /* @__PURE__ */ new WeakMap();
   now(file) {
     return this.asked(file, (note, again) => this.propose(file, note, false, again));
   }
@@ -205,25 +206,38 @@ var Filing = class {
       if (!isAllowed() || !this.isDue(file)) return null;
       const late = this.unapplied.has(file) ? await exchange(true) : null;
       if (late?.edits.length) return late;
-      const offer = `${this.daemon.report?.daemon.state} ${await this.notes.read(file)}`;
+      const text = await this.notes.read(file);
       const last = this.offered.get(file);
-      if (last?.offer === offer && Date.now() < last.until) return null;
-      this.offered.set(file, { offer, until: Date.now() + HELD_MILLISECONDS });
+      if (last?.text === text && Date.now() < last.until) return null;
+      this.offered.set(file, { text, until: Date.now() + HELD_MILLISECONDS });
       const proposal = await exchange(false);
-      if (proposal && proposal.state !== "held") this.offered.set(file, { offer, until: Infinity });
+      if (proposal && proposal.state !== "held") this.offered.set(file, { text, until: Infinity });
       if (proposal?.edits.length) this.visited.delete(file);
       return proposal;
     });
   }
+  /** Forgets the notes that the daemon finds clean: a jot may come for one whose text has not changed. */
+  onReport() {
+    for (const file of this.notes.open()) if (!this.listed(file)) this.offered.delete(file);
+  }
+  /** Where the last filing left the note, if it still has that text. The daemon only sees that it is open. */
+  async standing(file) {
+    const last = this.results.get(file);
+    return last && last.text === await this.notes.text(file) ? last : null;
+  }
   isDue(file) {
+    if (this.daemon.report?.daemon.state !== "watching") return false;
+    const listed = this.listed(file);
+    return this.unapplied.has(file) || !!listed && (this.visited.has(file) || listed.reason === "open-in-editor");
+  }
+  listed(file) {
     const path = this.daemon.pathOf(file.path);
-    const listed = this.daemon.report?.notes.find((note) => note.path.normalize("NFC") === path);
-    if (path === null || !listed) return path !== null && this.unapplied.has(file);
-    return this.visited.has(file) || listed.reason === "open-in-editor";
+    return this.daemon.report?.notes.find((note) => note.path.normalize("NFC") === path);
   }
   async propose(file, note, unasked, again) {
     const proposal = await this.daemon.call("propose", { ...note, unasked, again });
     if (proposal.edits.length) this.unapplied.add(file);
+    else this.unapplied.delete(file);
     return proposal;
   }
   async asked(file, ask) {
@@ -240,7 +254,8 @@ var Filing = class {
       if (path === null) throw new Error(this.daemon.report ? "This note is outside the daemon's root." : NO_DAEMON);
       const proposal = await ask({ path, text }, attempt > 0);
       if (!proposal.edits.length || await this.notes.apply(file, text, proposal, isAllowed)) {
-        this.unapplied.delete(file);
+        if (proposal.edits.length) this.unapplied.delete(file);
+        this.results.set(file, proposal);
         return proposal;
       }
     }
@@ -310,9 +325,12 @@ var Notes = class {
     const isActive = workspace.getActiveFile() === file || workspace.activeEditor?.file === file;
     return isActive || this.editors(file).some((view) => view.editor.hasFocus());
   }
-  /** Saves first: the daemon reads a note's tier from the disk, and a pending autosave could undo a later write. */
+  /** Saves first: a note must have opted in on the disk, and a pending autosave could undo a later write. */
   async read(file) {
     await this.save(file);
+    return this.text(file);
+  }
+  async text(file) {
     return this.editors(file)[0]?.editor.getValue() ?? await this.app.vault.read(file);
   }
   /** Changes nothing, and returns false, unless the note still is `sent` and `isAllowed` says yes at that moment. */
@@ -386,17 +404,19 @@ var SettingsTab = class extends import_obsidian3.PluginSettingTab {
 
 // src/status.ts
 var FILING = { label: "filing…", detail: "You can go on typing." };
-async function statusOf(daemon, file) {
+async function statusOf(daemon, filing, file) {
   if (!daemon.report) return { label: "not running", detail: NO_DAEMON };
   const { root, daemon: { state } } = daemon.report;
   if (!file) return { label: state.replace("-", " "), detail: `The daemon's root is ${root}.` };
   const path = daemon.pathOf(file.path);
   if (path === null) return { label: "outside the root", detail: `The daemon files only the notes in ${root}.` };
-  const { label, detail } = describe(await daemon.call("note", { path }));
+  const saved = await daemon.call("note", { path });
+  const last = saved.reason === "open-in-editor" ? await filing.standing(file) : null;
+  const { label, detail } = describe(last && last.state !== "clean" ? { ...saved, ...last } : saved);
   return { label: state === "watching" ? label : `${label} (${state.replace("-", " ")})`, detail };
 }
 function describe({ kind, incoming, state, reason, detail }) {
-  const drafts = `${incoming} ${incoming === 1 ? "draft" : "drafts"}`;
+  const drafts = incoming === 1 ? "1 draft" : `${incoming || "new"} drafts`;
   if (kind === "other") return { label: "not tracked", detail: "Run “Track this note” to have its drafts filed." };
   if (state === "clean") return { label: "nothing to file", detail: "Jot under Incoming, at the end of the note." };
   if (state === "running") return FILING;
@@ -427,7 +447,10 @@ var HarnessdPlugin = class extends import_obsidian4.Plugin {
     const { adapter } = this.app.vault;
     if (!(adapter instanceof import_obsidian4.FileSystemAdapter)) return;
     this.settings = { ...DEFAULTS, ...await this.loadData() };
-    this.daemon = new Daemon(adapter.getBasePath(), () => this.refresh());
+    this.daemon = new Daemon(adapter.getBasePath(), () => {
+      this.filing.onReport();
+      this.refresh();
+    });
     this.notes = new Notes(this.app);
     this.filing = new Filing(this.daemon, this.notes, () => this.settings.fileOnLeaving && !this.isOff);
     this.register(() => {
@@ -500,7 +523,8 @@ var HarnessdPlugin = class extends import_obsidian4.Plugin {
     for (const file of this.notes.open()) {
       await this.attempt(async () => {
         const proposal = await this.filing.unasked(file);
-        return proposal && (proposal.edits.length || proposal.state === "failed") ? noticeOf(file, proposal) : void 0;
+        if (!proposal?.edits.length && proposal?.state !== "failed") return void 0;
+        return noticeOf(file, proposal);
       });
       if (this.timer !== timer) return;
     }
@@ -510,7 +534,8 @@ var HarnessdPlugin = class extends import_obsidian4.Plugin {
   async showStatus() {
     const [file, request] = [this.activeNote(), ++this.statusRequests];
     const unknown = (error) => ({ label: "no answer", detail: messageOf(error) });
-    const status = file && this.busy.has(file) ? FILING : await statusOf(this.daemon, file).catch(unknown);
+    const isBusy = file && this.busy.has(file);
+    const status = isBusy ? FILING : await statusOf(this.daemon, this.filing, file).catch(unknown);
     if (request !== this.statusRequests) return;
     this.status = status;
     this.statusBar.setText(`harnessd: ${status.label}`);
@@ -538,7 +563,8 @@ var HarnessdPlugin = class extends import_obsidian4.Plugin {
 function noticeOf(file, { summary, remarks, state, detail }) {
   const more = remarks.length > SHOWN_REMARKS ? `And ${remarks.length - SHOWN_REMARKS} more.` : "";
   const why = state === "clean" || summary.includes(detail) ? "" : detail;
-  return [`${file.basename}: ${summary}`, why, ...remarks.slice(0, SHOWN_REMARKS), more].filter(Boolean).join("\n");
+  const first = summary.startsWith(file.basename) ? summary : `${file.basename}: ${summary}`;
+  return [first, why, ...remarks.slice(0, SHOWN_REMARKS), more].filter(Boolean).join("\n");
 }
 function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
