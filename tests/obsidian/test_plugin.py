@@ -55,6 +55,11 @@ def test_unsaved_text_with_crlf_and_emoji_is_filed_as_one_undo_step(harness, obs
     obsidian.page.keyboard.press("Control+z")
     assert obsidian.text(tab) == typed
 
+    # CodeMirror would join a change to the typing that it touches, within half a second.
+    obsidian.page.clock.set_fixed_time(2_000_000_000), obsidian.type("todo: rake\n")
+    obsidian.command("File now"), obsidian.notice("garden:"), obsidian.page.keyboard.press("Control+z")
+    assert obsidian.text(tab) == typed + "todo: rake\n"
+
 
 def test_typing_while_the_engine_thinks_loses_nothing_and_costs_no_second_call(harness, obsidian):
     engine = thinking(harness)
