@@ -25,6 +25,7 @@ from harnessd.system.clock import Clock
 from harnessd.system.locks import locked
 from harnessd.trash.link import new_commit_id
 from harnessd.tree.buffer import Buffer
+from harnessd.tree.editors.served import served_hold
 from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import NOTE_TRASH_SUFFIX, TRASH_FILE, Layout
@@ -125,6 +126,10 @@ class Workspace:
     def buffer_of(self, theme: Theme) -> Buffer | None:
         return self.buffer if self.buffer and self.buffer.key == theme.key else None
 
+    def bytes_of(self, theme: Theme) -> bytes:
+        buffer = self.buffer_of(theme)
+        return buffer.data if buffer else read_file(theme.file, MAX_NOTE_BYTES + 1)
+
     def read(self, theme: Theme) -> Note:
         """Raises HeldError when the note is gone, unreadable or malformed."""
         return self._read(theme, parse_note)
@@ -137,8 +142,7 @@ class Workspace:
 
     def _read(self, theme: Theme, parse: Callable[[bytes, Titles], T]) -> T:
         try:
-            buffer = self.buffer_of(theme)
-            return parse(buffer.data if buffer else read_file(theme.file, MAX_NOTE_BYTES + 1), self.titles_of(theme))
+            return parse(self.bytes_of(theme), self.titles_of(theme))
         except FileNotFoundError:
             raise changed(theme.file) from None
         except MalformedError as error:
@@ -189,9 +193,12 @@ class Workspace:
 
     def note_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
         ignore_open = ignore_open or self.buffer_of(theme) is not None
-        return theme.facts.hold or note_hold(
+        hold = theme.facts.hold or note_hold(
             theme.file, self.settings.watch, self.clock.wall(), ignore_open=ignore_open
         )
+        if ignore_open or (hold and hold.reason != "open-in-editor"):
+            return hold
+        return served_hold(self.places.open_notes, theme.file) or hold
 
     def trash_hold(self, theme: Theme, *, ignore_open: bool = False) -> Hold | None:
         try:

@@ -17,7 +17,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "untrack": "tidy",
         "adopt": "adopt",
     },
-    "File drafts": {"distill": "distill", "jot": "capture", "capture": "capture", "undo": "tidy"},
+    "File drafts": {"distill": "distill", "jot": "capture", "capture": "capture", "undo": "tidy", "lsp": "lsp"},
     "Review what it did": dict.fromkeys(("history", "waiting", "place", "agenda", "tick"), "history"),
     "Run it in the background": {
         "service": "service",

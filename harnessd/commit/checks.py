@@ -19,6 +19,7 @@ from harnessd.commit.changeset import (
 from harnessd.commit.recover import recover
 from harnessd.disk.guarded import check_unchanged
 from harnessd.errors import HarnessError
+from harnessd.tree.editors.served import served_hold
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import TRASH_FILE, is_prose_name
@@ -116,6 +117,7 @@ def _on_present_files(changeset: Changeset) -> Iterator[Change]:
 def hold_on(workspace: Workspace, file: Path) -> Hold | None:
     """Any file is held as a note is: while it is open, syncing, in conflict or read-only."""
     hold = note_hold(file, workspace.settings.watch, workspace.clock.wall())
+    hold = hold or served_hold(workspace.places.open_notes, file)
     return hold and Hold(hold.reason, f"{file.name}: {hold.detail}", hold.since)
 
 

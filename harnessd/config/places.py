@@ -40,4 +40,5 @@ class Places:
         self.recovery = self.data / "recovery"
         # Not with the state, which may be deleted under a running daemon.
         self.locks = self.data / "locks"
+        self.open_notes = self.data / "open"
         self.endpoint_file = self.data / "endpoint.json"

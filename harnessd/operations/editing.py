@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -63,7 +64,9 @@ def note_at(tree: Tree, path: str) -> Theme | None:
         return found
     alike = (theme for theme in tree.themes.values() if name_key(theme.path) == name_key(path))
     with suppress(OSError, ValueError):
-        return next((theme for theme in alike if theme.file.samefile(tree.root / path)), None)
+        for theme in alike:
+            if normalize("NFC", theme.path) == normalize("NFC", path) or theme.file.samefile(tree.root / path):
+                return theme
     return None
 
 

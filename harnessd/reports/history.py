@@ -10,7 +10,7 @@ from itertools import dropwhile, islice
 from msgspec import Struct
 
 from harnessd.errors import UsageError
-from harnessd.note.model import MAX_NOTE_BYTES, Item
+from harnessd.note.model import Item
 from harnessd.note.secrets import mask
 from harnessd.reports.cache import by_digest
 from harnessd.reports.passages import Passages
@@ -18,7 +18,6 @@ from harnessd.reports.trail import CannotUndoError, Found, Trail, fate_of
 from harnessd.trash.index import Records, Row, searchable
 from harnessd.trash.link import Reference
 from harnessd.tree.hold import HeldError
-from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
@@ -133,7 +132,7 @@ class _Reader:
 
     def _holds_needle(self, theme: Theme) -> bool:
         def read() -> str:
-            return searchable(read_file(theme.file, MAX_NOTE_BYTES).decode("utf-8", "replace"))
+            return searchable(self._workspace.bytes_of(theme).decode("utf-8", "replace"))
 
         with suppress(HeldError, FileNotFoundError):
             return not theme.facts.hold and self._needle in by_digest(self._workspace, "searchable", theme, read)

@@ -7,6 +7,7 @@ import click
 import pytest
 
 from harnessd.cli import group
+from tests.editors.client import Editor
 from tests.engines.simulation import Simulation
 from tests.kit.engine import usual_answer
 from tests.kit.harness import ALL_TASKS, append, read
@@ -77,6 +78,11 @@ def web(harness):
         return "".join(site.get(path).text for path in ("/", "/history", "/themes", site.theme("reno")))
 
 
+def lsp(harness):
+    with Editor(harness) as editor:
+        return editor.run("harnessd.file", editor.open(harness.root / "reno/reno.md"))
+
+
 def daemon(harness):
     harness.configure(schedule={"prune": "* * * * *"})
     return str(Simulation(harness).run(150).notices)
@@ -104,6 +110,7 @@ CHANGES_OTHER_FILES = {
     "connect obsidian": connect_obsidian,
     "dedupe": words("dedupe", "--yes"),
     "init": lambda harness: harness.run("init", harness.root).text,
+    "lsp": lsp,
     "new": words("new", "pond"),
     "track": lambda harness: harness.run("track", harness.root / "old", "--yes").text,
     "untrack": words("untrack", "Shed", "--yes"),

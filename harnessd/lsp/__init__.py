@@ -1,0 +1,1 @@
+"""`harnessd lsp`: filing, hints, completion and hover in any editor that speaks the Language Server Protocol."""
