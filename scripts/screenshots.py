@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, ViewportSize, sync_playwright
 
-WIDTHS = {"wide": ViewportSize(width=1280, height=860), "narrow": ViewportSize(width=390, height=800)}
+WIDTHS = {"wide": ViewportSize(width=1280, height=980), "narrow": ViewportSize(width=390, height=800)}
 
 
 def every_page(page: Page, home: str, folder: Path) -> None:

@@ -18,4 +18,4 @@ def review_plan(batch: Batch, plan: Plan) -> Plan:
             say("+ " + text.replace("\n", "\n+ "), "good")
         if not click.confirm(f"Make this change in {batch.request.theme}?", default=True, err=True):
             left.append(change)
-    return without_changes(plan, left)
+    return without_changes(plan, left, "you left it. Edit it, or run `harnessd distill --retry`")

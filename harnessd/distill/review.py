@@ -56,11 +56,10 @@ def proposed_changes(batch: Batch, plan: Plan) -> Iterator[ProposedChange]:
         yield without_entry(block, "trashed as noise")
 
 
-def without_changes(plan: Plan, left: Iterable[ProposedChange]) -> Plan:
+def without_changes(plan: Plan, left: Iterable[ProposedChange], reason: str) -> Plan:
     """Their blocks stay in Incoming."""
     blocks = [block for change in left for block in change.blocks]
     kept = plan.without(set(blocks))
-    reason = "you left it. Edit it, or run `harnessd distill --retry`"
     return replace(kept, stays=(*kept.stays, *(Stay(block, reason) for block in blocks)))
 
 

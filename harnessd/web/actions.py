@@ -72,7 +72,8 @@ def place(site: Site, form: Form) -> Notice:
 
 def undo(site: Site, form: Form) -> Notice:
     look = site.look()
-    return _make(site, look, prepare_undo_change(look.workspace, look.tree, form["id"], _OPTIONS))
+    notice = _make(site, look, prepare_undo_change(look.workspace, look.tree, form["id"], _OPTIONS))
+    return notice._replace(text="Undone. A draft that is back in Incoming waits for you on Today.")
 
 
 def tick(site: Site, form: Form) -> Notice:

@@ -98,8 +98,8 @@ def inline(text: str, path: str) -> Markup:
     return Markup(_PARSER.renderInline(excerpt(text), {"path": path}))
 
 
-def excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT_CHARS else f"{text[:_EXCERPT_CHARS]} …"
+def excerpt(text: str, chars: int = _EXCERPT_CHARS) -> str:
+    return text if len(text) <= chars else f"{text[:chars]} …"
 
 
 def sentence(text: str) -> Markup:
@@ -108,9 +108,9 @@ def sentence(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(piece) if number % 2 else piece for number, piece in pieces)
 
 
-def compared(old: Sequence[str], new: Sequence[str]) -> tuple[list[Markup], list[Markup]]:
+def compared(old: Sequence[str], new: Sequence[str], chars: int = _EXCERPT_CHARS) -> tuple[list[Markup], list[Markup]]:
     """Each text of both sides, with the words that the other side lacks marked. A leading bullet is left out."""
-    sides = [[_WORDS.findall(_BULLET.sub("", excerpt(text))) for text in texts] for texts in (old, new)]
+    sides = [[_WORDS.findall(_BULLET.sub("", excerpt(text, chars))) for text in texts] for texts in (old, new)]
     before, after = ([word for words in side for word in words if not word.isspace()] for side in sides)
     matches = SequenceMatcher(None, before, after).get_matching_blocks()
     kept_before = {match.a + step for match in matches for step in range(match.size)}

@@ -82,7 +82,8 @@ class Review:
         if accepted is None:
             self.was_put_off = True
             raise HeldError(Hold("changed", "The review was put off."))
-        return without_changes(plan, (change for number, change in enumerate(changes) if number not in accepted))
+        left = (change for number, change in enumerate(changes) if number not in accepted)
+        return without_changes(plan, left, "you left it in a review")
 
 
 def lapsed() -> HarnessError:

@@ -57,7 +57,6 @@ class DaemonState(NamedTuple):
     tone: Tone
     detail: str
     is_paused: bool = False
-    is_running: bool = True
 
 
 def daemon_state(daemon: dict[str, Any]) -> DaemonState:
@@ -78,9 +77,9 @@ def no_daemon(*, is_paused: bool, is_frozen: bool) -> DaemonState:
     if is_frozen:
         return DaemonState("No answer", "bad", "The daemon does not answer. If that lasts, end its process.")
     if is_paused:
-        return DaemonState("Paused", "warn", "No daemon is running, and one that starts is paused.", True, False)
+        return DaemonState("Paused", "warn", "No daemon is running, and one that starts is paused.", is_paused=True)
     detail = "Drafts are filed only when you ask. `harnessd service install` starts one."
-    return DaemonState("No daemon", "plain", detail, is_running=False)
+    return DaemonState("No daemon", "plain", detail)
 
 
 def cause(state: str, reason: str | None) -> str:

@@ -74,7 +74,7 @@ def web(harness):
     with served(harness) as site:
         site.post("/jot", text=f"@reno {TAINTED}")
         site.press(site.theme("reno"), "File now")
-        site.press(site.theme("reno"), "Apply those that are ticked")
+        site.press(site.theme("reno"), "Apply")
         return "".join(site.get(path).text for path in ("/", "/history", "/themes", site.theme("reno")))
 
 

@@ -50,7 +50,7 @@ def test_an_action_says_that_it_met_a_held_or_a_changed_note(harness, site):
     answer = site.press(page, "Tick: dig")
     assert answer.code == 409 and "is held, so nothing was written" in answer.text and "garden.md.lock" in answer.text
     lock.unlink()
-    note.write_text(edited := read(note).replace("- [ ] dig", "- [ ] sow\n- [ ] dig deeper"))
+    note.write_bytes((edited := read(note).replace("- [ ] dig", "- [ ] sow\n- [ ] dig deeper")).encode())
     answer = site.press(page, "Tick: dig")
     assert answer.code == 409 and "changed meanwhile" in answer.text and read(note) == edited
     site.press(page, "Tick: weed")
@@ -127,7 +127,7 @@ def test_a_review_makes_what_was_accepted_and_pays_once(harness, site):
 def test_a_review_says_that_the_note_changed_and_does_not_pay_again(harness, site):
     engine, note = harness.engine(), harness.theme(incoming="clay soil")
     page = proposal(site)
-    note.write_text(edited := read(note).replace("## Ideas\n", "## Ideas\n- a pond\n"))
+    note.write_bytes((edited := read(note).replace("## Ideas\n", "## Ideas\n- a pond\n")).encode())
     assert "has changed since this was proposed" in site.get(site.theme("garden")).text
 
     answer = site.press(page, "Apply")

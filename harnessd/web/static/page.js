@@ -134,6 +134,9 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(target);
 });
 
+// The box of a menu that has nothing else is ready for typing.
+document.addEventListener("toggle", ({ target }) => target.open && target.querySelector(".to-theme:first-child [list]")?.focus(), true);
+
 let lastKey = "";
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
