@@ -57,7 +57,7 @@ class Editor:
 
     def at(self, method, uri, line, character=0):
         where = {"line": line, "character": character}
-        extra = {"range": {"start": where, "end": where}, "context": {"diagnostics": []}}
+        extra = {"range": {"start": where, "end": where}, "context": {"diagnostics": [], "triggerKind": 1}}
         return self.ask(f"textDocument/{method}", textDocument={"uri": uri}, position=where, **extra)
 
     def ask(self, method, **params):
