@@ -426,7 +426,7 @@ class Surveyor:
             del self._known[path]
         learnt, self._learnt = self._learnt, {}
         with suppress(StateError):
-            self._topic.change({path: known for path, known in learnt.items() if known.signature}, gone)
+            self._topic.change(learnt, gone)
 
     def _trash_conflicts(self, top: _Listing, themes: list[Theme]) -> Iterator[str]:
         folders = [f"{theme.folder_path}/{theme.own_trash}" for theme in themes if theme.own_trash]
