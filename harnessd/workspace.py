@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -15,8 +15,6 @@ from msgspec.structs import replace
 from harnessd import __version__
 from harnessd.config.load import Config
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
-from harnessd.note.outline import Outline, outline_of
-from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
 from harnessd.plan.batch import Batch
 from harnessd.plan.schema import Plan
@@ -36,9 +34,10 @@ from harnessd.tree.survey import Surveyor
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.tiers import Tiers
 
+if TYPE_CHECKING:
+    from harnessd.note.outline import Outline
+
 T = TypeVar("T")
-
-
 _READINGS = 3
 
 
@@ -132,10 +131,14 @@ class Workspace:
 
     def read(self, theme: Theme) -> Note:
         """Raises HeldError when the note is gone, unreadable or malformed."""
+        from harnessd.note.parse import parse_note
+
         return self._read(theme, parse_note)
 
-    def outline(self, theme: Theme) -> Outline:
+    def outline(self, theme: Theme) -> "Outline":
         """Much cheaper than `read`. Raises HeldError as it does."""
+        from harnessd.note.outline import outline_of
+
         if theme.facts.hold:
             raise HeldError(theme.facts.hold)
         return self._read(theme, outline_of)

@@ -43,12 +43,21 @@ def _after(error: OSError) -> int:
 
 
 def _run(words: list[str]) -> int:
-    # Status bars ask every few seconds, and loading click would double the cost of each answer.
-    if words[:1] == ["status"] and (options := _plain_options(words[1:])) is not None:
-        from harnessd.cli.status_text import show_status
-        from harnessd.config.file import Flags
+    from harnessd.config.file import Flags
+    from harnessd.system.readiness import SERVICE_MANAGERS
 
-        return show_status(Flags(options.get("--config"), options.get("--root")), as_json="--json" in options)
+    # Loading click would double the cost of a status bar's every question, and the daemon would keep it for months.
+    if words[:1] in (["status"], ["run"]) and (options := _plain_options(words[1:])) is not None:
+        flags, service = Flags(options.get("--config"), options.get("--root")), options.get("--service")
+        if words[0] == "status" and service is None:
+            from harnessd.cli.status_text import show_status
+
+            return show_status(flags, as_json="--json" in options)
+        if words[0] == "run" and service in (None, *SERVICE_MANAGERS):
+            from harnessd.cli.run import run
+
+            run(flags, service)
+            return Exit.OK
     from harnessd.cli.group import run_command
 
     return run_command(words)
@@ -57,7 +66,7 @@ def _run(words: list[str]) -> int:
 def _plain_options(words: list[str]) -> dict[str, str] | None:
     options, rest = {}, iter(words)
     for word in rest:
-        value = "" if word == "--json" else next(rest, None) if word in ("--config", "--root") else None
+        value = "" if word == "--json" else next(rest, None) if word in ("--config", "--root", "--service") else None
         if value is None:
             return None
         options[word] = value

@@ -7,6 +7,7 @@ import click
 
 from harnessd.cli.output import diff_lines, emit, say, show_diff, tell
 from harnessd.cli.session import Handler, Session
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import Exit
 from harnessd.system.terminal import is_terminal
 
@@ -23,7 +24,6 @@ def change_options(handler: Handler) -> Handler:
 
 
 def run_options(dry_run: bool) -> "RunOptions":
-    from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.workspace import RunOptions
 
     refuse_inside_engine()

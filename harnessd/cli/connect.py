@@ -14,6 +14,7 @@ from harnessd.cli.confirm import carry_out, change_options
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, privacy_option, with_session
 from harnessd.config.schema import Tier
+from harnessd.engines.nesting import INSIDE_ENGINE
 from harnessd.errors import Exit, HarnessError, UsageError
 
 # Claude Code cuts a hook's output at 10,000 characters.
@@ -64,7 +65,6 @@ def _connect_agent(session: Session, agent: str, privacy: Tier) -> None:
 @with_session
 def hook_command(session: Session, event: str, privacy: Tier) -> None:
     """Called by Claude Code, with the event as JSON on stdin. It never fails."""
-    from harnessd.engines.adapters.child import INSIDE_ENGINE
 
     if os.environ.get(INSIDE_ENGINE):
         return

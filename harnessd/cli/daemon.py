@@ -2,17 +2,16 @@
 
 import os
 import re
-from pathlib import Path
 
 import click
 
 from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, with_session
-from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call, stop_daemon
 from harnessd.control.pausing import pause, resume
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import HarnessError, UsageError
-from harnessd.system.readiness import SERVICE_VARIABLE
+from harnessd.system.readiness import SERVICE_MANAGERS
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d{1,6}(?:\.\d+)?) ?(min|[smhd]|$) ?"
@@ -21,30 +20,20 @@ _SPAN = r"(\d{1,6}(?:\.\d+)?) ?(min|[smhd]|$) ?"
 @click.command("run")
 @click.option(
     "--service",
-    type=click.Choice(["systemd", "launchd", "windows"]),
+    type=click.Choice(SERVICE_MANAGERS),
     help="For a service's definition: the manager that starts it.",
 )
 @click.option("--env", "variables", metavar="NAME=VALUE", multiple=True, help="Set a variable first.")
 @with_session
 def run_command(session: Session, service: str | None, variables: tuple[str, ...]) -> None:
     """Run the daemon in this terminal, until Ctrl-C."""
-    from harnessd.daemon.loop import run_daemon
+    from harnessd.cli.run import run
 
     for name, equals, text in (variable.partition("=") for variable in variables):
         if not (name and equals):
             raise UsageError("--env takes NAME=VALUE.")
         os.environ[name] = text
-    os.environ[SERVICE_VARIABLE] = service or ""
-    if service is None:
-        run_daemon(session.config)
-        return
-    from harnessd.autostart.supervised import supervised
-
-    # Known without the configuration, so that a bad one can be reported.
-    named = session.flags.root
-    root = Path(os.path.realpath(os.path.expanduser(named))) if named else session.config.root
-    with supervised(Places(root), service):
-        run_daemon(session.config)
+    run(session.flags, service)
 
 
 @click.command("pause")
@@ -63,7 +52,6 @@ def pause_command(session: Session, duration: str | None) -> None:
 @with_session
 def resume_command(session: Session) -> None:
     """Start filing again after a pause."""
-    from harnessd.engines.gateway import refuse_inside_engine
 
     refuse_inside_engine()
     state = resume(session.config.places)
@@ -97,7 +85,6 @@ def stop_command(session: Session) -> None:
 def claim_command(session: Session) -> None:
     """Make this machine the one that maintains the root."""
     from harnessd.commit.own_files import claim_root
-    from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.tree.writer import read_writer, this_machine
 
     refuse_inside_engine()

@@ -8,6 +8,7 @@ import click
 
 from harnessd.cli.outcomes import report_outcomes
 from harnessd.cli.session import Session, theme_argument, with_progress, with_session
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import UsageError
 from harnessd.system.terminal import is_terminal
 
@@ -29,7 +30,6 @@ def distill_command(
     from harnessd.cli.review import review_plan
     from harnessd.commit.recover import recover
     from harnessd.distill.run import distill_all
-    from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.operations.capture import deliver
     from harnessd.workspace import RunOptions
 

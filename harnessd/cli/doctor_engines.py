@@ -10,7 +10,8 @@ from harnessd.config.schema import EngineSettings, Settings
 from harnessd.engines.adapters.child import environment
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
-from harnessd.engines.gateway import Gateway, Subject, budget_hold, refuse_inside_engine
+from harnessd.engines.gateway import Gateway, Subject, budget_hold
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.routing import route, verifier_of
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer

@@ -10,6 +10,7 @@ import click
 from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, with_session
 from harnessd.config.file import config_file
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import ConfigError, Exit
 from harnessd.system.terminal import is_terminal, printable
 
@@ -34,7 +35,6 @@ def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int
     """
     from harnessd.autostart.launch import launch_for
     from harnessd.autostart.service import Service
-    from harnessd.engines.gateway import refuse_inside_engine
 
     refuse_inside_engine()
     service = Service(session.tree.root)
@@ -62,7 +62,6 @@ def uninstall(session: Session) -> None:
 @with_session
 def start(session: Session) -> int:
     """Start the service, and wait until the daemon answers."""
-    from harnessd.engines.gateway import refuse_inside_engine
 
     refuse_inside_engine()
     service = _service(session)

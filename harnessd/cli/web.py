@@ -7,6 +7,7 @@ import click
 
 from harnessd.cli.output import say, tell
 from harnessd.cli.session import Handler, Session, with_session
+from harnessd.engines.nesting import refuse_inside_engine
 
 
 def web_options(handler: Handler) -> Handler:
@@ -20,7 +21,6 @@ def web_options(handler: Handler) -> Handler:
 @with_session
 def web_command(session: Session, port: int, no_browser: bool) -> None:
     """Open a page on this machine: what waits, the agenda, history and the notes."""
-    from harnessd.engines.gateway import refuse_inside_engine
     from harnessd.web.server import serve
 
     refuse_inside_engine()

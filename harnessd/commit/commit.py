@@ -30,8 +30,7 @@ from harnessd.config.places import private_folder
 from harnessd.disk import files
 from harnessd.disk.guarded import SpareFolders, write_note
 from harnessd.disk.swap import swap_in
-from harnessd.engines.adapters.child import INSIDE_ENGINE
-from harnessd.engines.gateway import refuse_inside_engine
+from harnessd.engines.nesting import INSIDE_ENGINE, refuse_inside_engine
 from harnessd.errors import HarnessError, cause_of
 from harnessd.note.encoding import decode_text
 from harnessd.note.wording import lines_of

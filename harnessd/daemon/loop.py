@@ -21,7 +21,7 @@ from harnessd.daemon.review_page import ReviewPage
 from harnessd.daemon.server import Server
 from harnessd.daemon.surveys import Surveys
 from harnessd.daemon.watcher import Watcher
-from harnessd.engines.gateway import refuse_inside_engine
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import ConfigError, HarnessError, UsageError, cause_of
 from harnessd.system.locks import locked
 from harnessd.system.memory import release_free_memory, share_one_heap

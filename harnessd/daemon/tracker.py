@@ -41,6 +41,7 @@ class ChangeTracker:
         self.problem: str | None = None
         # The kind of FUSE or network file system that the root is on, if any.
         self.remote: str | None = None
+        self._mounted: tuple[int, int] | None = None
         self.survey_at = -math.inf
         self._before_survey = before_survey
         self._hints: set[str] = set()
@@ -115,12 +116,12 @@ class ChangeTracker:
         try:
             tree = self.workspace.surveyor.survey(is_quick=is_first)
         except RootMissingError as error:
-            self.tree, self.problem = None, str(error)
+            self.tree, self.problem, self._mounted = None, str(error), None
             self._seen.clear()
             self.workspace.own_writes.clear()
             return Changes((), is_survey=True)
-        if before is None or before.identity != tree.identity:
-            self.remote = remote_kind(tree.root)
+        if not is_first and self._mounted != tree.identity:
+            self._mounted, self.remote = tree.identity, remote_kind(tree.root)
         gone = self._seen.keys() - tree.themes.keys()
         self._moved_at.extend(started for _ in gone)
         is_burst = gone and len(self._moved_at) == _BURST_OF_MOVES and started - self._moved_at[0] <= _BURST_SECONDS

@@ -10,7 +10,6 @@ from harnessd.distill.outcome import Outcome
 from harnessd.engines.contract import UnusableEngineError
 from harnessd.engines.routing import fingerprint
 from harnessd.note.model import Block, Note
-from harnessd.note.pastes import is_assistant
 from harnessd.state.records import Failure, NoteMemory
 from harnessd.state.sealing import sealed
 from harnessd.workspace import Workspace
@@ -67,6 +66,8 @@ class Memory:
 
     def pasted(self, blocks: list[Block]) -> None:
         """A speaker's name is the note's text, so only the role is kept."""
+        from harnessd.note.pastes import is_assistant
+
         by_assistant = {block.hash for block in blocks if block.speaker and is_assistant(block.speaker)}
         self._edit(by_assistant, paste_role="assistant")
         self._edit({block.hash for block in blocks} - by_assistant, paste_role="other")

@@ -1,6 +1,5 @@
 """The one way out. Each call is checked here, on its final request: the tier, secrets, and the day's budget."""
 
-import os
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -8,10 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
-from harnessd.engines.adapters.child import INSIDE_ENGINE
 from harnessd.engines.builtin.lessons import corrections_for
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
-from harnessd.errors import UsageError
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.note.addresses import without_addressed
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import name_key
@@ -26,11 +24,6 @@ T = TypeVar("T")
 _LONGEST_ID = 6
 _KEPT_DAYS = 400
 _REPORT_NO_COST = ("builtin", "command", "codex", "dsh")
-
-
-def refuse_inside_engine() -> None:
-    if os.environ.get(INSIDE_ENGINE):
-        raise UsageError("An engine that harnessd started cannot start a pass.")
 
 
 def budget_hold(settings: Settings, today: dict[str, Usage] | None, engine: str = "") -> Hold | None:

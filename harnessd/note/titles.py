@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
@@ -59,15 +59,19 @@ def is_rules_title(title: str) -> bool:
 
 class Titles:
     def __init__(self, aliases: Mapping[str, Sequence[str]] | None = None) -> None:
-        self._roles = {
-            heading_key(title): role
-            for source in (*(language.get("titles", {}) for language in languages().values()), aliases or {})
-            for role, titles in source.items()
-            for title in titles
-        }
+        self._aliases = aliases or {}
         # Whether the next section ends Incoming, as in a daily note.
         self.ends_incoming = False
         self._variants: dict[object, Titles] = {}
+
+    @cached_property
+    def _roles(self) -> dict[str, str]:
+        return {
+            heading_key(title): role
+            for source in (*(language.get("titles", {}) for language in languages().values()), self._aliases)
+            for role, titles in source.items()
+            for title in titles
+        }
 
     def with_own(self, pairs: tuple[tuple[str, str], ...]) -> "Titles":
         """A note's own title for a section takes the place of the usual ones."""

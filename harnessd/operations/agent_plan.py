@@ -12,7 +12,8 @@ from harnessd.distill.drafts import Drafts, is_barred
 from harnessd.distill.filing import Filing
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.transfers import target_check
-from harnessd.engines.gateway import cleared, refuse_inside_engine
+from harnessd.engines.gateway import cleared
+from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.routing import route
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import Block, digest_of

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from harnessd.commit.stale import missing_arrivals
-from harnessd.note.links import linked_paths
 from harnessd.note.model import STATUSES
 from harnessd.note.titles import name_key
 from harnessd.tree.kept import kept_files
@@ -132,6 +131,8 @@ def _around(theme: Theme) -> Iterator[Finding]:
 @lru_cache(maxsize=1024)
 def _unlinked(note: Path, _digest: str, documents: tuple[str, ...]) -> list[str]:
     """One that the note links to is there on purpose, and so is a page of a site or of a repository."""
+    from harnessd.note.links import linked_paths
+
     linked = {path.removeprefix(f"{name_key(note.parent.name)}/") for path in linked_paths(text_or_nothing(note), "")}
     is_project = (note.parent / ".git").exists() or "index.html" in documents
     return [

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from harnessd.commit.offers import follow_offers
 from harnessd.commit.stale import follow_saves
-from harnessd.engines.gateway import budget_hold
 from harnessd.engines.routing import engine_for, fingerprint
 from harnessd.state.records import BlockMemory, NoteMemory
 from harnessd.tree.hold import Hold
@@ -103,6 +102,8 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
     if hold is None and not fresh:
         hold = _hold_on_every_target(workspace, tree, {memory.blocks[block].sent_to for block in in_transit}, options)
     elif hold is None and not (has_plan or in_transit) and workspace.settings.engines[engine].kind != "builtin":
+        from harnessd.engines.gateway import budget_hold
+
         hold = budget_hold(workspace.settings, workspace.state.usage.get(workspace.clock.today()), engine)
     return Assessment(
         NoteStatus.held(hold) if hold else status, hold is None, engine, frozenset(fresh), frozenset(in_transit)

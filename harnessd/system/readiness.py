@@ -5,6 +5,7 @@ import socket
 import sys
 from contextlib import suppress
 
+SERVICE_MANAGERS = ("systemd", "launchd", "windows")
 # `run` sets it to the manager that started the daemon, or to nothing.
 SERVICE_VARIABLE = "HARNESSD_SERVICE"
 

@@ -48,7 +48,21 @@ class Candidates:
         # By folder: a checksum of its files, and those worth parsing.
         self._topic = Topic(store, "candidates", dict[str, tuple[int, list[str]]])
         self._known = self._topic.get("folders") or {}
+        # The folders with nothing of harnessd's in or below them, each with the time of its last change.
+        self._bare_topic = Topic(store, "bare", dict[str, int])
+        self._bare = self._bare_topic.get("folders") or {}
         self._has_news = False
+
+    def was_bare(self, folder: str, changed: int) -> bool:
+        return self._bare.get(folder) == changed
+
+    def note_bare(self, folder: str, changed: int | None) -> None:
+        if self._bare.get(folder) != changed and folder.isprintable():
+            self._has_news = True
+            if changed is None:
+                del self._bare[folder]
+            else:
+                self._bare[folder] = changed
 
     def among(self, folder: str, files: Sequence[str]) -> list[str]:
         names = [name for name in files if name.endswith((".md", ".MD")) and not name.startswith((".", "~$"))]
@@ -77,7 +91,9 @@ class Candidates:
         """Takes all the folders that a survey has met."""
         if self._has_news:
             self._known, self._has_news = {key: known for key, known in self._known.items() if key in folders}, False
+            self._bare = {folder: changed for folder, changed in self._bare.items() if folder in folders}
             with suppress(StateError):
+                self._bare_topic.put("folders", self._bare)
                 self._topic.put("folders", self._known)
 
     def _is_candidate(self, file: Path, neighbours: int, was_one: bool) -> bool:

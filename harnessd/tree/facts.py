@@ -18,7 +18,6 @@ from harnessd.note.header import (
     seems_tracked,
 )
 from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, Note, digest_of
-from harnessd.note.parse import conflict_line, first_title_line, is_plainly_clean, parse_note
 from harnessd.note.titles import Titles, is_rules_title
 from harnessd.tree.hold import HeldError, Hold, malformed_hold
 from harnessd.tree.privacy import TIERS
@@ -85,6 +84,9 @@ def read_facts(file: Path, titles: Titles) -> Facts | None:
 
 def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -> Facts:
     """With `source_titles`, it is read as a source, unless it opts in to be a theme."""
+    # A start that finds every note unchanged does without the parser.
+    from harnessd.note.parse import first_title_line, is_plainly_clean, parse_note
+
     digest, header = digest_of(data), None
     try:
         text = decode(data)
@@ -124,6 +126,8 @@ def _of_note(facts: Facts, note: Note) -> Facts:
 
 
 def _of_other_text(data: bytes, digest: str, titles: Titles) -> Facts:
+    from harnessd.note.parse import first_title_line
+
     text = data.decode("utf-8", "replace")
     parts = _PART.findall(text) if b"agent" in data.lower() else ()
     seems_private = any(is_rules_title(title) and reads_as_confidential(rules) for title, rules in parts)
@@ -132,6 +136,8 @@ def _of_other_text(data: bytes, digest: str, titles: Titles) -> Facts:
 
 
 def _conflict_hold(data: bytes) -> Hold | None:
+    from harnessd.note.parse import conflict_line
+
     if (line := conflict_line(data)) is None:
         return None
     return Hold("sync-conflict", f"Line {line}: git conflict markers. Resolve the conflict and the pass will run.")

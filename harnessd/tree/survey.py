@@ -112,7 +112,7 @@ class Surveyor:
             while places:
                 place = places.pop()
                 try:
-                    found, below = self._look(place)
+                    found, below = self._look_unless_bare(place, is_quick=is_quick)
                 except (FileNotFoundError, NotADirectoryError):
                     continue
                 except OSError:
@@ -236,6 +236,16 @@ class Surveyor:
                     is_folder = entry.stat(follow_symlinks=False).st_reparse_tag != _WINDOWS_JUNCTION
                 (listing.folders if is_folder else listing.files).append(entry.name)
         return listing
+
+    def _look_unless_bare(self, place: _Place, *, is_quick: bool) -> tuple[list[Theme], list[_Place]]:
+        changed = os.stat(self._prefix + place.path).st_mtime_ns
+        if is_quick and self._candidates.was_bare(place.path, changed):
+            return [], []
+        met = len(self._met) + len(self._note_trashes)
+        found, below = self._look(place)
+        has_any = found or below or self._swept.get(place.path) or met < len(self._met) + len(self._note_trashes)
+        self._candidates.note_bare(place.path, None if has_any else changed)
+        return found, below
 
     def _look(self, place: _Place) -> tuple[list[Theme], list[_Place]]:
         """The folder's own theme comes first."""

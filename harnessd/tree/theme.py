@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, suggest
-from harnessd.note.addresses import addressed_names, names_fitting
 from harnessd.note.model import Header
 from harnessd.note.names import names_meant, spoken_key
 from harnessd.note.titles import name_key
@@ -195,11 +194,15 @@ class Tree(Struct, frozen=True, dict=True):
 
     def addressees(self, text: str) -> list[Theme]:
         """Those that the address at the head of a text fits: by name, by alias, or as the start of either."""
+        from harnessd.note.addresses import names_fitting
+
         names = names_fitting(text, self._by_address)
         return list({theme.place: theme for name in names for theme in self._by_address[name]}.values())
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
+        from harnessd.note.addresses import addressed_names
+
         if not (("@" in text or "[[" in text) and self._private_addresses):
             return []
         named = (theme for name in sorted(addressed_names(text)) for theme in self._private_addresses.get(name, ()))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harnessd.engines.adapters.child import INSIDE_ENGINE
+from harnessd.engines.nesting import INSIDE_ENGINE
 from tests.kit.harness import ALL_TASKS, eventually, incoming
 
 SUMMARY = {"decisions": ["The hedge will be beech."], "lessons": ["Beech costs 99 €."], "open": ["Order 12 plants."]}

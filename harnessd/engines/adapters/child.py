@@ -8,12 +8,11 @@ from pathlib import Path
 
 from harnessd.engines.adapters._scratch import scratch_folder as scratch_folder
 from harnessd.engines.contract import EngineError, FailureKind, Setup
+from harnessd.engines.nesting import INSIDE_ENGINE
 from harnessd.errors import cause_of
 from harnessd.system.process import Finished, find_program, run
 from harnessd.system.sandbox import hiding
 
-# Set in every engine, so that one which calls harnessd cannot start a pass.
-INSIDE_ENGINE = "HARNESSD_INSIDE_ENGINE"
 _LINE_TOO_LONG = 206
 # The program is there and will not run. The supervisor, bubblewrap and a `#!/usr/bin/env` line each say so their way.
 _CANNOT_START = re.compile(
