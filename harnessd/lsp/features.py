@@ -9,6 +9,7 @@ from harnessd.languages import languages
 from harnessd.note.line_edits import LineEdit
 from harnessd.note.marks import read_opening
 from harnessd.note.model import SECTIONS, Passage
+from harnessd.note.redaction import secret_lines
 from harnessd.note.titles import name_key
 from harnessd.operations.editing import OpenNote
 from harnessd.plan.language import language_of
@@ -20,6 +21,7 @@ PLACE = "harnessd.place"
 # With the start of a name, which may have spaces.
 _ADDRESS = re.compile(r"(?<!\S)@[^@]{0,60}$")
 _LANGUAGE_SAMPLE_CHARS = 4000
+_SECRET = "This line seems to hold a secret ({}). Move it to a password manager, or add %% not-secret %% to it."
 
 
 class Lines:
@@ -32,7 +34,9 @@ class Lines:
 
     def range_of(self, passage: Passage) -> lsp.Range:
         first = passage.line - 1
-        last = first + passage.source.rstrip("\r\n").count("\n")
+        return self.whole(first, first + passage.source.rstrip("\r\n").count("\n"))
+
+    def whole(self, first: int, last: int) -> lsp.Range:
         return lsp.Range(lsp.Position(first, 0), lsp.Position(last, self._units(self._lines[last].rstrip("\r"))))
 
     def before(self, cursor: lsp.Position) -> str:
@@ -61,6 +65,10 @@ def hints(note: OpenNote, lines: Lines) -> list[lsp.Diagnostic]:
         severity = lsp.DiagnosticSeverity.Warning if is_secret else lsp.DiagnosticSeverity.Hint
         code = "secret" if is_secret else "needs-human"
         found.append(lsp.Diagnostic(lines.range_of(block), each.reason, severity, code, source="harnessd"))
+    for line, kind in dict(secret_lines(parsed.text)).items():
+        if not any(_covers(hint.range, line - 1) for hint in found):
+            span, severity = lines.whole(line - 1, line - 1), lsp.DiagnosticSeverity.Warning
+            found.append(lsp.Diagnostic(span, _SECRET.format(kind), severity, "secret", source="harnessd"))
     return found
 
 

@@ -12,7 +12,7 @@ from harnessd.config.file import Flags
 from harnessd.config.load import load_config
 from harnessd.config.places import private_folder
 from harnessd.errors import HarnessError, UsageError
-from harnessd.operations.editing import OpenNote, note_at
+from harnessd.operations.editing import OpenNote, follow_save, note_at
 from harnessd.tree.editors.served import marked_since, marker_of
 from harnessd.tree.theme import Tree
 from harnessd.workspace import Workspace
@@ -47,6 +47,13 @@ class Root:
             note = OpenNote(workspace, tree, path, text) if note_at(tree, path) else None
             return None if note is None or note.theme.is_ignored or note.theme.facts.hold else note
         return None
+
+    def follow_save(self, uri: str) -> None:
+        self.look_again()
+        with suppress(HarnessError, OSError), self._lock:
+            workspace, tree, path = self._look(uri)
+            if theme := note_at(tree, path):
+                follow_save(workspace, theme)
 
     def look_again(self) -> None:
         self._looked_at = 0

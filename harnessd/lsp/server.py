@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+import math
 import os
+import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote
+from uuid import uuid4
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
@@ -30,10 +33,17 @@ T = TypeVar("T")
 Verb = Callable[[OpenNote, bool], Edited]
 _ATTEMPTS = 5
 _TYPING_SECONDS = 0.3
+# Edits that are made between two key presses would be stale on arrival.
+_PAUSE_SECONDS = 0.6
 # For an editor to report the change that our edits made.
 _ECHO_SECONDS = 2
-# Emacs freezes until a command is answered, and gives up at 10 s. The edits then follow the answer.
+# Emacs 28 answers a stale edit with an error, and sends the newer text only once the typing pauses.
+_EMACS_TYPING_SECONDS = 120
+# An editor may give up on a command at 10 s. The edits then follow the answer.
 _ANSWER_SECONDS = 8
+# Emacs freezes until it has the answer.
+_EMACS_ANSWER_SECONDS = 3
+_ASK_AGAIN = "The plan is ready. Run the action again to apply it: that costs no second call."
 _NOT_APPLIED = "The editor did not take the edits, so nothing was changed. Ask again: it costs no second call."
 
 
@@ -43,10 +53,22 @@ class _Document:
     text: str
     version: int
     has_hints: bool = False
+    # Whether the last edits came too late, and wait for the next command.
+    has_plan: bool = False
     hinting: "asyncio.Task[None] | None" = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     # One command at a time.
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def changes_within(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self.changed.wait(), seconds)
+        return False
+
+    async def typing_pause(self) -> None:
+        self.changed.clear()
+        while await self.changes_within(_PAUSE_SECONDS):
+            self.changed.clear()
 
 
 class _Server(LanguageServer):
@@ -91,11 +113,20 @@ class _Server(LanguageServer):
         document.hinting = self.start(show())
 
     async def change(self, uri: str, verb: Verb) -> None:
+        document, seconds, deadline = self.documents.get(unquote(uri)), _ANSWER_SECONDS, math.inf
+        if self.editor == "Eglot":
+            # Emacs 30 leaves its latest keys out of the version, so it would make a stale edit, on the wrong lines.
+            # It is given edits only while it waits for the answer, since it takes no keys then.
+            seconds = seconds if document and document.has_plan else _EMACS_ANSWER_SECONDS
+            deadline = time.monotonic() + seconds
+        await asyncio.wait([self.start(self._change_and_tell(document, verb, deadline))], timeout=seconds)
+
+    async def _change_and_tell(self, document: _Document | None, verb: Verb, deadline: float) -> None:
         try:
-            if (document := self.documents.get(unquote(uri))) is None:
+            if document is None:
                 raise HarnessError("That note is not open in this editor.")
-            async with document.turn:
-                edited = await self._change(document, verb)
+            async with document.turn, self._progress():
+                edited = await self._change(document, verb, deadline)
         except HarnessError as error:
             self._tell(str(error), lsp.MessageType.Warning)
         except Exception as error:
@@ -105,21 +136,47 @@ class _Server(LanguageServer):
             status = edited.status
             is_stuck = status is not None and status.state in ("held", "failed")
             # Why a block waits is in its hint.
-            detail = status.detail if status and (is_stuck or not edited.edits) else ""
+            detail = status.detail if status and not (edited.edits and status.state == "waiting") else ""
             message = f"{edited.summary.rstrip('.')}. {detail}".strip()
             self._tell(message, lsp.MessageType.Warning if is_stuck else lsp.MessageType.Info)
 
-    async def _change(self, document: _Document, verb: Verb) -> Edited:
+    async def _change(self, document: _Document, verb: Verb, deadline: float) -> Edited:
+        has_plan, document.has_plan = document.has_plan, False
         for attempt in range(_ATTEMPTS):
             text = document.text
             note = await self._in_thread(self.root.to_change, document.uri, text)
-            edited = await self._in_thread(verb, note, attempt > 0)
-            if not edited.edits or await self._apply(document, text, edited):
+            edited = await self._in_thread(verb, note, has_plan or attempt > 0)
+            is_late = time.monotonic() >= deadline
+            if not edited.edits or (not is_late and await self._apply(document, text, edited)):
                 return edited
             await self._in_thread(note.withdraw)
+            if is_late:
+                document.has_plan = True
+                raise HarnessError(_ASK_AGAIN)
             if document.text == text or document not in self.documents.values():
                 break
+            await document.typing_pause()
         raise HarnessError(_NOT_APPLIED)
+
+    @asynccontextmanager
+    async def _progress(self) -> AsyncIterator[None]:
+        window, token, is_shown = self.client_capabilities.window, str(uuid4()), False
+
+        async def show() -> None:
+            nonlocal is_shown
+            with suppress(JsonRpcException):
+                await asyncio.shield(self.work_done_progress.create_async(token))
+                self.work_done_progress.begin(token, lsp.WorkDoneProgressBegin("Filing"))
+                is_shown = True
+
+        showing = self.start(show()) if window and window.work_done_progress else None
+        try:
+            yield
+        finally:
+            if is_shown:
+                self.work_done_progress.end(token, lsp.WorkDoneProgressEnd())
+            elif showing:
+                showing.cancel()
 
     async def _apply(self, document: _Document, text: str, edited: Edited) -> bool:
         if document.text != text or document not in self.documents.values():
@@ -130,11 +187,12 @@ class _Server(LanguageServer):
         edits = lsp.TextDocumentEdit(name, list(map(self._lines(text).text_edit, edited.edits)))
         params = lsp.ApplyWorkspaceEditParams(lsp.WorkspaceEdit(document_changes=[edits]), "harnessd")
         document.changed.clear()
-        is_applied = False
-        with suppress(JsonRpcException):
+        try:
             is_applied = (await self.workspace_apply_edit_async(params)).applied
-        with suppress(TimeoutError):
-            await asyncio.wait_for(document.changed.wait(), _ECHO_SECONDS)
+            seconds = _ECHO_SECONDS if is_applied else _TYPING_SECONDS
+        except JsonRpcException as error:
+            is_applied, seconds = False, _EMACS_TYPING_SECONDS if "version" in str(error) else _ECHO_SECONDS
+        await document.changes_within(seconds)
         # Neovim says that it has applied even the edits that it drops as stale.
         return is_applied and (document.text == text or _shows_edits(document.text, text, edited.text))
 
@@ -164,7 +222,7 @@ def serve(flags: Flags) -> None:
         server.start_io()
     finally:
         server.root.close()
-        server.workers.shutdown(cancel_futures=True)
+        server.workers.shutdown()
 
 
 def _follow_documents(server: _Server) -> None:
@@ -191,7 +249,8 @@ def _follow_documents(server: _Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
     def saved(params: lsp.DidSaveTextDocumentParams) -> None:
         if document := server.documents.get(unquote(params.text_document.uri)):
-            server.root.look_again()
+            # At once, as the editor may be quitting.
+            server.workers.submit(server.root.follow_save, document.uri)
             server.show_hints(document)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
@@ -202,16 +261,13 @@ def _follow_documents(server: _Server) -> None:
 
 
 def _answer_requests(server: _Server) -> None:
-    async def run(uri: str, verb: Verb) -> None:
-        await asyncio.wait([server.start(server.change(uri, verb))], timeout=_ANSWER_SECONDS)
-
     @server.command(FILE)
     async def file(uri: str) -> None:
-        await run(uri, lambda note, again: note.propose(again=again))
+        await server.change(uri, lambda note, again: note.propose(again=again))
 
     @server.command(PLACE)
     async def place(uri: str, block_id: str, target: str) -> None:
-        await run(uri, lambda note, _: note.place(block_id, target))
+        await server.change(uri, lambda note, _: note.place(block_id, target))
 
     @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([lsp.CodeActionKind.RefactorRewrite]))
     async def code_actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:

@@ -13,7 +13,7 @@ from harnessd.commit.changeset import Changeset
 from harnessd.commit.commit import commit
 from harnessd.commit.offers import follow_offers, withdraw_offers
 from harnessd.distill.memory import Memory
-from harnessd.distill.outcome import Outcome
+from harnessd.distill.outcome import Outcome, counted
 from harnessd.distill.run import distill
 from harnessd.errors import HarnessError, StateError, UsageError
 from harnessd.note.header import decode
@@ -32,6 +32,7 @@ from harnessd.workspace import RunOptions, Workspace
 
 # By a note's key: the hashes of the blocks that its last edits took out.
 _LAST_OFFERED = "last offered"
+_TYPED_MEANWHILE = "What you typed meanwhile stays in Incoming until the next filing."
 _BY_HAND = RunOptions(by_name=True)
 FILE_NOW = RunOptions(by_name=True, refiles=True)
 
@@ -70,6 +71,12 @@ def note_at(tree: Tree, path: str) -> Theme | None:
     return None
 
 
+def follow_save(workspace: Workspace, theme: Theme) -> None:
+    """With no daemon, nothing else would see in time whether the saved note has the drafts that were filed."""
+    if saved := workspace.surveyor.theme_at(theme.place):
+        follow_offers(workspace, saved)
+
+
 class OpenNote:
     """`workspace`, `tree` and `theme` see the buffer in the file's place."""
 
@@ -97,7 +104,14 @@ class OpenNote:
             Memory(self.workspace, self.theme.key).seen(saved, self._saved.file)
         outcome = distill(self.workspace, self.tree, self.theme, options)
         summary = outcome.summary() or ("Nothing was filed." if outcome.status else "Nothing to file.")
-        return self._edited(summary, tuple(outcome.remarks), outcome.status)._replace(outcome=outcome)
+        status = outcome.status
+        if again and status and status.state == "queued":
+            status = replace(status, detail=_TYPED_MEANWHILE)
+        # Its spool is a capture's only sure copy, so it is not given to a buffer that may never be saved.
+        spooled = (each.theme.key for each in self.workspace.spooled(self.tree) if each.theme)
+        if captures := sum(key == self.theme.key for key in spooled):
+            summary = f"{summary.rstrip('.')}. {counted(captures, 'capture')} will be added once the note is closed."
+        return self._edited(summary, tuple(outcome.remarks), status)._replace(outcome=outcome)
 
     def place(self, block_id: str, target: str) -> Edited:
         return self._by_hand(partial(prepare_place, self.workspace, self.tree, block_id, target))
@@ -122,9 +136,7 @@ class OpenNote:
         self.workspace.caches[_LAST_OFFERED][self.theme.key] = left
         if text == self._text:
             return Edited(text, [], summary, remarks, status)
-        # With no daemon, nothing else would see in time that the saved note has these drafts too.
-        if saved := self._on_disk.surveyor.theme_at(self._saved.place):
-            follow_offers(self._on_disk, saved)
+        follow_save(self._on_disk, self._saved)
         anchor = (self._incoming_before, self._incoming_start())
         return Edited(text, line_edits(self._text, text, anchor if all(anchor) else (0, 0)), summary, remarks, status)
 

@@ -17,7 +17,7 @@ from harnessd.errors import HarnessError, UsageError
 from harnessd.note.addresses import address_among, read_address
 from harnessd.note.append import with_capture
 from harnessd.note.marks import read_mark, read_opening
-from harnessd.note.model import SECTIONS, Block, Item, MalformedError, Passage
+from harnessd.note.model import SECTIONS, Block, Item, MalformedError, Note, Passage
 from harnessd.note.names import spoken_key
 from harnessd.note.splice import Splice, remove_blocks
 from harnessd.note.tasks import task_of, with_plain_bullets
@@ -192,7 +192,10 @@ class _Placing:
         revision = revision._replace(links=links_of(revision, [], known))
         edit = revision.edit(source.theme, "hand", self._workspace.stamp(), dict.fromkeys(blocks, target.key))
         arrival = Edit(target.theme, "transfer", target.note, grown)
-        return Changeset((arrival, edit), f"{source.theme.name}: it has gone to the Incoming of {target.theme.name}.")
+        # An editor may have dropped the edits that went with an earlier delivery.
+        is_there = self._workspace.buffer and _hashes(grown) == _hashes(target.note)
+        result = f"{source.theme.name}: it has gone to the Incoming of {target.theme.name}."
+        return Changeset((edit,) if is_there else (arrival, edit), result)
 
     def _why_refused(self, source: ThemeNote, blocks: list[Block], target: ThemeNote) -> str | None:
         name = target.theme.name
@@ -227,6 +230,10 @@ class _Placing:
         edit = revision._replace(links=links).edit(theme, "hand", self._workspace.stamp())
         made = {reference for link in links.values() for reference in link.became}
         return replace(edit, placed=tuple(item for item in revision.after.items if reference_to(item) in made))
+
+
+def _hashes(note: Note) -> set[str]:
+    return {block.hash for block in note.blocks}
 
 
 def _worded_for(section: str, text: str) -> str:

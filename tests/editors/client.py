@@ -13,7 +13,7 @@ class Editor:
         self.heard = []
         # Called before each edit is looked at. Returns whether to refuse it.
         self.on_edit = lambda: False
-        self.ask("initialize", capabilities={}, clientInfo={"name": name})
+        self.ask("initialize", capabilities={"window": {"workDoneProgress": True}}, clientInfo={"name": name})
         self._send(method="initialized", params={})
 
     def __enter__(self):
@@ -37,6 +37,10 @@ class Editor:
 
     def close(self, uri):
         self._send(method="textDocument/didClose", params={"textDocument": {"uri": uri}})
+
+    def save(self, uri, file):
+        file.write_bytes(self.texts[uri].encode())
+        self._send(method="textDocument/didSave", params={"textDocument": {"uri": uri}})
 
     def type(self, uri, text):
         self.texts[uri] = text
@@ -77,6 +81,8 @@ class Editor:
         if message.get("method") == "workspace/applyEdit":
             (change,) = message["params"]["edit"]["documentChanges"]
             self._send(id=message["id"], result={"applied": not self.on_edit() and self._apply(**change)})
+        elif "method" in message and "id" in message:
+            self._send(id=message["id"], result=None)
         return message
 
     def _apply(self, textDocument, edits):

@@ -1,5 +1,10 @@
 """`harnessd lsp` as a real process. It takes a second to start, so each test asks much of it."""
 
+import sys
+import time
+
+import pytest
+
 from tests.editors.client import Editor
 from tests.kit.harness import eventually, incoming, note_text, read
 
@@ -32,21 +37,65 @@ def test_filing_follows_the_typing_and_a_dropped_edit_costs_nothing(harness):
         editor.type(uri, filed + "peas\n\nhalf a th")
         assert editor.at("hover", uri, line_of(filed, "beans"))["contents"]["value"].endswith("mine, from:\nbeans 🌱")
         engine.gate.unlink()
-        editor.next("window/showMessage")
+        assert "typed meanwhile stays" in editor.next("window/showMessage")["message"]
         assert editor.texts[uri].replace("- peas\n", "").split() == (filed + "half a th").split()
         assert len(engine.requests("distill")) == 2
-    assert read(note) == saved
+        assert read(note) == saved
+        steps = [
+            message["params"]["value"]["kind"] for message in editor.heard if message.get("method") == "$/progress"
+        ]
+        assert steps[-2:] == ["begin", "end"]
+
+        # Undone, saved and quit, with no daemon to see it.
+        editor.type(uri, filed + "peas\n")
+        editor.save(uri, note)
+    assert "undone or not saved" in harness.run("waiting").out
+
+
+@pytest.mark.heavy
+def test_the_edits_wait_for_a_pause_in_the_typing(harness):
+    engine, note = harness.engine(), harness.theme()
+    harness.configure(hooks={"before_write": [sys.executable, "-c", "import time; print('x'); time.sleep(0.2)"]})
+    with Editor(harness) as editor:
+        uri = editor.open(note, note_text(incoming="beans\n\nand"))
+        editor.start(FILE, uri)
+        eventually(engine.requests)
+        for _ in range(100):
+            editor.type(uri, editor.texts[uri] + "on ")
+            time.sleep(0.05)
+        assert editor.next("window/showMessage")["message"].startswith("1 to Context")
+    assert editor.texts[uri] == note_text(context="- beans", incoming="and") + "on " * 100
+    assert len(engine.requests("distill")) == 1
+
+
+@pytest.mark.heavy
+def test_emacs_is_given_edits_only_while_it_waits_for_them(harness):
+    engine, note, text = harness.engine(), harness.theme(), note_text(incoming="beans")
+    with Editor(harness, "Eglot") as editor:
+        uri = editor.open(note, text)
+        engine.gate.touch()
+        editor.ask("workspace/executeCommand", command=FILE, arguments=[uri])
+        engine.gate.unlink()
+        assert "Run the action again" in editor.next("window/showMessage")["message"]
+        assert editor.texts[uri] == text
+
+        editor.type(uri, text + "\npeas\n")
+        editor.run(FILE, uri)
+    assert editor.texts[uri] == note_text(context="- beans", incoming="peas")
+    assert len(engine.requests("distill")) == 1
 
 
 def test_hints_actions_and_completion_are_only_for_themes(harness):
     note, roof, plain = harness.theme(), harness.theme("roof"), harness.write("plain.md", "## Incoming\ntodo: no\n")
-    text = note_text(incoming="the blue 🌱 one\n\nthe red one\n\nwifi password: Tr0ub4dor&3x\n\n🌱 @r\n\nto")
+    secret = "wifi password: Tr0ub4dor&3x"
+    text = note_text(context=f"- {secret}", incoming=f"the blue 🌱 one\n\nthe red one\n\n{secret}\n\n🌱 @r\n\nto")
     blue = line_of(text, "blue")
     with Editor(harness) as editor:
         others = [editor.open(plain), editor.open(harness.base / "outside.md", text)]
         uri = editor.open(note, text)
-        (hint,) = editor.next("textDocument/publishDiagnostics")["diagnostics"]
-        assert (hint["code"], hint["range"]["start"]["line"]) == ("secret", blue + 4)
+        hints = editor.next("textDocument/publishDiagnostics")["diagnostics"]
+        lines = [hint["range"]["start"]["line"] for hint in hints if hint["code"] == "secret"]
+        assert (len(hints), lines) == (2, [blue + 4, line_of(text, secret)])
         assert [action["title"] for action in editor.at("codeAction", uri, blue + 4)] == ["File the drafts"]
 
         (address,) = editor.at("completion", uri, blue + 6, 5)
@@ -55,7 +104,7 @@ def test_hints_actions_and_completion_are_only_for_themes(harness):
         assert not editor.at("completion", uri, line_of(text, "## Ideas") + 1)
 
         editor.run(FILE, uri)
-        hints = eventually(lambda: editor.next("textDocument/publishDiagnostics")["diagnostics"][:-3])
+        hints = eventually(lambda: editor.next("textDocument/publishDiagnostics")["diagnostics"][:-4])
         assert hints[0]["range"]["end"] == {"line": blue, "character": 15}
         actions = {action["title"]: action for action in editor.at("codeAction", uri, blue)}
         assert not any("edit" in action for action in actions.values())
@@ -63,7 +112,10 @@ def test_hints_actions_and_completion_are_only_for_themes(harness):
         editor.run(command["command"], *command["arguments"])
         assert "## Ideas\n- the blue 🌱 one\n" in editor.texts[uri]
         command = editor.at("codeAction", uri, line_of(editor.texts[uri], "red"))[-1]["command"]
-        editor.run(command["command"], *command["arguments"][:2], "@roof")
+        refusals = iter([True, False])
+        editor.on_edit = lambda: next(refusals)
+        for _ in range(2):
+            editor.run(command["command"], *command["arguments"][:2], "@roof")
         assert (incoming(roof), "red" in editor.texts[uri]) == ("the red one", False)
 
         for other in others:

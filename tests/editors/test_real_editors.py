@@ -23,10 +23,6 @@ def crlf(text):
     return text.replace("\n", "\r\n")
 
 
-def need(program):
-    return shutil.which(program) or pytest.skip(f"needs {program}")
-
-
 def test_neovim_files_undoes_and_drops_a_stale_edit(harness):
     def typed(text):
         return text.replace("# garden\n", "# garden\nTyped meanwhile.\n")
@@ -34,7 +30,7 @@ def test_neovim_files_undoes_and_drops_a_stale_edit(harness):
     note, report = harness.theme(text=crlf(text(incoming="todo: dig 🥕"))), harness.base / "report.json"
     saved, job = read(note), json.dumps({"command": harness.command("lsp"), "report": str(report)})
     script = Path(__file__).with_name("neovim.lua")
-    command = [need("nvim"), "--headless", "--clean", note, "-c", f"luafile {script}"]
+    command = ["nvim", "--headless", "--clean", note, "-c", f"luafile {script}"]
     subprocess.run(command, env=os.environ | {"JOB": job}, stdin=subprocess.DEVNULL, timeout=200, check=True)
 
     unsaved = typed(text(actions="- [ ] dig 🥕", incoming="idea: a 👩‍🌾 pond"))
@@ -52,14 +48,15 @@ def test_neovim_files_undoes_and_drops_a_stale_edit(harness):
     assert len(harness.run("history", "--json").json["changes"]) == 2
 
 
+@pytest.mark.skipif(not shutil.which("hx"), reason="needs Helix, which Debian 12 lacks")
 def test_helix_files_and_undoes(harness, home, terminal):  # noqa: F811
     note, (program, *words) = harness.theme(text=crlf(text())), harness.command("lsp")
     saved, settings = read(note), home / ".config/helix/languages.toml"
     settings.parent.mkdir(parents=True)
     server = {"harnessd": {"command": program, "args": words}}
-    language = {"name": "markdown", "language-servers": ["marksman", "harnessd"]}
+    language = {"name": "markdown", "language-servers": ["harnessd", "marksman"]}
     settings.write_text(tomlkit.dumps({"language-server": server, "language": [language]}))
-    terminal.tmux("new-session", "-d", "-x", 120, "-y", 30, need("hx"), note)
+    terminal.tmux("new-session", "-d", "-x", 120, "-y", 30, "hx", note)
     terminal.wait_for("## Incoming")
     eventually(lambda: list(harness.config.places.open_notes.glob("*")))
     terminal.press("g", "e", "o", "todo: dig 🥕")
@@ -73,5 +70,8 @@ def test_helix_files_and_undoes(harness, home, terminal):  # noqa: F811
     assert read(note) == saved
     terminal.press(":w", "Enter")
     eventually(lambda: read(note) == crlf(text(actions="- [ ] dig 🥕")))
-    terminal.press("u", ":w", "Enter")
+    terminal.wait_for("written")
+    terminal.press("u")
+    terminal.wait_for("todo: dig")
+    terminal.press(":w", "Enter")
     eventually(lambda: read(note) == crlf(text(incoming="todo: dig 🥕")))

@@ -252,6 +252,18 @@ def test_a_jot_keeps_its_text_until_the_daemon_has_it(harness, obsidian):
     assert "sow 🌱" in read(note)
 
 
+def test_a_jotting_for_an_open_note_is_said_to_wait(harness, obsidian):
+    note = harness.theme()
+    note.with_name(f".~lock.{note.name}#").write_text("")
+    obsidian.go_to(obsidian.open(note))
+    daemon = harness.daemon()
+    obsidian.start()
+
+    assert daemon.call("jot", text="@garden todo: sow")["spooled"]
+
+    assert "close" in obsidian.status("a jotting waits")
+
+
 def test_the_review_page_opens(harness, obsidian):
     harness.theme()
     daemon = harness.daemon()

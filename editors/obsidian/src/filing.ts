@@ -5,7 +5,7 @@ import type { Notes } from "./notes";
 import type { OpenText, Proposal, Standing } from "./protocol";
 
 const TRIES = 5;
-const RETRY_MILLISECONDS = 100;
+const PAUSE_MILLISECONDS = 400;
 const HELD_MILLISECONDS = 300_000;
 
 type Ask = (note: OpenText, isRetry: boolean) => Promise<Proposal>;
@@ -104,8 +104,7 @@ export class Filing {
   private async exchange(file: TFile, ask: Ask, isAllowed: () => boolean): Promise<Proposal | null> {
     await this.daemon.connect();
     for (let attempt = 0; attempt < TRIES && isAllowed(); attempt++) {
-      // Two panes of one note differ for a moment after each key press.
-      if (attempt) await sleep(RETRY_MILLISECONDS);
+      if (attempt) await this.typingPause(file);
       const [text, path] = [await this.notes.read(file), this.daemon.pathOf(file.path)];
       if (path === null) throw new Error(this.daemon.report ? "This note is outside the daemon's root." : NO_DAEMON);
       const proposal = await ask({ path, text }, attempt > 0);
@@ -116,6 +115,14 @@ export class Filing {
       }
     }
     return null;
+  }
+
+  /** Edits that are asked for between two key presses would be stale on arrival. */
+  private async typingPause(file: TFile): Promise<void> {
+    for (let before = null, now = await this.notes.text(file); now !== before; now = await this.notes.text(file)) {
+      before = now;
+      await sleep(PAUSE_MILLISECONDS);
+    }
   }
 
   private inTurn<Result>(file: TFile, work: () => Promise<Result>): Promise<Result> {

@@ -24,11 +24,13 @@ export async function statusOf(daemon: Daemon, filing: Filing, file: TFile | nul
 }
 
 function describe({ kind, incoming, state, reason, detail }: NoteStatus): Status {
-  // With none in the note, something waits to be added to it.
   const drafts = incoming === 1 ? "1 draft" : `${incoming || "new"} drafts`;
   if (kind === "other") return { label: "not tracked", detail: "Run “Track this note” to have its drafts filed." };
   if (state === "clean") return { label: "nothing to file", detail: "Jot under Incoming, at the end of the note." };
   if (state === "running") return FILING;
+  if (reason === "open-in-editor" && !incoming) {
+    return { label: "a jotting waits", detail: "It is added once you close this note's tab." };
+  }
   if (state === "settling" || state === "queued" || reason === "open-in-editor") {
     return { label: `${drafts} to file`, detail: "Run “File now” to file this note's drafts." };
   }

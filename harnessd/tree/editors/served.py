@@ -10,7 +10,10 @@ from harnessd.system.machine import is_alive
 from harnessd.tree.hold import Hold
 from harnessd.tree.reading import list_names
 
-_DETAIL = "Open in an editor. Run its code action “File the drafts”, or close it and the pass will run."
+_DETAIL = (
+    "Open in an editor. Close it and the pass will run. "
+    "To file its own drafts while it is open, run the code action “File the drafts”."
+)
 
 
 def marker_of(folder: Path, note: Path) -> Path:

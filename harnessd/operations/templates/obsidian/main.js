@@ -165,7 +165,7 @@ var Daemon = class {
 
 // src/filing.ts
 var TRIES = 5;
-var RETRY_MILLISECONDS = 100;
+var PAUSE_MILLISECONDS = 400;
 var HELD_MILLISECONDS = 3e5;
 var Filing = class {
   constructor(daemon, notes, isAutomatic) {
@@ -249,7 +249,7 @@ var Filing = class {
   async exchange(file, ask, isAllowed) {
     await this.daemon.connect();
     for (let attempt = 0; attempt < TRIES && isAllowed(); attempt++) {
-      if (attempt) await sleep(RETRY_MILLISECONDS);
+      if (attempt) await this.typingPause(file);
       const [text, path] = [await this.notes.read(file), this.daemon.pathOf(file.path)];
       if (path === null) throw new Error(this.daemon.report ? "This note is outside the daemon's root." : NO_DAEMON);
       const proposal = await ask({ path, text }, attempt > 0);
@@ -260,6 +260,13 @@ var Filing = class {
       }
     }
     return null;
+  }
+  /** Edits that are asked for between two key presses would be stale on arrival. */
+  async typingPause(file) {
+    for (let before = null, now = await this.notes.text(file); now !== before; now = await this.notes.text(file)) {
+      before = now;
+      await sleep(PAUSE_MILLISECONDS);
+    }
   }
   inTurn(file, work) {
     const turn = (this.queues.get(file) ?? Promise.resolve()).then(work, work);
@@ -420,6 +427,9 @@ function describe({ kind, incoming, state, reason, detail }) {
   if (kind === "other") return { label: "not tracked", detail: "Run “Track this note” to have its drafts filed." };
   if (state === "clean") return { label: "nothing to file", detail: "Jot under Incoming, at the end of the note." };
   if (state === "running") return FILING;
+  if (reason === "open-in-editor" && !incoming) {
+    return { label: "a jotting waits", detail: "It is added once you close this note's tab." };
+  }
   if (state === "settling" || state === "queued" || reason === "open-in-editor") {
     return { label: `${drafts} to file`, detail: "Run “File now” to file this note's drafts." };
   }
