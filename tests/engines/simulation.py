@@ -34,6 +34,7 @@ class Simulation:
     def restart(self):
         surroundings = Surroundings(lambda *job: self._started.append(job), lambda *words: self.notices.append(words))
         self.controller = Controller(Workspace(self._harness.config, self.clock), surroundings)
+        self.controller.queue.pacing.random.seed(0)
 
     def run(self, seconds=1.0):
         """Looks at the whole root, then lets that time go by, waking whenever the controller wants to."""
