@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Edit
 from harnessd.commit.history import trash_digest
 from harnessd.errors import StateError
-from harnessd.note.model import Block, Note
+from harnessd.note.model import Block, Note, digest_of
 from harnessd.state.store import Topic
 from harnessd.trash.format import Record
 from harnessd.tree.hold import HeldError
@@ -100,7 +100,10 @@ def follow_saves(workspace: Workspace, theme: Theme, note: Note | None = None) -
     known = _topic(workspace).get(theme.key)
     if known is None or workspace.buffer_of(theme) or known.digest == (note.digest if note else theme.facts.digest):
         return known.arrivals if known else ()
-    with suppress(HeldError, StateError):
+    with suppress(HeldError, StateError, FileNotFoundError):
+        # After a pass the survey is out of date, and parsing is dear.
+        if note is None and digest_of(workspace.bytes_of(theme)) == known.digest:
+            return known.arrivals
         note = note or workspace.read(theme)
         if note.digest != known.digest and _topic(workspace).get(theme.key) == known:
             lines, now = _lines(note), workspace.clock.wall()

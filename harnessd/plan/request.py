@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from msgspec import Struct
@@ -138,7 +139,11 @@ def _fitting(texts: Iterable[str], room: int) -> list[str]:
 
 def shown_item(name: str, item: Item, secrets: Secrets) -> RequestItem:
     text = plain_lines(secrets.masked(item.start, item.end))
-    return RequestItem(name, item.section, item.heading and mask(item.heading), text)
+    return RequestItem(name, item.section, item.heading and _masked_heading(item.heading), text)
+
+
+# Items that follow each other share their heading.
+_masked_heading = lru_cache(maxsize=1)(mask)
 
 
 def _batch(drafts: Sequence[Draft], room_for_first: int, room_for_all: int) -> list[RequestBlock]:
