@@ -132,6 +132,8 @@ class _Server(LanguageServer):
         except Exception as error:
             self._tell(f"That failed ({cause_of(error)}). No text is lost.", lsp.MessageType.Error)
         else:
+            # A private theme may have got its first trash.
+            self.root.look_again()
             self.show_hints(document)
             status = edited.status
             is_stuck = status is not None and status.state in ("held", "failed")

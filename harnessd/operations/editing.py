@@ -142,7 +142,7 @@ class OpenNote:
 
     def _incoming_start(self) -> int:
         with suppress(HeldError):
-            titles = self.workspace.read(self.theme).titles
+            titles = self.workspace.outline(self.theme).titles
             return next((title.start for title in titles if title.role == "incoming"), 0)
         return 0
 

@@ -87,6 +87,8 @@ def test_emacs_is_given_edits_only_while_it_waits_for_them(harness):
 
 def test_hints_actions_and_completion_are_only_for_themes(harness):
     note, roof, plain = harness.theme(), harness.theme("roof"), harness.write("plain.md", "## Incoming\ntodo: no\n")
+    harness.configure(privacy={"local": "builtin"})
+    health = harness.theme("health", header="privacy: local")
     secret = "wifi password: Tr0ub4dor&3x"
     text = note_text(context=f"- {secret}", incoming=f"the blue 🌱 one\n\nthe red one\n\n{secret}\n\n🌱 @r\n\nto")
     blue = line_of(text, "blue")
@@ -98,7 +100,7 @@ def test_hints_actions_and_completion_are_only_for_themes(harness):
         assert (len(hints), lines) == (2, [blue + 4, line_of(text, secret)])
         assert [action["title"] for action in editor.at("codeAction", uri, blue + 4)] == ["File the drafts"]
 
-        (address,) = editor.at("completion", uri, blue + 6, 5)
+        address = editor.at("completion", uri, blue + 6, 5)[-1]
         assert (address["textEdit"]["newText"], address["textEdit"]["range"]["start"]["character"]) == ("@roof ", 3)
         assert [item["label"] for item in editor.at("completion", uri, blue + 8, 2)] == ["todo:"]
         assert not editor.at("completion", uri, line_of(text, "## Ideas") + 1)
@@ -112,11 +114,16 @@ def test_hints_actions_and_completion_are_only_for_themes(harness):
         editor.run(command["command"], *command["arguments"])
         assert "## Ideas\n- the blue 🌱 one\n" in editor.texts[uri]
         command = editor.at("codeAction", uri, line_of(editor.texts[uri], "red"))[-1]["command"]
-        refusals = iter([True, False])
-        editor.on_edit = lambda: next(refusals)
+        refusals = iter([True])
+        editor.on_edit = lambda: next(refusals, False)
         for _ in range(2):
             editor.run(command["command"], *command["arguments"][:2], "@roof")
         assert (incoming(roof), "red" in editor.texts[uri]) == ("the red one", False)
+
+        private = editor.open(health, read(health) + "todo: book the scan\n")
+        editor.run(FILE, private)
+        shown = editor.at("hover", private, line_of(editor.texts[private], "scan"))
+        assert shown["contents"]["value"].endswith("todo: book the scan")
 
         for other in others:
             assert not any(editor.at(method, other, 1) for method in ("codeAction", "completion", "hover"))
