@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.queue import Queue
 from harnessd.distill.outcome import counted
+from harnessd.engines.failures import FAILURES, FailureKind
 from harnessd.state.records import Alert
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
@@ -64,12 +65,12 @@ def causes_in(tree: Tree, queue: Queue, permission: WritePermission) -> Iterator
     yield budget, None
     # An edit, a retry or a restart puts a note back on its way, which does not yet mean that its trouble is over.
     if any(entry.status and entry.status.state != "waiting" for entry in queue.entries.values()):
-        yield "login", None
+        yield from ((_key_of(kind), None) for kind, handling in FAILURES.items() if handling.alert)
         if permission.other_writer:
             yield "standby", None
     for outage in queue.pacing.outages.values():
-        if outage.error.kind == "logged-out":
-            yield "login", Cause("The engine needs a login", str(outage.error))
+        if outage.error.alert:
+            yield _key_of(outage.error.kind), Cause(outage.error.alert, str(outage.error))
     for folder, entry in queue.entries.items():
         theme, status = tree.themes.get(folder), entry.status
         if theme is None or status is None or status.state == "waiting":
@@ -83,14 +84,19 @@ def causes_in(tree: Tree, queue: Queue, permission: WritePermission) -> Iterator
                 yield "standby", Cause("A draft has waited a day", permission.why_off() or "", STANDBY_FOR_SECONDS)
         elif status.reason == "budget" and "[limits]" in status.detail:
             yield budget, Cause("The budget is spent", status.detail)
-        elif status.state in ("held", "failed") and not _awaits_login(queue, status.detail):
+        elif status.state in ("held", "failed") and not _was_told(queue, status.detail):
             message = f"{_name(theme)} has waited for hours ({status.reason}). Run `harnessd status`."
             yield held, Cause("A note is held", message, HELD_FOR_SECONDS)
 
 
-def _awaits_login(queue: Queue, detail: str) -> bool:
+def _key_of(kind: FailureKind) -> str:
+    """The state of release 0.1 has a login's alert under this name."""
+    return "login" if kind == "logged-out" else kind
+
+
+def _was_told(queue: Queue, detail: str) -> bool:
     errors = (outage.error for outage in queue.pacing.outages.values())
-    return any(error.kind == "logged-out" and str(error) == detail for error in errors)
+    return any(error.alert and str(error) == detail for error in errors)
 
 
 def _name(theme: Theme) -> str:

@@ -52,6 +52,8 @@ class Entry:
     setback: NoteStatus | None = None
     setbacks: int = 0
     retry_at: float = -math.inf
+    # How many of its passes in a row have met an outage.
+    outages: int = 0
 
     def show(self, status: NoteStatus | None, wall: float) -> bool:
         """Returns whether the state or its reason is new."""
@@ -66,3 +68,4 @@ class Entry:
 
     def start_afresh(self) -> None:
         self.setback, self.setbacks, self.retry_at, self.polls = None, 0, -math.inf, 0
+        self.outages = 0

@@ -23,6 +23,12 @@ class Outage:
     error: EngineError
     failures: int
     until: float
+    # While only one note has met it, that note may be the cause. Another may then try from `doubted_at` on.
+    only_note: str | None
+    doubted_at: float
+
+    def ends_for(self, folder: str) -> float:
+        return self.until if self.only_note in (None, folder) else min(self.until, self.doubted_at)
 
 
 class Pacing:
@@ -36,11 +42,16 @@ class Pacing:
         delay: float = min(_LONGEST_RETRY_SECONDS, _FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 20))
         return delay * self.random.uniform(0.8, 1.2)
 
-    def note_outage(self, engine: str, error: EngineError, now: float) -> bool:
-        """Returns whether that is news."""
+    def note_outage(self, folder: str, engine: str, error: EngineError, now: float, in_a_row: int) -> bool:
+        """`in_a_row` counts the note's own failures, which outlast another's success. Returns whether this is news."""
         last = self.outages.get(engine)
-        failures = last.failures + 1 if last else 1
-        self.outages[engine] = Outage(error, failures, now + self.retry_delay(failures))
+        failures = max(last.failures + 1 if last else 1, in_a_row)
+        until = now + self.retry_delay(failures)
+        if last is None:
+            self.outages[engine] = Outage(error, failures, until, folder, now + self.retry_delay(1))
+        else:
+            only_note = folder if last.only_note == folder else None
+            self.outages[engine] = Outage(error, failures, until, only_note, last.doubted_at)
         return last is None or last.error.kind != error.kind
 
     def note_call(self, folder: str, engine: str, now: float) -> None:
@@ -48,6 +59,8 @@ class Pacing:
         if outage := self.outages.get(engine):
             # This call is the probe; the other notes wait for its result.
             outage.until = now + self.retry_delay(outage.failures + 1)
+            if outage.only_note != folder:
+                outage.only_note = None
 
     def next_pass_at(self, folder: str, per_hour: int) -> float:
         passes = self._passes.get(folder, ())

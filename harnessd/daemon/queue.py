@@ -14,7 +14,6 @@ from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.tracker import ChangeTracker
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
-from harnessd.engines.contract import OUTAGES
 from harnessd.errors import HarnessError
 from harnessd.reports.note_status import NoteStatus, assess
 from harnessd.tree.theme import Theme, Tree
@@ -87,7 +86,8 @@ class Queue:
         return min((entry.due for entry in self.entries.values() if not entry.is_running), default=math.inf)
 
     def advance(self, tree: Tree | None) -> None:
-        for folder in self.due():
+        # Notes take turns to try an engine that is down.
+        for folder in sorted(self.due(), key=lambda folder: self.entries[folder].outages):
             self._judge(tree, folder, is_its_turn=not self._ready)
         while self._ready and self.running < WORKERS:
             folder = next(iter(self._ready))
@@ -173,8 +173,8 @@ class Queue:
             return entry.setback, entry.retry_at
         if request or not job.engine:
             return None
-        if (outage := self.pacing.outages.get(job.engine)) and outage.until > now:
-            return NoteStatus("failed", "engine-error", str(outage.error)), outage.until
+        if (outage := self.pacing.outages.get(job.engine)) and (until := outage.ends_for(theme.place)) > now:
+            return NoteStatus("failed", "engine-error", str(outage.error)), until
         allowed = self.pacing.next_pass_at(theme.place, workspace.settings.limits.passes_per_note_per_hour)
         return (_BUSY, allowed) if allowed > now else None
 
@@ -212,10 +212,11 @@ class Queue:
         if error is not None and error.kind == "cancelled":
             entry.request = entry.request or request
             return
-        is_outage = error is not None and error.kind in OUTAGES
-        if error is not None and is_outage:
-            if self.pacing.note_outage(job.engine, error, now):
+        if error is not None and error.is_outage:
+            entry.outages += 1
+            if self.pacing.note_outage(folder, job.engine, error, now, entry.outages):
                 log.warning("engine down", detail=str(error))
+            self.review()
             return
         if status is None or status.state in ("waiting", "queued"):
             entry.start_afresh()

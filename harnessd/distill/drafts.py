@@ -51,7 +51,15 @@ class Drafts:
             # Its twins stay with it.
             self._left[block.hash] = 0
 
-    def batch(self, opened: ThemeNote, blocks: list[Block], max_chars: int, *, with_summaries: bool) -> Batch | None:
+    def batch(
+        self,
+        opened: ThemeNote,
+        blocks: list[Block],
+        max_chars: int,
+        *,
+        with_summaries: bool,
+        context_chars: int | None = None,
+    ) -> Batch | None:
         """None when the first block is too large for any request."""
         known = self._workspace.state.note(opened.key).blocks
         today = self._workspace.clock.today()
@@ -64,7 +72,9 @@ class Drafts:
                 block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
             drafts.append(Draft(block, memory.written or memory.seen or today, memory.came_by_transfer))
         neighbours = self._neighbours(opened, with_summaries)
-        batch = build_batch(opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars)
+        batch = build_batch(
+            opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars, context_chars
+        )
         if batch is None:
             return None
         if batch and (aliases := _own_aliases(opened, batch.blocks.values())):

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from harnessd.commit.changeset import Edit
 from harnessd.distill.outcome import Outcome
-from harnessd.engines.contract import UnusableEngineError
-from harnessd.engines.routing import fingerprint
+from harnessd.engines.contract import EngineError, UnusableEngineError
+from harnessd.engines.routing import failure_fingerprint, fingerprint
 from harnessd.note.model import Block, Note
 from harnessd.state.records import Failure, NoteMemory
 from harnessd.state.sealing import sealed
 from harnessd.workspace import Workspace
 
-# These come from the request as much as from the engine, so the same bytes would meet them again.
-_FINAL_THE_SECOND_TIME = ("cut-off", "prompt-truncated", "bad-output")
 # Archives and some sync tools give files a time of 1970 or 1980.
 _EARLIEST_SAVE = "2000"
 _REASON_CHARS = 400
@@ -43,7 +41,11 @@ class Memory:
                 Memory(self._workspace, arrival.theme.key)._edit([block], written=written, came_by_transfer=True)
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
-        self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False)
+        self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False, failed_under="")
+
+    def failed_alone(self, block: Block, error: EngineError, engine: str) -> None:
+        settings = self._workspace.settings.engines[engine]
+        self._edit([block.hash], failed_under=failure_fingerprint(engine, settings), failure=str(error))
 
     def explain(self, reasons: Mapping[Block, str]) -> None:
         """Why each stays."""
@@ -90,7 +92,8 @@ class Memory:
         status, error = outcome.status, outcome.error
         if status is None or status.reason not in ("engine-error", "write-error", "hook-failed"):
             return
-        if error is not None and error.kind == "cancelled":
+        # With no error, the status is that of a draft which failed alone, and is remembered with the draft.
+        if error.kind == "cancelled" if error else status.reason == "engine-error":
             return
         failure = Failure(
             digest, fingerprint(engine, self._workspace.settings.engines[engine]), status.reason, status.detail, False
@@ -103,8 +106,9 @@ class Memory:
                 failure.engine,
                 failure.detail,
             )
-            repeats = error is not None and error.kind in _FINAL_THE_SECOND_TIME and again
+            repeats = error is not None and error.is_repeatable and again
             failure.final = repeats or isinstance(error, UnusableEngineError)
+            failure.at = self._workspace.clock.wall()
             memory.failure = failure
 
         self._workspace.state.edit_note(self._key, edit)

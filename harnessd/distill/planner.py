@@ -22,9 +22,6 @@ from harnessd.plan.schema import Plan
 from harnessd.plan.settle import complaints, failing_blocks, mended, settle, tidied, verbatim
 from harnessd.plan.verification import Check, Checks
 
-# Waiting would not mend these.
-_FAULTS_OF_THE_REQUEST = ("cut-off", "prompt-truncated", "bad-output")
-
 
 class _Answer(NamedTuple):
     engine: str
@@ -91,7 +88,7 @@ class Planner:
         try:
             repaired = self._propose(answer.engine, complaints)
         except EngineError as error:
-            if answer.unusable or error.kind not in _FAULTS_OF_THE_REQUEST:
+            if answer.unusable or not error.is_repeatable:
                 raise
             self._outcome.remarks.append(str(error))
             return answer

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from harnessd.commit.recover import recover
 from harnessd.distill.drafts import Drafts
 from harnessd.distill.filing import Filing
+from harnessd.distill.halving import Halving
 from harnessd.distill.kept_plans import keep_plan, next_kept
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
@@ -15,18 +18,20 @@ from harnessd.distill.planner import Planner
 from harnessd.distill.session import EngineSession
 from harnessd.distill.transfers import target_check
 from harnessd.engines.builtin.lessons import remember_guesses, remember_moves
-from harnessd.engines.contract import OUTAGES
+from harnessd.engines.contract import EngineError
 from harnessd.errors import StateError
 from harnessd.note.addresses import address_among
 from harnessd.note.model import Block
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
+from harnessd.plan.request import size_of
 from harnessd.plan.schema import Plan
-from harnessd.reports.note_status import Assessment, NoteStatus, assess, awaited_target, circumstances_of
+from harnessd.reports.note_status import Assessment, NoteStatus, assess, awaited_target, circumstances_of, failed_alone
 from harnessd.tree.hold import changed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
 
+T = TypeVar("T")
 # Lets the person leave some of a plan's changes.
 Review = Callable[[Batch, Plan], Plan]
 ANOTHER_PASS = NoteStatus("running", None, "Another harnessd process is working on it.")
@@ -38,7 +43,8 @@ def distill_all(
     """Unless the themes were named, those that get a transfer are distilled too."""
     if not (options.dry_run or themes):
         remember_moves(workspace, tree)
-    queue = list(themes)
+    # Those that failed go last, and in turn, so that a note which only looks like an outage cannot keep the others out.
+    queue = sorted(themes, key=lambda theme: last.at if (last := workspace.state.note(theme.key).failure) else 0)
     # An engine that is down would fail for every note, and each call counts against the day's cap.
     down: dict[str, NoteStatus] = {}
     while queue:
@@ -48,7 +54,7 @@ def distill_all(
             yield Outcome(theme, down[found.engine])
             continue
         outcome = distill(workspace, tree, theme, options, review)
-        if outcome.error and outcome.error.kind in OUTAGES and outcome.status:
+        if outcome.error and outcome.error.is_outage and outcome.status:
             down[outcome.error.engine] = outcome.status
         yield outcome
         if not (options.by_name or options.dry_run):
@@ -95,6 +101,8 @@ class _Pass:
         self._opened = opened
         self._drafts = Drafts(workspace, opened, found.fresh)
         self._filing = Filing(workspace, options, outcome, circumstances_of(workspace, opened.tree, found.engine))
+        self._halving = Halving(failed_before=found.status is not None and found.status.state == "failed")
+        self._failed_alone: dict[Block, EngineError] = {}
 
     def run(self) -> None:
         outcome = self._outcome
@@ -105,6 +113,7 @@ class _Pass:
         if not self._options.dry_run:
             with suppress(StateError):
                 Memory(self._workspace, self._opened.key).failed(outcome, self._opened.note.digest, self._found.engine)
+        outcome.error = outcome.error or next(iter(self._failed_alone.values()), None)
 
     def _file_everything(self) -> None:
         workspace, opened = self._workspace, self._opened
@@ -121,9 +130,32 @@ class _Pass:
         if not (self._options.retry or self._review):
             self._file_as_planned()
         while self._options.asks_engine and self._drafts.pending(self._opened):
-            if proposal := self._propose():
+            proposal = self._propose()
+            self._leave_blamed()
+            if proposal:
                 self._filing.accept(self._opened, proposal)
                 self._commit(proposal)
+        self._halving.finish()
+        self._leave_blamed()
+
+    def _leave_blamed(self) -> None:
+        for block, error in self._halving.take_blamed().items():
+            self._failed_alone[block] = error
+            self._filing.leave(self._opened, [block], f"t{error.problem[1:]}")
+            if not self._options.dry_run:
+                Memory(self._workspace, self._opened.key).failed_alone(block, error, self._found.engine)
+
+    def _within_halving(
+        self, session: EngineSession, blocks: list[Block], context_chars: int, ask: Callable[[], T]
+    ) -> T | None:
+        """None when the call failed, and the pass goes on with a smaller request or the next draft."""
+        try:
+            answer = ask()
+        except EngineError as error:
+            self._drafts.done(staying=self._halving.failed(session, error, blocks, context_chars))
+            return None
+        self._halving.went_through()
+        return answer
 
     def _file_as_planned(self) -> None:
         """The drafts whose filing an editor has had before."""
@@ -134,7 +166,7 @@ class _Pass:
             self._commit(kept.proposal)
 
     def _propose(self) -> Proposal | None:
-        """None when blocks were set aside without a call."""
+        """None when blocks were settled without a plan, or the batch failed."""
         workspace, drafts = self._workspace, self._drafts
         session = EngineSession(workspace, self._opened)
         is_builtin = session.settings.kind == "builtin"
@@ -147,17 +179,28 @@ class _Pass:
         blocks = drafts.pending(opened)
         if self._send_addressed(blocks):
             return None
+        blocks = blocks[: self._halving.blocks]
         if opened.theme.is_source:
             self._route(session, blocks)
             return None
-        batch = drafts.batch(opened, blocks, session.room("distill"), with_summaries=not is_builtin)
+        batch = drafts.batch(
+            opened,
+            blocks,
+            session.room("distill"),
+            with_summaries=not is_builtin,
+            context_chars=self._halving.context_chars,
+        )
         if batch is None:
             self._filing.leave(
                 opened, blocks[:1], "it is too large for the engine. Cut it with lines of ---, or raise max_input_chars"
             )
             drafts.done(staying=blocks[:1])
             return None
-        plan = Planner(session, batch, target_check(workspace, opened.tree), self._outcome).plan()
+        planner = Planner(session, batch, target_check(workspace, opened.tree), self._outcome)
+        context_chars = size_of((batch.request.items, batch.request.themes))
+        plan = self._within_halving(session, list(batch.blocks.values()), context_chars, planner.plan)
+        if plan is None:
+            return None
         if self._review:
             # A review that is put off is not paid for again.
             with session.resumable():
@@ -191,7 +234,9 @@ class _Pass:
     def _route(self, session: EngineSession, blocks: list[Block]) -> None:
         from harnessd.distill.sources import choose_themes
 
-        chosen = choose_themes(self._workspace, session, self._opened, blocks)
+        choose = partial(choose_themes, self._workspace, session, self._opened, blocks)
+        if (chosen := self._within_halving(session, blocks, 0, choose)) is None:
+            return
         self._filing.router = session.engine
         for block, choice in chosen.items():
             if isinstance(choice, str):
@@ -224,7 +269,8 @@ class _Pass:
         if self._filing.deferred:
             return NoteStatus.held(self._filing.deferred)
         if self._options.dry_run:
-            return None
+            failed = [(block.line, str(error)) for block, error in self._failed_alone.items()]
+            return failed_alone(failed) if failed else None
         Memory(self._workspace, self._opened.key).keep_only(self._opened.note)
         tree, theme = self._workspace.locate(self._opened.tree, self._opened.theme)
         return assess(self._workspace, tree, theme, replace(self._options, retry=False)).status

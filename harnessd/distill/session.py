@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.engines.gateway import Gateway, Subject
@@ -15,7 +16,8 @@ from harnessd.plan.problem import Problem
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.request import with_problems
-from harnessd.plan.verification import Check, Verdict, Verdicts, problems_from, verify_requests
+from harnessd.plan.schema import Request, RequestBlock
+from harnessd.plan.verification import Check, Verdict, Verdicts, VerifyRequest, problems_from, verify_requests
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.workspace import ThemeNote, Workspace
 
@@ -24,6 +26,7 @@ T = TypeVar("T", bound=Struct)
 _Replies = dict[tuple[str, str], str]
 # By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
 _INTERRUPTED = "interrupted"
+_MADE_UP = "todo: water the tomatoes"
 
 
 class EngineSession:
@@ -41,6 +44,7 @@ class EngineSession:
         self.settings = workspace.settings.engines[engine]
         self._replies: _Replies = {}
         self._earlier: _Replies = {}
+        self._last_asked: dict[str, Question] = {}
 
     @contextmanager
     def resumable(self) -> Iterator[None]:
@@ -79,6 +83,7 @@ class EngineSession:
     def ask(self, task: str, request: Struct, answer_type: type[T], engine: str = "") -> T:
         """Raises HeldError, EngineError or UnusableReplyError."""
         engine, question = engine or self.engine, Question(task, request, answer_type)
+        self._last_asked[engine] = question
         asked = (engine, digest_of(question.message.encode()))
         reply = self._earlier.pop(asked, None)
         self._replies[asked] = Gateway(self._workspace).ask(engine, self._subject, question) if reply is None else reply
@@ -93,6 +98,25 @@ class EngineSession:
                 return self.ask(task, with_problems(request, [str(first)], self.room(task)), answer_type)
             except UnusableReplyError as second:
                 raise UnusableEngineError(self.engine, second) from None
+
+    def answers_a_made_up_draft(self, engine: str) -> bool:
+        """Its last question again, without the drafts. If that fails too, they were not the cause."""
+        last = self._last_asked[engine]
+        request = last.request
+        if isinstance(request, Request):
+            blocks = (RequestBlock("b1", self._workspace.clock.today(), _MADE_UP),)
+            request = replace(request, blocks=blocks, aliases=(), problems=())
+        elif isinstance(request, VerifyRequest):
+            request = replace(request, checks=(Check("b1", _MADE_UP, (), (_MADE_UP,)),))
+        try:
+            self.ask(last.task, request, last.answer_type, engine)
+        except UnusableReplyError:
+            return False
+        except EngineError as error:
+            if error.behaviour != "halve":
+                raise
+            return False
+        return True
 
     def verifier(self) -> str | None:
         return verifier_of(self._workspace.settings, self.engine, self.tier)

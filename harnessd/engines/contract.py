@@ -2,54 +2,15 @@
 
 import threading
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from msgspec import Struct, field
 
 from harnessd.config.schema import EngineSettings
+from harnessd.engines.failures import FAILURES, FailureKind
 from harnessd.errors import HarnessError
 from harnessd.plan.prompt import Question
 from harnessd.state.records import Correction
-
-FailureKind = Literal[
-    "not-installed",
-    "untested-version",
-    "logged-out",
-    "unknown-model",
-    "rate-limited",
-    "offline",
-    "cut-off",
-    "prompt-truncated",
-    "timeout",
-    "bad-output",
-    "crashed",
-    "cancelled",
-]
-
-_FAILURES: dict[FailureKind, tuple[str, str]] = {
-    "not-installed": ("is not installed, or cannot be started", "Install it, or give its full path in the config."),
-    "untested-version": ("has an untested version", "Install the tested one, or set allow_untested_version = true."),
-    "logged-out": ("is logged out, or its key was refused", "Log in with it, or check its key and `pass_env`."),
-    "unknown-model": (
-        "was asked for a model or an address that its server lacks",
-        "Check `model`, and any `base_url`.",
-    ),
-    "rate-limited": ("is rate-limited", "Nothing to do but wait."),
-    "offline": ("cannot reach its server", "Check the network, or start the server."),
-    "cut-off": ("had its answer cut off", "Lower max_input_chars, so that it gets fewer blocks at a time."),
-    "prompt-truncated": (
-        "could not take the whole prompt",
-        "Raise the server's context size, or lower max_input_chars.",
-    ),
-    "timeout": ("did not answer in time", "Raise timeout_seconds if it is only slow."),
-    "bad-output": ("gave an answer that cannot be used", "Check it with `harnessd doctor --probe`."),
-    "crashed": ("failed", "Check it with `harnessd doctor --probe`."),
-    "cancelled": ("was stopped", ""),
-}
-# These are no fault of the note at hand: every other note would meet them too.
-OUTAGES: frozenset[FailureKind] = frozenset(
-    {"not-installed", "untested-version", "logged-out", "unknown-model", "rate-limited", "offline"}
-)
 
 
 class Spent(Struct, frozen=True):
@@ -72,12 +33,22 @@ class EngineError(HarnessError):
     def __init__(
         self, engine: str, kind: FailureKind, fact: str = "", *, said: str = "", spent: Spent | None = None
     ) -> None:
-        problem, remedy = _FAILURES[kind]
+        self.behaviour, problem, remedy, self.alert = FAILURES[kind]
         super().__init__(f"The engine '{engine}' {problem}{f' ({fact})' if fact else ''}.", remedy)
         self.engine = engine
         self.kind = kind
         self.said = said.strip()[-500:]
         self.spent = spent or Spent()
+
+    @property
+    def is_outage(self) -> bool:
+        """It is no fault of the note at hand: every other note would meet it too."""
+        return self.behaviour in ("stop", "wait")
+
+    @property
+    def is_repeatable(self) -> bool:
+        """The same request would meet it again, however long one waited."""
+        return self.behaviour == "halve" and self.kind != "timeout"
 
 
 class UnusableEngineError(EngineError):

@@ -66,6 +66,11 @@ def request_chars(engine: EngineSettings, task: str) -> int:
     return engine.max_input_chars - (1 if reads_json(engine) or engine.kind == "builtin" else fixed_chars(task))
 
 
+def failure_fingerprint(name: str, engine: EngineSettings) -> str:
+    """Changes when a draft that failed alone might go through."""
+    return f"{fingerprint(name, engine)}/{engine.timeout_seconds:g}"
+
+
 def fingerprint(name: str, engine: EngineSettings) -> str:
     """Changes when the engine might answer otherwise."""
     deciding = (engine.kind, engine.command, engine.executable, engine.args, engine.model, engine.effort)

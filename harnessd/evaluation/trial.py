@@ -13,7 +13,7 @@ from harnessd.config.schema import Settings
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import distill
 from harnessd.distill.session import EngineSession
-from harnessd.engines.contract import OUTAGES, EngineError
+from harnessd.engines.contract import EngineError
 from harnessd.engines.gateway import Subject
 from harnessd.errors import HarnessError
 from harnessd.evaluation.cases import NEIGHBOUR, Notes
@@ -110,7 +110,7 @@ class Trials:
 
 def _is_down(error: EngineError | None) -> bool:
     """An answer that cannot be used is a result. An engine that is not there gives none."""
-    return error is not None and (error.kind in OUTAGES or error.kind == "crashed")
+    return error is not None and (error.is_outage or error.kind == "crashed")
 
 
 @contextmanager

@@ -40,9 +40,18 @@ class Neighbours(Struct, frozen=True):
 
 
 def build_batch(
-    theme: str, note: Note, secrets: Secrets, drafts: Sequence[Draft], neighbours: Neighbours, max_chars: int
+    theme: str,
+    note: Note,
+    secrets: Secrets,
+    drafts: Sequence[Draft],
+    neighbours: Neighbours,
+    max_chars: int,
+    context_chars: int | None = None,
 ) -> Batch | None:
-    """A request for the first drafts that fit in `max_chars`; None when even the first does not."""
+    """A request for the first drafts that fit in `max_chars`; None when even the first does not.
+
+    `context_chars` bounds what is shown beside them, of the note and the other themes.
+    """
     rules = masked_rules(note, secrets)
     request = Request(protocol=PROTOCOL, task="distill", theme=theme, rules=rules, themes=(), items=(), blocks=())
     room = max_chars - size_of(request) - room_for_problems(max_chars)
@@ -55,6 +64,8 @@ def build_batch(
     if not blocks:
         return None
     room -= sum(map(size_of, blocks))
+    if context_chars is not None and context_chars < room:
+        room, themes_size = context_chars, min(themes_size, context_chars // 6)
     text = " ".join(block.text for block in blocks)
     themes = _themes(neighbours, text, max(min(room, themes_size), room - items_size))
     room -= size_of(themes)

@@ -1,5 +1,6 @@
 """Where a note stands: the one judgement that `status`, the daemon and a pass all go by."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from harnessd.commit.offers import follow_offers
 from harnessd.commit.stale import follow_saves
-from harnessd.engines.routing import engine_for, fingerprint
+from harnessd.engines.routing import engine_for, failure_fingerprint, fingerprint
 from harnessd.state.records import BlockMemory, NoteMemory
 from harnessd.tree.hold import Hold
 from harnessd.tree.privacy import is_at_least
@@ -77,17 +78,20 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
     routed = engine_for(workspace.settings, theme)
     engine = routed if isinstance(routed, str) else ""
     circumstances = circumstances_of(workspace, tree, engine) if engine else None
-    fresh, in_transit = set(), set()
+    failing = failure_fingerprint(engine, workspace.settings.engines[engine]) if engine else None
+    fresh, in_transit, failed = set(), set(), []
     for block in theme.facts.blocks:
         known = memory.blocks.get(block.hash, _UNKNOWN)
         if block.secret or block.unclosed:
             continue
         if awaited_target(tree, theme, known.sent_to) if known.sent_to else known.came_back:
             in_transit.add(block.hash)
-        elif options.retry or not (known.undone or known.stays_under == circumstances):
+        elif known.failed_under == failing and not options.retry:
+            failed.append((block.line, known.failure))
+        elif options.retry or not (known.undone or (known.stays_under == circumstances and not known.failed_under)):
             fresh.add(block.hash)
     if not (fresh or in_transit):
-        return Assessment(_left_to_the_person(theme, memory, offered))
+        return Assessment(failed_alone(failed) if failed else _left_to_the_person(theme, memory, offered))
     if not options.explicitly and (why := _why_manual(workspace, theme, key)):
         return Assessment(NoteStatus("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
     if isinstance(routed, Hold):
@@ -161,6 +165,20 @@ def _last_failure(workspace: Workspace, theme: Theme, memory: NoteMemory, engine
     return NoteStatus("held" if failure.reason == "hook-failed" else "failed", failure.reason, failure.detail)
 
 
+def failed_alone(drafts: Sequence[tuple[int, str]]) -> NoteStatus:
+    """From the line and the failure of each draft that the engine fails on."""
+    advice = "Edit or file it yourself, or run `harnessd distill --retry`."
+    detail = f"{drafts[0][1]} {_staying([line for line, _ in drafts])}. {advice}"
+    return NoteStatus("failed", "engine-error", detail)
+
+
+def _staying(numbers: Sequence[int]) -> str:
+    lines = ", ".join(map(str, numbers[:5])) + (", …" if len(numbers) > 5 else "")
+    if len(numbers) == 1:
+        return f"1 block stays in Incoming (line {lines})"
+    return f"{len(numbers)} blocks stay in Incoming (lines {lines})"
+
+
 def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> NoteStatus:
     blocks = theme.facts.blocks
     if secret := next((block for block in blocks if block.secret), None):
@@ -173,12 +191,7 @@ def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> 
     if blocks[-1].unclosed:
         detail = f"Line {blocks[-1].line} opens a fence, a comment or a formula that is never closed. Close it."
         return NoteStatus("waiting", "needs-human", detail)
-    lines = ", ".join(str(block.line) for block in blocks[:5]) + (", …" if len(blocks) > 5 else "")
-    count = (
-        f"1 block stays in Incoming (line {lines})"
-        if len(blocks) == 1
-        else f"{len(blocks)} blocks stay in Incoming (lines {lines})"
-    )
+    count = _staying([block.line for block in blocks])
     undone = {memory.blocks.get(block.hash, _UNKNOWN).undone for block in blocks}
     advice = [
         _FOR_A_SOURCE if theme.is_source and not is_undone else _ADVICE[is_undone] for is_undone in sorted(undone)

@@ -22,6 +22,9 @@ class BlockMemory(Struct, omit_defaults=True):
     stays_under: str = ""
     # Why it stays, which only the block's own text can open.
     sealed_reason: str = ""
+    # The engine that failed on it alone, and our own words for that failure.
+    failed_under: str = ""
+    failure: str = ""
     undone: bool = False
     came_by_transfer: bool = False
     # Set from the moment a transfer is decided until the block has left its source.
@@ -40,6 +43,7 @@ class Failure(Struct):
     detail: str
     # Trying again on the same bytes with the same engine would be pointless.
     final: bool
+    at: float = 0
 
 
 class NoteMemory(Struct, omit_defaults=True):

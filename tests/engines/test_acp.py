@@ -104,7 +104,7 @@ def test_the_session_is_deleted_where_the_agent_can(tmp_path, stop):
     ("turn", "kind"),
     [
         ("answer['result']['stopReason'] = 'max_tokens'", "cut-off"),
-        ("answer['result']['stopReason'] = 'refusal'", "bad-output"),
+        ("answer['result']['stopReason'] = 'refusal'", "refused"),
         (f"answer['result']['stopReason'] = '{MARKER}'", "bad-output"),
         ("answer = {'error': {'code': -32000, 'message': 'Who are you?'}}", "logged-out"),
         (f"answer = {{'error': {{'code': 429, 'message': '{MARKER}'}}}}", "rate-limited"),

@@ -134,6 +134,10 @@ def test_an_agent_that_is_not_on_the_path_is_not_installed(tmp_path, monkeypatch
         ("claude", claude(api_error_status=400, result="Prompt is too long"), "prompt-truncated"),
         ("claude", claude(api_error="connection_failed"), "offline"),
         ("claude", claude(api_error="max_output_tokens"), "cut-off"),
+        ("claude", claude(api_error_status=400, result="Credit balance is too low"), "out-of-credit"),
+        ("claude", claude(api_error_status=403, result="OAuth token revoked · Please run /login"), "logged-out"),
+        ("codex", codex("Quota exceeded. Check your plan and billing details."), "out-of-credit"),
+        ("codex", codex("Your refresh token has expired. Please log out and sign in again."), "logged-out"),
         ("codex", codex("unexpected status 401 Unauthorized"), "logged-out"),
         ("codex", codex("Incomplete response returned, reason: max_output_tokens"), "cut-off"),
         ("opencode", [{"type": "error", "error": {"data": {"statusCode": 429}}}], "rate-limited"),
@@ -177,6 +181,11 @@ def test_env_cannot_send_an_agent_to_keep_the_prompt_in_the_users_folder(tmp_pat
     agent = succeeding(tmp_path, "dsh")
     ask(agent.table | {"env": {"DSH_HOME": str(home)}})
     assert Path(agent.seen["env"]["DSH_HOME"]).is_relative_to(agent.seen["scratch"])
+
+
+def test_claude_is_read_when_it_is_set_to_be_verbose(tmp_path):
+    events = [{"type": "system"}, *claude(is_error=False, terminal_reason="completed")]
+    assert ask(succeeding(tmp_path, "claude", stdout=[events]).table).text == TEXT
 
 
 def test_codex_gets_the_schema_and_a_catalog_without_tools(tmp_path):

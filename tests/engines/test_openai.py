@@ -98,7 +98,7 @@ def test_a_zdr_engine_asks_openrouter_for_zero_retention(api):
 @pytest.mark.parametrize("host", ["openrouter.ai", "eu.openrouter.ai"])
 def test_openrouter_is_never_asked_again_without_zero_retention(api, host):
     refuse(api, "provider")
-    assert failure_of(engine(api, host, privacy="zdr")).kind == "crashed"
+    assert failure_of(engine(api, host, privacy="zdr")).kind == "refused"
     assert len(api.received) == 1
 
 
@@ -112,7 +112,7 @@ def test_a_parameter_that_the_server_does_not_know_is_dropped(api, parameter):
 
 def test_an_effort_that_the_user_chose_is_not_dropped(api):
     refuse(api, "reasoning_effort")
-    assert failure_of(engine(api, effort="high")).kind == "crashed"
+    assert failure_of(engine(api, effort="high")).kind == "refused"
     assert [sent.body["reasoning_effort"] for sent in api.received] == ["high"]
 
 
@@ -121,13 +121,24 @@ def test_an_effort_that_the_user_chose_is_not_dropped(api):
     [
         (401, {}, "logged-out"),
         (429, {}, "rate-limited"),
+        (429, {"error": {"code": "insufficient_quota"}}, "out-of-credit"),
+        (429, {"error": {"message": "Check your plan and billing", "status": "RESOURCE_EXHAUSTED"}}, "rate-limited"),
+        (429, {"error": {"message": "Request too large for m on tokens per min (TPM)"}}, "prompt-truncated"),
+        (402, {}, "out-of-credit"),
+        (403, {}, "refused"),
+        (403, {"error": {"metadata": {"flagged_input": "my credit balance, /login"}}}, "refused"),
+        (403, {"error": {"message": "Key limit exceeded"}}, "out-of-credit"),
+        (400, {"error": {"message": "API key not valid."}}, "logged-out"),
+        (400, {"error": {"message": "a/b is not a valid model ID"}}, "unknown-model"),
+        (500, {}, "crashed"),
+        (200, {"error": {"code": 403, "message": "no"}}, "refused"),
         (503, b"<html>", "offline"),
         (413, b"", "prompt-truncated"),
         (400, {"error": {"message": "the request exceeds the available context size"}}, "prompt-truncated"),
-        (400, {"error": {"message": f"cannot parse '{MARKER}: rate limit, log in'"}}, "crashed"),
+        (400, {"error": {"message": f"cannot parse '{MARKER}: rate limit, log in'"}}, "refused"),
         (200, {"error": {"code": 429, "message": "upstream"}}, "rate-limited"),
         (200, completion(ANSWER[:30], "length"), "cut-off"),
-        (200, completion(ANSWER, "content_filter"), "bad-output"),
+        (200, completion(ANSWER, "content_filter"), "refused"),
         (200, completion(""), "bad-output"),
         (200, {"choices": [{"message": 7}], "usage": {"prompt_tokens": "many"}}, "bad-output"),
         (200, b"<html>", "bad-output"),
@@ -143,6 +154,36 @@ def test_failures_are_told_apart(api, status, body, kind):
 def test_a_prompt_that_the_server_silently_shortened_is_noticed_and_still_paid_for(api):
     error = failure_of(engine(api), question_about(f"{DRAFT}\n" * 1000))
     assert (error.kind, error.spent.input_tokens) == ("prompt-truncated", mock_api.FRESH_TOKENS)
+
+
+@pytest.mark.parametrize(
+    ("text", "counted", "is_whole"),
+    [
+        ("किसानों को मिट्टी की नमी और बीजों की गुणवत्ता पर ध्यान देना चाहिए। " * 50, 2113, True),
+        ("เกษตรกรควรใส่ใจความชื้นของดินและคุณภาพของเมล็ดพันธุ์" * 600, 3000, False),
+        ("农民应该注意土壤的湿度和种子的质量以及天气的变化" * 480, 3000, False),
+        ("农民应该注意土壤的湿度和种子的质量以及天气的变化" * 480, 7000, True),
+    ],
+    ids=["Hindi", "Thai, shortened", "Chinese, shortened", "Chinese"],
+)
+def test_a_shortened_prompt_is_told_from_a_whole_one_in_any_script(api, text, counted, is_whole):
+    answer(api, completion(prompt_tokens=counted))
+    if is_whole:
+        assert ask(engine(api), question_about(text)).text == ANSWER
+    else:
+        assert failure_of(engine(api), question_about(text)).kind == "prompt-truncated"
+
+
+def test_thinking_that_only_the_total_counts_is_output(api):
+    answer(api, completion(completion_tokens=424, total_tokens=2996))
+    assert ask(engine(api)).spent.output_tokens == 996
+
+
+@pytest.mark.parametrize("parameter", ["reasoningEffort", "responseFormat"])
+def test_a_refused_parameter_is_known_in_camel_case(api, parameter):
+    refusal = {"error": f"Model m does not support parameter {parameter}."}
+    api.script = lambda handler, _: handler.reply(*(200, completion()) if api.received[1:] else (400, refusal))
+    assert ask(engine(api)).text == ANSWER
 
 
 def test_a_count_that_is_exactly_a_context_size_gives_ollama_away(api):

@@ -14,10 +14,11 @@ from acp.core import ClientSideConnection
 from harnessd import __version__
 from harnessd.engines.adapters._acp_pipes import Pipes
 from harnessd.engines.adapters._agent import Call
-from harnessd.engines.adapters._report import Report
+from harnessd.engines.adapters._report import Report, with_thinking
 from harnessd.engines.adapters._scratch import scratch_folder
-from harnessd.engines.adapters.child import confined, diagnose, kind_of_status, refuse_unstarted
+from harnessd.engines.adapters.child import confined, refuse_unstarted
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
+from harnessd.engines.failures import FailureKind, diagnose
 from harnessd.errors import cause_of
 from harnessd.plan.prompt import Question
 from harnessd.system.process import started
@@ -25,6 +26,7 @@ from harnessd.system.process import started
 _CANCEL_POLL_SECONDS = 0.1
 _DELETE_SECONDS = 10
 _AUTH_REQUIRED = -32000
+_STOPS: dict[str, FailureKind] = {"max_tokens": "cut-off", "refusal": "refused"}
 
 # The SDK logs messages it cannot read, and they may quote a note.
 logging.getLogger("acp").propagate = False
@@ -86,17 +88,18 @@ async def _converse(call: Call, question: Question) -> Reply:
     try:
         response = turn.result()
     except acp.RequestError as error:
-        raise _refusal(setup, error, Spent(usd=client.usd)) from None
+        raise _refusal(setup, question, error, Spent(usd=client.usd)) from None
     except ConnectionError:
         refuse_unstarted(setup, child.returncode, bytes(pipes.stderr))
         said = pipes.stderr.decode("utf-8", "replace")
-        raise EngineError(setup.name, diagnose(said), "it ended before answering", said=said) from None
+        raise EngineError(
+            setup.name, diagnose(said, question.message), "it ended before answering", said=said
+        ) from None
     except (ValueError, AttributeError):
         raise EngineError(setup.name, "bad-output", "it broke the protocol") from None
     spent = _spent(response.usage, client.usd)
     if response.stop_reason != "end_turn":
-        cut_off = response.stop_reason == "max_tokens"
-        raise EngineError(setup.name, "cut-off" if cut_off else "bad-output", response.stop_reason, spent=spent)
+        raise EngineError(setup.name, _STOPS.get(response.stop_reason, "bad-output"), response.stop_reason, spent=spent)
     return Reply("".join(client.chunks), spent)
 
 
@@ -128,11 +131,11 @@ async def _take_turn(agent: ClientSideConnection, call: Call, question: Question
                 await asyncio.wait_for(agent.delete_session(session_id=session.session_id), _DELETE_SECONDS)
 
 
-def _refusal(setup: Setup, error: acp.RequestError, spent: Spent) -> EngineError:
+def _refusal(setup: Setup, question: Question, error: acp.RequestError, spent: Spent) -> EngineError:
     said = f"{error} {json.dumps(error.data) if error.data else ''}"
     code = error.code if isinstance(error.code, int) else 0
     # Gemini CLI gives the provider's HTTP status as the code.
-    kind = kind_of_status(code, said) if 400 <= code < 600 else diagnose(said)
+    kind = diagnose(said, question.message, code if 400 <= code < 600 else 0)
     if code == _AUTH_REQUIRED and kind == "crashed":
         kind = "logged-out"
     return EngineError(setup.name, kind, f"error {code}", said=said, spent=spent)
@@ -142,4 +145,4 @@ def _spent(usage: schema.Usage | None, usd: float | None) -> Spent:
     counts = Report(usage.model_dump() if usage else None)
     fresh = counts["input_tokens"].count + counts["cached_write_tokens"].count
     output = counts["output_tokens"].count + counts["thought_tokens"].count
-    return Spent(fresh, counts["cached_read_tokens"].count, output, usd)
+    return with_thinking(Spent(fresh, counts["cached_read_tokens"].count, output, usd), counts["total_tokens"])

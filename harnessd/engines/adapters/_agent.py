@@ -7,9 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harnessd.engines.adapters._scratch import scratch_folder, steady_empty_folder
-from harnessd.engines.adapters.child import diagnose, environment, kind_of_status, located, run_engine
-from harnessd.engines.contract import EngineError, FailureKind, Setup, Spent
+from harnessd.engines.adapters.child import environment, located, run_engine
+from harnessd.engines.contract import EngineError, Setup, Spent
 from harnessd.engines.discovery import program_of
+from harnessd.engines.failures import FailureKind, diagnose
+from harnessd.plan.prompt import Question
 from harnessd.system.process import Finished
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
@@ -93,13 +95,20 @@ def users_folder(setup: Setup, variable: str, default: str) -> Path:
 
 
 def failure(
-    setup: Setup, finished: Finished, spent: Spent, said: str = "", *, status: int = 0, kind: FailureKind | None = None
+    setup: Setup,
+    question: Question,
+    finished: Finished,
+    spent: Spent,
+    said: str = "",
+    *,
+    status: int = 0,
+    kind: FailureKind | None = None,
 ) -> EngineError:
     """Why a run gave no complete answer. Stdout is never searched for symptoms: it may echo the note."""
     said = said or finished.stderr.decode("utf-8", "replace")
     if not status and (named := _STATUS.search(said[:200])):
         status = int(named[1])
-    kind = kind or (kind_of_status(status, said) if status else diagnose(said))
+    kind = kind or diagnose(said, question.message, status)
     if kind == "crashed" and finished.succeeded and not said.strip():
         return EngineError(setup.name, "bad-output", "it did not report a finished answer", spent=spent)
     fact = f"HTTP {status}" if status else f"exit code {finished.exit_code}" if finished.exit_code else ""

@@ -4,6 +4,8 @@ import json
 import math
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from harnessd.engines.contract import Spent
 
 # The state cache stores counts as 64-bit integers.
@@ -49,8 +51,9 @@ def read_report(text: str | bytes) -> Report:
 
 
 def read_events(output: str) -> list[Report]:
-    """One object a line, banners skipped. Not `splitlines`: engines echo U+2028 unescaped."""
-    return [event for line in output.split("\n") if line.startswith("{") and (event := read_report(line))]
+    """An object or a list of them on each line, banners skipped. Not `splitlines`: engines echo U+2028 unescaped."""
+    lines = (read_report(line) for line in output.split("\n") if line.startswith(("{", "[")))
+    return [event for line in lines for event in line.members or [line] if event]
 
 
 def having(events: Iterable[Report], key: str, value: str) -> list[Report]:
@@ -59,6 +62,12 @@ def having(events: Iterable[Report], key: str, value: str) -> list[Report]:
 
 def last(events: list[Report]) -> Report:
     return events[-1] if events else Report()
+
+
+def with_thinking(spent: Spent, all_tokens: Report) -> Spent:
+    """Gemini bills its thinking as output, and counts it only in the total."""
+    unread = all_tokens.count - spent.input_tokens - spent.cached_tokens
+    return replace(spent, output_tokens=max(spent.output_tokens, unread))
 
 
 def total(requests: Iterable[Spent]) -> Spent:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harnessd.engines.adapters._scratch import scratch_folder as scratch_folder
-from harnessd.engines.contract import EngineError, FailureKind, Setup
+from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.nesting import INSIDE_ENGINE
 from harnessd.errors import cause_of
 from harnessd.system.process import Finished, find_program, run
@@ -28,29 +28,6 @@ _ALLOWED = re.compile(
     r"|PROGRAM(?:DATA|FILES|FILES\(X86\)|W6432)|PROCESSOR_ARCHITECTURE|__CF_USER_TEXT_ENCODING",
     re.IGNORECASE,
 )
-_TOO_LONG = (
-    r"context.?(?:length|window|size|overflow)|(?:prompt|input).(?:is )?too.(?:long|large)"
-    r"|token count.{0,40}exceeds|exceeds the maximum length"
-)
-_SYMPTOMS: tuple[tuple[FailureKind, str], ...] = (
-    ("rate-limited", r"\b429\b|rate.?limit|too many requests|usage limit|quota"),
-    ("prompt-truncated", _TOO_LONG),
-    # Codex passes on the words of a 404, and not its status.
-    ("unknown-model", r"(?:no such|unknown) model|\bmodel(?: \S{1,100})?.(?:not.found|does not exist)"),
-    (
-        "logged-out",
-        r"\b40[13]\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|/login|api.?key|authenticat",
-    ),
-    ("offline", r"connection.(?:error|refused|failed)|econnrefused|enotfound|unreachable|(?:unable to|cannot) connect"),
-    ("offline", r"\b(?:50[234]|529)\b|overloaded|high demand|fetch failed|error sending request"),
-)
-_STATUSES: dict[int, FailureKind] = {
-    **dict.fromkeys((401, 402, 403), "logged-out"),
-    **dict.fromkeys((407, 502, 503, 504, 529), "offline"),
-    404: "unknown-model",
-    413: "prompt-truncated",
-    429: "rate-limited",
-}
 
 
 def environment(setup: Setup, recipe: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -118,13 +95,3 @@ def output_of(setup: Setup, finished: Finished) -> str:
 
 def last_words(finished: Finished) -> str:
     return (finished.stderr.strip() or finished.stdout[-2000:]).decode("utf-8", "replace")
-
-
-def diagnose(message: str) -> FailureKind:
-    """What an engine's error message points to."""
-    return next((kind for kind, symptom in _SYMPTOMS if re.search(symptom, message, re.IGNORECASE)), "crashed")
-
-
-def kind_of_status(status: int, message: str) -> FailureKind:
-    """What a server's refusal points to. Its message may quote the note, so that alone never means an outage."""
-    return _STATUSES.get(status) or ("prompt-truncated" if re.search(_TOO_LONG, message, re.IGNORECASE) else "crashed")

@@ -3,7 +3,8 @@
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import Report, having, last, read_events
 from harnessd.engines.adapters.child import output_of
-from harnessd.engines.contract import FailureKind, Reply, Setup, Spent
+from harnessd.engines.contract import Reply, Setup, Spent
+from harnessd.engines.failures import FailureKind
 from harnessd.plan.prompt import Question
 
 _ISOLATION = (
@@ -47,7 +48,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         return Reply(result["result"].text, spent)
     said = result["result"].text if result["is_error"] else ""
     kind = _API_ERRORS.get(result["api_error"].text)
-    raise failure(setup, finished, spent, said, status=result["api_error_status"].count, kind=kind)
+    raise failure(setup, question, finished, spent, said, status=result["api_error_status"].count, kind=kind)
 
 
 def _spent(result: Report) -> Spent:

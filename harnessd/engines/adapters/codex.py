@@ -69,7 +69,7 @@ def ask(setup: Setup, question: Question) -> Reply:
     spent = Spent(max(0, usage["input_tokens"].count - cached), cached, usage["output_tokens"].count)
     if not finished.succeeded or not completed:
         said = last(having(events, "type", "turn.failed"))["error"]["message"].text
-        raise failure(setup, finished, spent, said, kind="cut-off" if "max_output_tokens" in said else None)
+        raise failure(setup, question, finished, spent, said, kind="cut-off" if "max_output_tokens" in said else None)
     items = [event["item"] for event in having(events, "type", "item.completed")]
     return Reply(last(having(items, "type", "agent_message"))["text"].text, spent)
 

@@ -1,7 +1,8 @@
 """The `command` kind: any program that reads a prompt or a JSON request, and prints its answer."""
 
-from harnessd.engines.adapters.child import diagnose, environment, last_words, output_of, run_engine, scratch_folder
+from harnessd.engines.adapters.child import environment, last_words, output_of, run_engine, scratch_folder
 from harnessd.engines.contract import EngineError, Reply, Setup
+from harnessd.engines.failures import diagnose
 from harnessd.plan.prompt import Question, as_json
 
 
@@ -11,5 +12,5 @@ def ask(setup: Setup, question: Question) -> Reply:
         finished = run_engine(setup, setup.settings.command, stdin=stdin, cwd=folder, env=environment(setup))
     if not finished.succeeded:
         said = last_words(finished)
-        raise EngineError(setup.name, diagnose(said), f"exit code {finished.exit_code}", said=said)
+        raise EngineError(setup.name, diagnose(said, stdin), f"exit code {finished.exit_code}", said=said)
     return Reply(output_of(setup, finished))

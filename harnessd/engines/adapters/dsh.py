@@ -5,7 +5,8 @@ import json
 from harnessd.engines.adapters._agent import agent_call, failure, users_folder
 from harnessd.engines.adapters._report import Report, having, last, read_events, total
 from harnessd.engines.adapters.child import output_of
-from harnessd.engines.contract import FailureKind, Reply, Setup, Spent
+from harnessd.engines.contract import Reply, Setup, Spent
+from harnessd.engines.failures import FailureKind
 from harnessd.plan.prompt import Question
 
 TESTED_VERSION = "0.2.1-rc.2"
@@ -77,7 +78,7 @@ def ask(setup: Setup, question: Question) -> Reply:
     if not finished.succeeded or reason["kind"].text != "completed":
         error = reason["error"]
         kind = _ENDINGS.get(error["code"].text or reason["kind"].text)
-        raise failure(setup, finished, spent, error["message"].text, status=error["status"].count, kind=kind)
+        raise failure(setup, question, finished, spent, error["message"].text, status=error["status"].count, kind=kind)
     return Reply(last(having(events, "type", "final"))["text"].text, spent)
 
 

@@ -46,7 +46,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         return Reply(output, spent)
     if usage["completed"].value is False and not usage["failed"]:
         raise EngineError(setup.name, "cut-off", spent=spent)
-    raise failure(setup, finished, spent, output.strip() if usage["failed"] else "")
+    raise failure(setup, question, finished, spent, output.strip() if usage["failed"] else "")
 
 
 def _furnished_home(call: Call) -> Path:

@@ -4,26 +4,34 @@ import json
 import os
 import re
 import time
+import unicodedata
 
 from harnessd import __version__
 from harnessd.engines.adapters._http import Response, post
 from harnessd.engines.adapters._narrow import narrowed_schema
-from harnessd.engines.adapters._report import Report, having, last, read_report
-from harnessd.engines.adapters.child import kind_of_status
+from harnessd.engines.adapters._report import Report, having, last, read_report, with_thinking
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.engines.discovery import host_of
+from harnessd.engines.failures import diagnose
 from harnessd.plan.prompt import Question
 
 _ZERO_RETENTION = {"zdr": True, "data_collection": "deny"}
 # How servers refuse a parameter they do not know. OpenRouter's "Provider returned error" must not match.
 _REFUSALS = {
-    "reasoning_effort": r"reasoning.effort|support thinking",
-    "response_format": r"response.format|json.schema",
+    "reasoning_effort": r"reasoning.?effort|support thinking",
+    "response_format": r"response.?format|json.?schema",
     "provider": r"(?:unrecognized|unknown) (?:request argument supplied|parameter|name|field):? \W{0,2}provider\b",
 }
 # Tokenizers cut text at least this finely before they look anything up.
 _PIECE = re.compile(r"[^\w\s]?[^\W\d]+|\d{1,3}|[^\w\s]+")
 _TOKENS_PER_PIECE_AT_LEAST = 0.85
+_WITHIN_A_WORD = ("Mn", "Mc", "Me", "Cf")
+# Scripts without spaces have no such pieces, so they get a floor of tokens for each letter.
+_UNSPACED = (
+    (re.compile(r"[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"), 0.4),  # Han
+    (re.compile(r"[\u3041-\u30ff\uff66-\uff9f]"), 0.2),  # Kana
+    (re.compile(r"[\u0e01-\u109f\u1780-\u17ff]"), 0.15),  # Thai, Lao, Tibetan, Burmese, Khmer
+)
 _SMALLEST_CONTEXT = 2048
 
 
@@ -85,7 +93,7 @@ def _read(setup: Setup, question: Question, response: Response) -> Reply:
     if 300 <= response.status < 400:
         raise EngineError(setup.name, "offline", f"HTTP {response.status}, a redirect: correct `base_url`")
     if response.status != 200:
-        raise _refusal(setup, response.status, response.body.decode("utf-8", "replace"), Spent())
+        raise _refusal(setup, question, response.status, response.body.decode("utf-8", "replace"), Spent())
     try:
         report = read_report(response.body.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -94,7 +102,9 @@ def _read(setup: Setup, question: Question, response: Response) -> Reply:
     choice = last(report["choices"].members[:1])
     # OpenRouter has sent its 200 by the time a provider fails.
     if error := report["error"] or choice["error"]:
-        raise _refusal(setup, error["code"].count or 200, json.dumps(error.value), spent)
+        raise _refusal(
+            setup, question, error["code"].count, json.dumps({"error": error.value}, ensure_ascii=False), spent
+        )
     read_tokens = spent.input_tokens + spent.cached_tokens
     if _was_shortened(question, read_tokens, by_ollama=report["system_fingerprint"].text == "fp_ollama"):
         raise EngineError(setup.name, "prompt-truncated", f"it read only {read_tokens} tokens", spent=spent)
@@ -103,9 +113,10 @@ def _read(setup: Setup, question: Question, response: Response) -> Reply:
         raise EngineError(setup.name, "cut-off", spent=spent)
     content = choice["message"]["content"]
     text = content.text or "".join(part["text"].text for part in having(content.members, "type", "text"))
-    if stop in ("content_filter", "error") or not text:
-        said = choice["message"]["refusal"].text
-        raise EngineError(setup.name, "bad-output", "it holds no finished message", said=said, spent=spent)
+    if stop == "content_filter" or choice["message"]["refusal"].text:
+        raise EngineError(setup.name, "refused", said=choice["message"]["refusal"].text, spent=spent)
+    if stop == "error" or not text:
+        raise EngineError(setup.name, "bad-output", "it holds no finished message", spent=spent)
     return Reply(text, spent)
 
 
@@ -114,13 +125,28 @@ def _was_shortened(question: Question, read_tokens: int, *, by_ollama: bool) -> 
     # A small excess hides within the estimate below, but leaves a count that is exactly a usual context size.
     if by_ollama and read_tokens >= _SMALLEST_CONTEXT and read_tokens.bit_count() == 1:
         return True
-    return 0 < read_tokens < _TOKENS_PER_PIECE_AT_LEAST * len(_PIECE.findall(question.prompt))
+    return 0 < read_tokens < _fewest_tokens(question.prompt)
 
 
-def _refusal(setup: Setup, status: int, said: str, spent: Spent) -> EngineError:
+def _fewest_tokens(text: str) -> float:
+    # A combining vowel or accent belongs to its word, and `\w` would end the word there.
+    text = text.translate({ord(char): None for char in set(text) if unicodedata.category(char) in _WITHIN_A_WORD})
+    fewest = 0.0
+    for script, tokens_per_letter in _UNSPACED:
+        text, letters = script.subn(" ", text)
+        fewest += tokens_per_letter * letters
+    return fewest + _TOKENS_PER_PIECE_AT_LEAST * len(_PIECE.findall(text))
+
+
+def _refusal(setup: Setup, question: Question, status: int, body: str, spent: Spent) -> EngineError:
+    kind, error = diagnose(body, question.message, status), read_report(body)["error"]
+    # OpenRouter's moderation gives its reasons apart from the message.
+    reasons = ", ".join(reason.text for reason in error["metadata"]["reasons"].members)
+    said = f"{error['message'].text} ({reasons})" if reasons else body
     if key := os.environ.get(setup.settings.api_key_env or "", "").strip():
         said = said.replace(key, "[key]")
-    return EngineError(setup.name, kind_of_status(status, said), f"HTTP {status}", said=said, spent=spent)
+    fact = ", ".join(filter(None, [f"HTTP {status}" if status else "", reasons and "flagged by moderation"]))
+    return EngineError(setup.name, kind, fact, said=said, spent=spent)
 
 
 def _spent(usage: Report) -> Spent:
@@ -128,4 +154,5 @@ def _spent(usage: Report) -> Spent:
     cached = usage["prompt_tokens_details"]["cached_tokens"].count or usage["prompt_cache_hit_tokens"].count
     # Nearly all servers count cached tokens within the prompt's.
     fresh = prompt - cached if prompt >= cached else prompt
-    return Spent(fresh, cached, usage["completion_tokens"].count, usage["cost"].number)
+    spent = Spent(fresh, cached, usage["completion_tokens"].count, usage["cost"].number)
+    return with_thinking(spent, usage["total_tokens"])

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option, users_folder
-from harnessd.engines.adapters._report import Report, having, last, read_events, read_report, total
+from harnessd.engines.adapters._report import Report, having, last, read_events, read_report, total, with_thinking
 from harnessd.engines.adapters.child import output_of
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
+from harnessd.engines.failures import FailureKind
 from harnessd.errors import cause_of
 from harnessd.plan.prompt import Question
 
@@ -20,6 +21,7 @@ _RECIPE = {
     # It starts an npm install in any configuration folder it has not seen.
     "npm_config_offline": "true",
 }
+_STOPS: dict[str, FailureKind] = {"length": "cut-off", "content-filter": "refused"}
 _USERS_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 _USERS_KEYS = ("model", "provider", "enabled_providers", "disabled_providers")
 _STRING = r'("(?:\\.|[^"\\])*")'
@@ -69,7 +71,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         error = last(having(events, "type", "error"))["error"]
         said = f"{error['name'].text} {error['data']['message'].text}".strip()
         status = error["data"]["statusCode"].count
-        raise failure(setup, finished, spent, said, status=status, kind="cut-off" if stop == "length" else None)
+        raise failure(setup, question, finished, spent, said, status=status, kind=_STOPS.get(stop))
     texts = [event["part"] for event in having(events, "type", "text")]
     return Reply("".join(part["text"].text for part in having(texts, "messageID", steps[-1]["messageID"].text)), spent)
 
@@ -95,4 +97,4 @@ def _spent(step: Report) -> Spent:
     tokens = step["tokens"]
     fresh = tokens["input"].count + tokens["cache"]["write"].count
     output = tokens["output"].count + tokens["reasoning"].count
-    return Spent(fresh, tokens["cache"]["read"].count, output, step["cost"].number)
+    return with_thinking(Spent(fresh, tokens["cache"]["read"].count, output, step["cost"].number), tokens["total"])

@@ -1,7 +1,7 @@
 """The `pi` kind. Pi exits 0 whatever happened, so only its last message's stop reason counts."""
 
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
-from harnessd.engines.adapters._report import Report, having, last, read_events, total
+from harnessd.engines.adapters._report import Report, having, last, read_events, total, with_thinking
 from harnessd.engines.adapters.child import output_of
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.plan.prompt import Question
@@ -40,7 +40,9 @@ def ask(setup: Setup, question: Question) -> Reply:
     answer = last(answers)
     stop = answer["stopReason"].text
     if not finished.succeeded or stop != "stop":
-        raise failure(setup, finished, spent, answer["errorMessage"].text, kind="cut-off" if stop == "length" else None)
+        raise failure(
+            setup, question, finished, spent, answer["errorMessage"].text, kind="cut-off" if stop == "length" else None
+        )
     return Reply("".join(part["text"].text for part in having(answer["content"].members, "type", "text")), spent)
 
 
@@ -52,4 +54,5 @@ def _model_options(model: str) -> list[str]:
 
 def _spent(usage: Report) -> Spent:
     fresh = usage["input"].count + usage["cacheWrite"].count
-    return Spent(fresh, usage["cacheRead"].count, usage["output"].count, usage["cost"]["total"].number)
+    spent = Spent(fresh, usage["cacheRead"].count, usage["output"].count, usage["cost"]["total"].number)
+    return with_thinking(spent, usage["totalTokens"])
