@@ -76,7 +76,8 @@ def _show_change(change: "Change") -> None:
         where = " › ".join(filter(None, (place.section.capitalize(), place.heading)))
         say(f"       {where}, {place.path}:{place.line}{', edited since' if place.edited else ''}", "dim")
     if not change.places and change.fate not in ("noise", "retired"):
-        say("  now  not found: it has been reworded, deleted or retired", "dim")
+        why = "it has been reworded, deleted or retired" if change.path else "its note is no longer a theme"
+        say(f"  now  not found: {why}", "dim")
     say()
 
 

@@ -43,7 +43,7 @@ class Arrival(Struct, frozen=True):
     block: str
     line: int
     words: frozenset[int] = frozenset()
-    # The key of the theme whose trash holds a copy. A secret has none.
+    # The key of the theme whose trash holds a copy, with any secret masked.
     copy_in: str = ""
     is_edited: bool = False
     is_missing: bool = False
@@ -58,6 +58,8 @@ class _Watched(Struct, frozen=True):
 
 
 def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence[Record]]) -> None:
+    from harnessd.note.secrets import mask
+
     known, now = _topic(workspace).get(edit.theme.key) or _Watched(), workspace.clock.wall()
     lines = _lines(edit.after)
     new = _new_lines(lines, _lines(edit.before))
@@ -71,7 +73,7 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
         elif arrival.is_missing:
             arrivals.append(arrival)
     for block in [after[name] for name in after if name not in before and edit.cause in _BRINGS_TEXT][:_PER_EDIT]:
-        first = block.text.partition("\n")[0].encode()
+        first = mask(block.text).partition("\n")[0].encode()
         copy_in = next((key for key, kept in trashed.items() if any(first in each.data for each in kept)), "")
         arrivals.append(replace(_arrival(edit.cause, now, change, block), copy_in=copy_in))
     left = {name: when for name, when in known.left.items() if name not in after}

@@ -3,6 +3,8 @@
 import os
 import time
 from collections.abc import Sequence
+from itertools import takewhile
+from textwrap import indent
 
 from msgspec.structs import replace
 
@@ -12,7 +14,8 @@ from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
 from harnessd.distill.outcome import Outcome
 from harnessd.errors import UsageError
-from harnessd.note.append import with_capture
+from harnessd.note.append import with_capture, with_endings
+from harnessd.note.markdown import split_lines
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
 from harnessd.note.parse import parse_note
 from harnessd.note.secrets import Secrets
@@ -80,7 +83,7 @@ def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str])
         raise UsageError(f"{opened.theme.path} has sections after Incoming.", "Name a theme, or use `harnessd jot`.")
     try:
         for text in texts:
-            note, source = with_capture(note, text, workspace.titles)
+            note, source = with_capture(note, _kept_together(opened, text), workspace.titles)
             copies = _copies(opened._replace(note=note), source)
             records += [Record(workspace.stamp(), "captured", copy.encode()) for copy in copies]
     except MalformedError as error:
@@ -120,15 +123,26 @@ def _opened(workspace: Workspace, tree: Tree, theme: Theme) -> tuple[list[Change
     return [text_edit(workspace, theme.file, old.decode(), _JOTTINGS)], opened
 
 
+def _kept_together(opened: ThemeNote, text: str) -> str:
+    """All of a text that opens with a private address is private. Indented, its paragraphs make one block."""
+    first, *others = split_lines(with_endings(text, "\n"))
+    if not any(theme.is_private and theme.key != opened.key for theme in opened.tree.addressees(first)):
+        return text
+    # A later line may have an address of its own.
+    own = list(takewhile(lambda line: not opened.tree.addressees(line), others))
+    margin = " " * (len(first) - len(first.lstrip()) + 2)
+    return "".join((first, indent("".join(own), margin), *others[len(own) :]))
+
+
 def _copies(opened: ThemeNote, source: str) -> list[str]:
-    """What the trash may hold of the text at the end of a note: no block with a secret."""
+    """What the trash may hold of the text at the end of a note: all but its secrets."""
     tree, theme, note = opened
     start, found = len(note.text) - len(source), Secrets(source)
     # Block by block, what is addressed to a private theme goes to its trash alone.
     if not (found.within(0, len(source)) or tree.private_addressees(source, theme)):
         return [source]
     blocks = [block for block in note.blocks if block.start >= start]
-    return [block.source for block in blocks if not found.within(block.start - start, block.end - start)]
+    return [found.masked(block.start - start, block.end - start) for block in blocks]
 
 
 def checked_text(text: str) -> str:

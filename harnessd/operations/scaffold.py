@@ -79,7 +79,7 @@ def place_of_theme(workspace: Workspace, tree: Tree, name: str, parent: Path) ->
         above = f"{above}/{part}".lstrip("/")
         in_theme = in_theme or above in tree.themes
     if twin := next((theme for theme in tree.themes.values() if name_key(theme.name) == name), None):
-        raise HarnessError(f"There is already a theme '{name}', at {twin.folder_path}.")
+        raise HarnessError(f"There is already a theme '{name}', at {twin.place}.")
     return parent / name / f"{name}.md"
 
 
@@ -92,7 +92,7 @@ def new_theme(workspace: Workspace, tree: Tree, said: str, parent: Path, status:
         raise UsageError("A theme's name needs a letter or a digit.")
     if twins := names_meant(name, tree.by_name):
         twin = tree.by_name[twins[0]][0]
-        raise HarnessError(f"There is already a theme '{twin.name}', at {twin.folder_path}.")
+        raise HarnessError(f"There is already a theme '{twin.name}', at {twin.place}.")
     is_plain = title.isprintable() and len(title) <= 120 and not re.search(r"[<%`]", title)
     note = place_of_theme(workspace, tree, name, parent)
     if os.path.lexists(note):

@@ -25,6 +25,7 @@ from harnessd.workspace import RunOptions, Workspace
 
 # These plugins keep their own data at the end of the file, or rewrite all of it.
 _OF_A_PLUGIN = re.compile(r"^(?:kanban|excalidraw)-plugin:", re.MULTILINE)
+_OTHER_FRONT_MATTER = re.compile(r"\ufeff?(?:\+\+\+|;;;)[ \t]*\r?\n")
 
 
 def text_edit(
@@ -94,6 +95,8 @@ def why_not_trackable(workspace: Workspace, tree: Tree, path: str, text: str) ->
         return "is left as it is: it belongs to another program."
     if read_any_header(text)[0].mode in ("ignore", "manual") and not re.search(r"(?im)^harnessd:\s*false", text):
         return "is left as it is: remove its `harnessd` key first."
+    if _OTHER_FRONT_MATTER.match(text):
+        return "is left as it is: its front matter is not YAML, so harnessd's key has no place there."
     if workspace.layout.is_ignored(path) or not workspace.surveyor.looks_in(folder):
         return "is left as it is: harnessd does not look for notes in that folder. Move it first."
     return None

@@ -6,12 +6,10 @@ from datetime import date, timedelta
 from functools import partial
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from harnessd.commit.history import line_digest
 from harnessd.note.model import MalformedError, digest_of
-from harnessd.note.outline import Outline, outline_of
-from harnessd.note.redaction import masked_lines
+from harnessd.note.outline import outline_of
 from harnessd.note.secrets import MASK
 from harnessd.note.tasks import task_of
 from harnessd.plan.schema import WARNING
@@ -95,14 +93,14 @@ def _tasks(workspace: Workspace, tree: Tree, theme: Theme, today: date) -> list[
             outline = outline_of(allowed.encode(), workspace.titles_of(theme))
         except MalformedError:
             raise changed(theme.file) from None
-    for title in (title for title in outline.titles if title.role == "actions"):
-        text = masked_lines(outline.text[title.start : outline.end_of(title)])
-        for start, end, line in Outline(text, (replace(title, start=0),)).open_tasks():
-            words, source = " ".join(text[start:end].split()), lines[line - 1]
-            day = due_day(words, today, is_month_first=_is_month_first())
-            if day or WARNING in words:
-                digest = line_digest(source) if task_of(source) and MASK not in words else ""
-                tasks.append(Task(theme.name, theme.path, line, words, day.isoformat() if day else None, digest))
+    outline = outline.masked()
+    doubts = list(outline.doubts())
+    for found in (*outline.open_tasks(), *doubts):
+        words, source = " ".join(outline.text[found.start : found.end].split()), lines[found.line - 1]
+        day = None if found in doubts else due_day(words, today, is_month_first=_is_month_first())
+        if day or WARNING in words:
+            digest = line_digest(source) if task_of(source) and MASK not in words else ""
+            tasks.append(Task(theme.name, theme.path, found.line, words, day.isoformat() if day else None, digest))
     return tasks
 
 

@@ -17,8 +17,10 @@ from harnessd.workspace import Workspace
 
 
 def visible_to(tier: Tier, tree: Tree) -> Tree:
+    """A daily note is a diary first: naming it as a source shows it to no agent."""
     seen = tree.seen_from(tier)
-    return replace(seen, themes={path: theme for path, theme in seen.themes.items() if not theme.is_ignored})
+    themes = (*seen.without_sources, *([seen.jottings] if seen.jottings.key else []))
+    return replace(seen, themes={theme.place: theme for theme in themes if not theme.is_ignored})
 
 
 def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:

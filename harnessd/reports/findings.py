@@ -91,9 +91,7 @@ def overwritten_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
         )
         keepers = dict.fromkeys(tree.by_key[each.copy_in].place for each in missing if each.copy_in in tree.by_key)
         commands = " and ".join(f"`harnessd trash show {shlex.quote(folder)}`" for folder in keepers)
-        remedies = [f"Its text was put in the trash: see {commands}."] if keepers else []
-        if not all(each.copy_in for each in missing):
-            remedies.append("The trash has no copy of a line with a secret.")
+        remedies = [f"Its text was put in the trash, with any secret masked: see {commands}."] if keepers else []
         remedies.append("`harnessd status --dismiss` ends this warning.")
         yield Finding("overwritten", "warning", theme.path, 1, problem, " ".join(remedies))
 

@@ -4,11 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from msgspec.structs import replace
-
 from harnessd.note.model import STATUSES
-from harnessd.note.outline import Outline
-from harnessd.note.redaction import masked_lines
 from harnessd.plan.schema import WARNING
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
@@ -20,10 +16,11 @@ def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> 
     rows = []
     for theme in by_status(tree):
         if status is None or theme.header.status == status.casefold():
-            tasks = None
+            tasks, doubts = None, 0
             with suppress(HeldError):
                 outline = workspace.outline(theme)
                 tasks = [outline.text[task.start : task.end] for task in outline.open_tasks()]
+                doubts = len(list(outline.doubts()))
             rows.append(
                 {
                     "name": theme.name,
@@ -31,7 +28,7 @@ def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> 
                     "status": theme.header.status or None,
                     "privacy": theme.tier,
                     "actions": None if tasks is None else len(tasks),
-                    "decisions": None if tasks is None else sum(WARNING in task for task in tasks),
+                    "decisions": None if tasks is None else sum(WARNING in task for task in tasks) + doubts,
                     "incoming": len(theme.facts.blocks),
                 }
             )
@@ -42,21 +39,12 @@ def open_actions(workspace: Workspace, tree: Tree, *, only_decisions: bool) -> I
     """Of every theme that is not archived."""
     for theme in (theme for theme in by_status(tree) if not theme.is_archived):
         with suppress(HeldError):
-            outline = _with_actions_masked(workspace.outline(theme))
-            for task in outline.open_tasks():
+            outline = workspace.outline(theme).masked()
+            for task in (*outline.open_tasks(), *(outline.doubts() if only_decisions else ())):
                 text = " ".join(outline.text[task.start : task.end].split())
                 if WARNING in text or not only_decisions:
                     place = {"theme": theme.name, "path": theme.path, "line": task.line}
                     yield place | {"text": text, "decision": WARNING in text}
-
-
-def _with_actions_masked(outline: Outline) -> Outline:
-    """Only those sections: the search for secrets is the slow part."""
-    text, titles = "", []
-    for title in (title for title in outline.titles if title.role == "actions"):
-        titles.append(replace(title, start=len(text)))
-        text += masked_lines(outline.text[title.start : outline.end_of(title)])
-    return Outline(text, tuple(titles))
 
 
 def by_status(tree: Tree) -> list[Theme]:

@@ -21,7 +21,7 @@ _UNKNOWN = BlockMemory()
 _FOR_A_SOURCE = "Start it with @ and a theme's name. `harnessd waiting` suggests three."
 # For a block that stays, by whether it was undone.
 _ADVICE = {
-    False: "Start it with todo:, idea: or note:. `harnessd waiting` says why it stays.",
+    False: "`harnessd waiting` says why, and how to place it. Often todo:, idea: or note: in front is enough.",
     True: "What was undone stays until you edit it or run `harnessd distill --retry`.",
 }
 

@@ -66,11 +66,12 @@ def test_a_later_write_or_another_save_does_not_hide_it(harness):
     assert warnings(harness) == []
 
 
-def test_a_secret_that_is_saved_over_is_said_to_have_no_copy(harness):
+def test_the_words_around_a_secret_outlast_a_stale_save(harness):
     buffer = (note := harness.theme()).read_bytes()
-    harness.run("capture", "garden", "wifi password: Tr0ub4dor&3")
+    harness.run("capture", "garden", "ring Marta about the lease, wifi password: Tr0ub4dor&3")
     note.write_bytes(buffer)
-    assert "no copy of a line with a secret" in warnings(harness)[0]["detail"]
+    assert "with any secret masked: see `harnessd trash show garden`" in warnings(harness)[0]["detail"]
+    assert "ring Marta about the lease" in harness.trashed() and "Tr0ub4dor" not in harness.trashed()
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,20 @@ def test_an_agent_jots_and_does_not_learn_of_a_hidden_theme(harness, jottings):
     assert incoming(health) == "MRI" and "MRI" not in harness.trashed()
 
 
+def test_an_agent_sees_the_jottings_and_nothing_of_a_daily_note(harness, jottings):
+    harness.configure(routing={"sources": ["Daily/*.md"]})
+    harness.write("Daily/Monday.md", DAY.format("a draft about my diary"))
+    harness.run("jot", "buy a diary")
+
+    async def script(call, _client):
+        found = await call("search", text="diary")
+        assert "buy a diary" in found and "Monday" not in found
+
+    drive(harness, script)
+    assert harness.run("brief", "Monday").code == harness.run("blocks", "Monday").code == 2
+    assert "My diary." in harness.run("search", "diary").out
+
+
 def test_builtin_moves_what_names_a_thing_of_one_theme_and_suggests_for_the_rest(harness, jottings):
     for text in ("todo: pay hassan", "todo: wash the skoda", "todo: drive hassan in the skoda", "todo: new tyres"):
         harness.run("jot", text)

@@ -132,3 +132,15 @@ def test_an_agent_gets_only_what_its_tier_may_see(harness):
 
     drive(harness, script)
     assert len(harness.run("agenda", "--json").json["due"]) == 3
+
+
+def test_an_entry_that_may_replace_another_is_a_decision_in_every_report(harness):
+    doubt = "⚠ rent is 950 from 1 January 2020 (may replace “Rent is 900”)"
+    harness.theme(context=f"- Rent is 900\n- {doubt}\n- ⚠️ the steps are slippery\n- the sign says ⚠")
+
+    found = harness.run("agenda", "--json").json
+
+    assert ([each["text"] for each in found["decisions"]], found["overdue"]) == ([doubt], [])
+    assert [each["text"] for each in harness.run("actions", "--decisions", "--json").json["actions"]] == [doubt]
+    assert harness.run("actions", "--json").json["actions"] == []
+    assert harness.run("list", "--json").json["themes"][0]["decisions"] == 1
