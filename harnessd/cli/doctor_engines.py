@@ -12,6 +12,7 @@ from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
 from harnessd.engines.gateway import Gateway, Subject, budget_hold
 from harnessd.engines.nesting import refuse_inside_engine
+from harnessd.engines.provider import provider_hold
 from harnessd.engines.routing import route, verifier_of
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
@@ -44,8 +45,9 @@ def examine_engines(
     yield from _unchecked_wording(settings, tree)
     if others := set(installed_kinds()) - {engine.kind for engine in settings.engines.values()}:
         yield Diagnosis("engines", "ok", f"Also on this PATH, to be named in `engine`: {', '.join(sorted(others))}.")
+    told = [provider_hold(name, engine) for name, engine in settings.engines.items()]
     for tier in sorted({theme.tier for theme in tree.themes.values() if not theme.is_ignored} if tree else ()):
-        if isinstance(route(settings, tier), Hold):
+        if isinstance(held := route(settings, tier), Hold) and held not in told:
             detail = f"No engine may see the themes that are `{tier}`, so their drafts wait."
             yield Diagnosis("privacy", "warning", detail, f'Name one under [privacy], such as {tier} = "builtin".')
     for name, hook in (("before_write", settings.hooks.before_write), ("notify", settings.hooks.notify)):
@@ -93,6 +95,10 @@ def _engine(name: str, engine: EngineSettings, shell: Mapping[str, str], *, is_s
     check, who = f"engine {name}", "The service" if is_service else "This shell"
     passed, program = environment(Setup(name, engine)), program_of(engine)
     goes = f"Text goes to {destination_of(engine)}."
+    if hold := provider_hold(name, engine):
+        problem, _, remedy = hold.detail.partition(". ")
+        yield Diagnosis(check, "failed", f"{problem}.", remedy)
+        goes = "It gets no text."
     if program is None:
         yield Diagnosis(check, "ok", goes)
     elif missing := _missing(program, passed):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 FailureKind = Literal[
     "not-installed",
     "untested-version",
+    "bad-settings",
     "logged-out",
     "out-of-credit",
     "unknown-model",
@@ -44,6 +45,7 @@ FAILURES: dict[FailureKind, Handling] = {
     "untested-version": Handling(
         "stop", "has an untested version", "Install the tested one, or set allow_untested_version = true.", _SET_UP
     ),
+    "bad-settings": Handling("stop", "has settings of its own that cannot be read", "Mend that file.", _SET_UP),
     "logged-out": Handling(
         "stop",
         "is logged out, or its key was refused",

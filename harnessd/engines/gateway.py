@@ -1,4 +1,4 @@
-"""The one way out. Each call is checked here, on its final request: the tier, secrets, and the day's budget."""
+"""The one way out. Each call is checked here, on its final request: tier, provider, secrets and the day's budget."""
 
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar, cast
@@ -10,6 +10,7 @@ from harnessd.config.schema import EngineSettings, Settings, Tier, takes_task
 from harnessd.engines.builtin.lessons import corrections_for
 from harnessd.engines.contract import Engine, EngineError, Setup, Spent
 from harnessd.engines.nesting import refuse_inside_engine
+from harnessd.engines.provider import provider_hold
 from harnessd.note.addresses import without_addressed
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import name_key
@@ -95,6 +96,8 @@ class Gateway:
             raise HeldError(
                 Hold("privacy", f"This theme is `{tier}`, and the engine '{name}' is `{settings.privacy}`.")
             )
+        if hold := provider_hold(name, settings):
+            raise HeldError(hold)
         if not takes_task(settings, question.task):
             raise EngineError(name, "crashed", f"it does not take the task '{question.task}'")
         engine = self._engine(settings)

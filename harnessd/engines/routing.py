@@ -3,6 +3,7 @@
 import msgspec
 
 from harnessd.config.schema import EngineSettings, Settings, Tier, reads_json, takes_task
+from harnessd.engines.provider import provider_hold
 from harnessd.errors import suggest
 from harnessd.note.model import digest_of
 from harnessd.plan.prompt import fixed_chars
@@ -21,7 +22,7 @@ def route(settings: Settings, tier: Tier, asked_for: str = "") -> str | Hold:
     others = (routes[tier],) if routes[tier] else (None if asked_for else settings.engine, settings.privacy.local)
     for name in (asked_for, *others):
         if name and is_at_least(settings.engines[name].privacy, tier):
-            return _unverifiable(settings, name, tier) or name
+            return provider_hold(name, settings.engines[name]) or _unverifiable(settings, name, tier) or name
     name = routes[tier] or asked_for or settings.engine
     remedy = f'Name a `{tier}` engine under [privacy], such as {tier} = "builtin".'
     if routes[tier]:
@@ -33,14 +34,18 @@ def engine_for(settings: Settings, theme: Theme) -> str | Hold:
     """A source goes to the engine that routes, if that is private enough."""
     if theme.is_source:
         name = settings.routing.engine
-        return name if is_at_least(settings.engines[name].privacy, theme.tier) else "builtin"
+        if not is_at_least(settings.engines[name].privacy, theme.tier):
+            return "builtin"
+        return provider_hold(name, settings.engines[name]) or name
     return route(settings, theme.tier, theme.header.engine)
 
 
 def may_take(settings: Settings, name: str | None, tier: Tier, task: str) -> bool:
     """Whether that engine is named, may see text of this tier, and knows the task."""
     engine = settings.engines.get(name or "")
-    return engine is not None and is_at_least(engine.privacy, tier) and takes_task(engine, task)
+    if name is None or engine is None or provider_hold(name, engine):
+        return False
+    return is_at_least(engine.privacy, tier) and takes_task(engine, task)
 
 
 def verifier_of(settings: Settings, name: str, tier: Tier) -> str | None:
@@ -52,7 +57,8 @@ def _unverifiable(settings: Settings, name: str, tier: Tier) -> Hold | None:
     """Known before any call, so that no plan is paid for that could never be committed."""
     engine = settings.engines[name]
     if engine.verify == "always" and engine.verify_with and verifier_of(settings, name, tier) is None:
-        return _too_lax(settings, engine.verify_with, tier, f"Give '{name}' a `verify_with` of that tier.")
+        unsure = provider_hold(engine.verify_with, settings.engines[engine.verify_with])
+        return unsure or _too_lax(settings, engine.verify_with, tier, f"Give '{name}' a `verify_with` of that tier.")
     return None
 
 

@@ -12,11 +12,27 @@ from typing import Any
 ANSWER = '{"entries": [{"section": "actions", "text": "Rappeler Zoë à 9 h ☎", "blocks": ["b1"]}]}'
 FRESH_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 1400, 600, 50
 _PROMPT_TOKENS = FRESH_TOKENS + CACHED_TOKENS
-_ERRORS = {
-    400: ("invalid_request_error", "context_length_exceeded", "prompt is too long: maximum context length is 8 tokens"),
-    401: ("authentication_error", "invalid_api_key", "no such credential"),
-    404: ("not_found_error", "model_not_found", "no such model"),
-    429: ("rate_limit_error", "rate_limit_exceeded", "slow down"),
+# By name: a status, and the type, code and message of a provider's error.
+ERRORS = {
+    "too long": (
+        400,
+        "invalid_request_error",
+        "context_length_exceeded",
+        "prompt is too long: maximum context length is 8 tokens",
+    ),
+    "bad key": (401, "authentication_error", "invalid_api_key", "no such credential"),
+    "no such model": (404, "not_found_error", "model_not_found", "no such model"),
+    "too fast": (429, "rate_limit_error", "rate_limit_exceeded", "slow down"),
+    "no credit, OpenAI": (
+        429,
+        "insufficient_quota",
+        "insufficient_quota",
+        "You exceeded your current quota, please check your plan and billing details.",
+    ),
+    "no credit, Anthropic": (400, "invalid_request_error", None, "Your credit balance is too low to access the API."),
+    "no credit, OpenRouter": (402, None, 402, "Insufficient credits."),
+    "flagged": (403, None, 403, "This model requires moderation. Your input was flagged for violence."),
+    "unavailable": (503, "api_error", None, "Service Unavailable"),
 }
 
 
@@ -44,8 +60,10 @@ class Received:
 @dataclass
 class MockApi:
     url: str = ""
-    status: int = 200
-    cut_off: bool = False
+    # One of ERRORS.
+    error: str = ""
+    # Or "length", or "content_filter".
+    finish: str = "stop"
     # One for each request; the last one repeats.
     answers: list[str] = field(default_factory=lambda: [ANSWER])
     # A refusal's message, in place of one that leaves everything to the status.
@@ -69,23 +87,23 @@ class Handler(BaseHTTPRequestHandler):
                 self.api.script(self, request)
             elif speak is None:
                 self.reply(404, {})
-            elif self.api.status != 200:
-                kind, code, message = _ERRORS[self.api.status]
+            elif self.api.error:
+                status, kind, code, message = ERRORS[self.api.error]
                 error = {"type": kind, "code": code, "message": self.api.wording or message}
                 soon = {"Retry-After": "1", "Retry-After-Ms": "10"}
-                self.reply(self.api.status, {"type": "error", "error": error}, soon)
+                self.reply(status, {"type": "error", "error": error}, soon)
             else:
                 self._answer(request, speak)
 
     do_CONNECT = do_POST
 
-    def _answer(self, request: Received, speak: Callable[[str, bool], list[dict[str, Any]]]) -> None:
+    def _answer(self, request: Received, speak: Callable[[str, str], list[dict[str, Any]]]) -> None:
         whole = self.api.answers[: len(self.api.received)][-1]
-        text = whole[:30] if self.api.cut_off else whole
+        text = whole if self.api.finish == "stop" else whole[:30]
         if not request.body.get("stream"):
-            self.reply(200, completion(text, "length" if self.api.cut_off else "stop"))
+            self.reply(200, completion(text, self.api.finish))
             return
-        self.stream(speak(text, self.api.cut_off))
+        self.stream(speak(text, self.api.finish))
 
     def stream(self, events: list[dict[str, Any]]) -> None:
         stream = "".join(
@@ -138,28 +156,28 @@ def completion(text: str = ANSWER, finish: str = "stop", **usage: object) -> dic
     return {"id": "c1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": counts | usage}
 
 
-def chat(text: str, cut_off: bool) -> list[dict[str, Any]]:
+def chat(text: str, finish: str = "stop") -> list[dict[str, Any]]:
     chunk = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
     return [
         chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", "content": text}}]},
-        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "length" if cut_off else "stop"}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
         chunk | {"choices": [], "usage": completion()["usage"]},
     ]
 
 
 def chat_calling(tool: str, **arguments: str) -> list[dict[str, Any]]:
     call = {"index": 0, "id": "t1", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
-    opening, closing, usage = chat("", cut_off=False)
+    opening, closing, usage = chat("")
     opening["choices"][0]["delta"]["tool_calls"] = [call]
     closing["choices"][0]["finish_reason"] = "tool_calls"
     return [opening, closing, usage]
 
 
-def _messages(text: str, cut_off: bool) -> list[dict[str, Any]]:
+def _messages(text: str, finish: str) -> list[dict[str, Any]]:
     usage = {"input_tokens": FRESH_TOKENS - 100, "cache_creation_input_tokens": 100, "output_tokens": 1}
     usage["cache_read_input_tokens"] = CACHED_TOKENS
     message = {"id": "m1", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
-    stop = {"stop_reason": "max_tokens" if cut_off else "end_turn"}
+    stop = {"stop_reason": {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}[finish]}
     return [
         {"type": "message_start", "message": message},
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
@@ -170,7 +188,7 @@ def _messages(text: str, cut_off: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _responses(text: str, cut_off: bool) -> list[dict[str, Any]]:
+def _responses(text: str, finish: str) -> list[dict[str, Any]]:
     item = {"id": "m1", "type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     usage = {
         "input_tokens": _PROMPT_TOKENS,
@@ -178,12 +196,13 @@ def _responses(text: str, cut_off: bool) -> list[dict[str, Any]]:
         "output_tokens": OUTPUT_TOKENS,
         "total_tokens": _PROMPT_TOKENS + OUTPUT_TOKENS,
     }
-    ending = {"incomplete_details": {"reason": "max_output_tokens"}} if cut_off else {}
+    reason = "max_output_tokens" if finish == "length" else finish
+    ending = {} if finish == "stop" else {"incomplete_details": {"reason": reason}}
     return [
         {"type": "response.created", "response": {"id": "r1"}},
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {
-            "type": "response.incomplete" if cut_off else "response.completed",
+            "type": "response.incomplete" if ending else "response.completed",
             "response": {"id": "r1", "usage": usage, **ending},
         },
     ]

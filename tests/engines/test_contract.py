@@ -1,5 +1,6 @@
 """The contract, on the real engines that scripts/test-engines.sh installs, against a mock provider."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ pytestmark = [pytest.mark.engines, pytest.mark.timeout(300)]
 KINDS = os.environ.get("HARNESSD_TEST_ENGINES", "").split() or list(SET_UP)
 PRICED = {"pi", "claude", "opencode", "acp"}
 # OpenCode's ACP mode passes on a provider's message and not its status, so only the usual words can tell.
-USUAL_WORDS = {401: "Incorrect API key provided", 429: "Rate limit reached for requests"}
+USUAL_WORDS = {"bad key": "Incorrect API key provided", "too fast": "Rate limit reached for requests"}
 
 
 def only(*kinds: str) -> pytest.MarkDecorator:
@@ -117,33 +118,40 @@ def test_a_file_or_skill_named_in_a_draft_is_not_sent(bench):
     assert not any("archaeopteryx" in sent.text for sent in bench.api.received)
 
 
-@pytest.mark.parametrize(("status", "kind"), [(400, "prompt-truncated"), (401, "logged-out"), (429, "rate-limited")])
-def test_a_refusal_is_told_apart(bench, status, kind):
-    bench.api.status = status
-    bench.api.wording = USUAL_WORDS.get(status, "") if bench.kind == "acp" else ""
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("too long", "prompt-truncated"),
+        ("bad key", "logged-out"),
+        ("no such model", "unknown-model"),
+        ("too fast", "rate-limited"),
+        ("no credit, OpenAI", "out-of-credit"),
+        ("no credit, Anthropic", "out-of-credit"),
+        ("no credit, OpenRouter", "out-of-credit"),
+        ("flagged", "refused"),
+        ("unavailable", "offline"),
+    ],
+)
+def test_a_providers_error_is_told_apart(bench, name, kind):
+    bench.api.error = name
+    bench.api.wording = USUAL_WORDS.get(name, "") if bench.kind == "acp" else ""
     error = failure_of(bench.table())
     assert error.kind == kind, error.said
     assert MARKER in bench.api.received[0].text
 
 
 @only(*SET_UP.keys() - {"acp"})
-def test_a_model_that_the_server_lacks_is_told_as_such(bench):
-    bench.api.status = 404
+@pytest.mark.parametrize(("finish", "kind"), [("length", "cut-off"), ("content_filter", "refused")])
+def test_an_answer_that_was_stopped_is_not_taken(bench, finish, kind):
+    bench.api.finish = finish
     error = failure_of(bench.table())
-    assert error.kind == "unknown-model", error.said
-
-
-@only(*SET_UP.keys() - {"acp"})
-def test_an_answer_that_was_cut_off_is_not_taken(bench):
-    bench.api.cut_off = True
-    error = failure_of(bench.table())
-    assert error.kind == "cut-off", error.said
+    assert error.kind == kind, error.said
 
 
 @only("acp")
 def test_a_cut_off_that_the_agent_calls_finished_yields_no_plan(bench):
     """OpenCode's ACP mode says `end_turn` where the protocol has `max_tokens`."""
-    bench.api.cut_off = True
+    bench.api.finish = "length"
     reply = ask(bench.table())
     assert reply.text == ANSWER[:30]
     with pytest.raises(UnusableReplyError):
@@ -154,6 +162,80 @@ def test_a_server_that_is_down_means_offline(bench):
     with mock_api.closed_address() as url:
         error = failure_of(bench.table(url))
     assert error.kind == "offline", error.said
+
+
+def test_a_server_that_hangs_meets_the_deadline(bench):
+    bench.api.script = lambda handler, _: handler.rfile.read(1)
+    assert failure_of(bench.table() | {"timeout_seconds": 3}).kind == "timeout"
+
+
+@only("pi", "opencode")
+@pytest.mark.parametrize("privacy", ["cloud", "local"])
+def test_a_provider_that_the_agent_lacks_is_replaced_by_no_other(bench, privacy):
+    error = failure_of(bench.table() | {"model": "absent/m", "privacy": privacy})
+    assert (error.kind, bench.api.received) == ("unknown-model", []), error.said
+
+
+@only("pi", "claude", "codex", "opencode")
+def test_a_private_engine_whose_model_is_unknown_asks_for_no_other(bench):
+    bench.api.error = "no such model"
+    model = "mock/absent" if bench.kind in ("pi", "opencode") else "absent"
+    error = failure_of(bench.table() | {"model": model, "privacy": "local"})
+    assert error.kind == "unknown-model", error.said
+    assert {sent.body["model"] for sent in bench.api.received} <= {"absent"}
+
+
+@only("pi")
+def test_pi_asks_no_other_provider_when_its_saved_default_is_gone(bench):
+    table = bench.table()
+    del table["model"]
+    (bench.home / ".pi/agent/settings.json").write_text('{"defaultProvider": "gone", "defaultModel": "m"}')
+    assert (failure_of(table).kind, bench.api.received) == ("unknown-model", [])
+
+
+@only("opencode")
+def test_opencode_with_no_provider_does_not_turn_to_its_free_models(bench):
+    table = bench.table()
+    (bench.home / ".config/opencode/opencode.json").unlink()
+    with mock_api.serving() as proxy:
+        proxy.script = lambda handler, _: handler.reply(403, {})
+        error = failure_of(table | {"env": {"HTTPS_PROXY": proxy.url}})
+    assert (error.kind, proxy.received) == ("logged-out", []), error.said
+
+
+@only("pi", "claude", "codex", "opencode", "dsh")
+def test_a_local_engine_uses_no_proxy(bench, monkeypatch):
+    table = bench.table() | {"privacy": "local"} | ({"model": "mock/m"} if bench.kind == "opencode" else {})
+    with mock_api.serving() as proxy:
+        proxy.script = lambda handler, _: handler.reply(403, {})
+        for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+            monkeypatch.setenv(name, proxy.url)
+        if bench.kind == "pi":
+            (bench.home / ".pi/agent/settings.json").write_text(json.dumps({"httpProxy": proxy.url}))
+        assert ask(table).text == ANSWER
+    assert proxy.received == []
+
+
+@only("claude")
+def test_claude_works_when_verbose_and_with_a_subscriptions_token(bench, monkeypatch):
+    table = bench.table()
+    del table["env"]["ANTHROPIC_API_KEY"]
+    (bench.home / ".claude.json").write_text('{"verbose": true}')
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", KEY)
+    assert ask(table).text == ANSWER
+    assert bench.api.received[0].headers["authorization"] == f"Bearer {KEY}"
+
+
+@only("codex")
+@pytest.mark.parametrize(("store", "is_found"), [("auto", True), ("ephemeral", False)])
+def test_codex_seeks_its_login_where_its_settings_say(bench, store, is_found):
+    """With no keyring here, "auto" comes to the file. "ephemeral" does not, which shows that the key arrives."""
+    table = bench.table()
+    table["args"] = [word.replace('env_key="MOCK_KEY"', "requires_openai_auth=true") for word in table["args"]]
+    (bench.home / ".codex/config.toml").write_text(f'cli_auth_credentials_store = "{store}"')
+    (bench.home / ".codex/auth.json").write_text(json.dumps({"OPENAI_API_KEY": KEY}))
+    ask(table)
+    assert (KEY in bench.api.received[0].headers.get("authorization", "")) == is_found
 
 
 @only("claude", "dsh")
@@ -189,7 +271,7 @@ def test_an_agent_that_asks_before_it_writes_is_refused(bench, permission):
     target = bench.home / "written.txt"
     writing = mock_api.chat_calling("write", filePath=str(target), content="x")
     with mock_api.serving() as api:
-        api.script = lambda handler, _: handler.stream(mock_api.chat(ANSWER, False) if api.received[1:] else writing)
+        api.script = lambda handler, _: handler.stream(mock_api.chat(ANSWER) if api.received[1:] else writing)
         ask(acp_agent(bench.home, api.url, permission))
     assert api.received[0].tools
     assert target.exists() == (permission == "allow")

@@ -89,11 +89,6 @@ def inherited(*names: str) -> dict[str, str]:
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
-def users_folder(setup: Setup, variable: str, default: str) -> Path:
-    """Where the user's own runs of an agent keep their files."""
-    return Path(setup.settings.env.get(variable) or os.environ.get(variable) or default).expanduser()
-
-
 def failure(
     setup: Setup,
     question: Question,

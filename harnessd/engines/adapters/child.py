@@ -28,12 +28,21 @@ _ALLOWED = re.compile(
     r"|PROGRAM(?:DATA|FILES|FILES\(X86\)|W6432)|PROCESSOR_ARCHITECTURE|__CF_USER_TEXT_ENCODING",
     re.IGNORECASE,
 )
+_PROXY = re.compile(r"(?:HTTPS?|ALL)_PROXY", re.IGNORECASE)
+# A login that is kept in a variable, and is no metered key.
+_SUBSCRIPTIONS = {"claude": ("CLAUDE_CODE_OAUTH_TOKEN",)}
 
 
 def environment(setup: Setup, recipe: Mapping[str, str] | None = None) -> dict[str, str]:
     """What the engine sees: the allow-list, `pass_env`, its kind's own variables, then `env`."""
     settings = setup.settings
-    kept = {name: text for name, text in os.environ.items() if _ALLOWED.fullmatch(name) or name in settings.pass_env}
+    kept = {name: text for name, text in os.environ.items() if _ALLOWED.fullmatch(name)}
+    named = (*settings.pass_env, *_SUBSCRIPTIONS.get(settings.kind, ()))
+    if settings.privacy == "local" and not any(map(_PROXY.fullmatch, (*named, *settings.env))):
+        # The star also overrules a proxy from the agent's own settings, or the system's.
+        kept = {name: text for name, text in kept.items() if not _PROXY.fullmatch(name)}
+        kept |= dict.fromkeys(("NO_PROXY",) if os.name == "nt" else ("NO_PROXY", "no_proxy"), "*")
+    kept |= {name: text for name, text in os.environ.items() if name in named}
     return {**kept, **(recipe or {}), **settings.env, INSIDE_ENGINE: "1"}
 
 

@@ -27,11 +27,13 @@ _RECIPE = {
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
 }
+_NO_OTHER_MODEL = {"CLAUDE_CODE_NO_MODEL_FALLBACK": "1", "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1"}
 _API_ERRORS: dict[str, FailureKind] = {"connection_failed": "offline", "max_output_tokens": "cut-off"}
 
 
 def ask(setup: Setup, question: Question) -> Reply:
     settings = setup.settings
+    recipe = _RECIPE | inherited("CLAUDE_CONFIG_DIR") | ({} if settings.privacy == "cloud" else _NO_OTHER_MODEL)
     with agent_call(setup) as call:
         arguments = [
             *("-p", "--output-format", "json", *_ISOLATION),
@@ -40,7 +42,7 @@ def ask(setup: Setup, question: Question) -> Reply:
             *("--effort", settings.effort or "low"),
             *settings.args,
         ]
-        finished = call.run(arguments, _RECIPE | inherited("CLAUDE_CONFIG_DIR"), question.message)
+        finished = call.run(arguments, recipe, question.message)
     result = last(having(read_events(output_of(setup, finished)), "type", "result"))
     spent = _spent(result)
     # `subtype` says "success" on errors too.

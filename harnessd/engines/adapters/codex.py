@@ -5,6 +5,7 @@ import json
 from harnessd.engines.adapters._agent import Call, agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import having, last, read_events, read_report
 from harnessd.engines.adapters.child import last_words, output_of
+from harnessd.engines.adapters.users_settings import codex_settings
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.plan.prompt import Question
 
@@ -31,6 +32,10 @@ _SWITCHED_OFF = (
     "skills.include_instructions",
     "tools.experimental_request_user_input.enabled",
 )
+# Left out with the rest of config.toml, it would have Codex seek its login in a file only.
+_LOGIN_STORE = "cli_auth_credentials_store"
+# How a program finds the keyring on Linux.
+_KEYRING = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
 _NO_TOOLS: dict[str, object] = {
     "apply_patch_tool_type": None,
     "tool_mode": None,
@@ -41,11 +46,13 @@ _NO_TOOLS: dict[str, object] = {
 
 def ask(setup: Setup, question: Question) -> Reply:
     settings = setup.settings
-    recipe = inherited("CODEX_HOME")
+    store = codex_settings(setup)[_LOGIN_STORE].text
+    recipe = inherited("CODEX_HOME", *(_KEYRING if store in ("keyring", "auto") else ()))
     with agent_call(setup) as call:
         # Unquoted, as what is not TOML is taken as text, and quotes fare badly in a Windows launcher.
         overrides = {
             **dict.fromkeys(_SWITCHED_OFF, "false"),
+            **({_LOGIN_STORE: store} if store else {}),
             "approval_policy": "never",
             "web_search": "disabled",
             "project_doc_max_bytes": "0",

@@ -2,9 +2,10 @@
 
 import json
 
-from harnessd.engines.adapters._agent import agent_call, failure, users_folder
+from harnessd.engines.adapters._agent import agent_call, failure
 from harnessd.engines.adapters._report import Report, having, last, read_events, total
 from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.users_settings import users_folder
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
 from harnessd.plan.prompt import Question

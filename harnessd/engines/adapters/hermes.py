@@ -7,9 +7,10 @@ from pathlib import Path
 
 import yaml
 
-from harnessd.engines.adapters._agent import Call, agent_call, failure, users_folder
+from harnessd.engines.adapters._agent import Call, agent_call, failure
 from harnessd.engines.adapters._report import Report, read_report
 from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.users_settings import users_folder
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.errors import cause_of
 from harnessd.plan.prompt import Question
@@ -69,7 +70,7 @@ def _users_choices(setup: Setup, path: Path) -> dict[str, object]:
     except FileNotFoundError:
         return {}
     except (OSError, yaml.YAMLError) as error:
-        raise EngineError(setup.name, "crashed", f"its config.yaml cannot be read: {cause_of(error)}") from None
+        raise EngineError(setup.name, "bad-settings", f"config.yaml: {cause_of(error)}") from None
     return {key: config[key] for key in _USERS_KEYS if key in config} if isinstance(config, dict) else {}
 
 

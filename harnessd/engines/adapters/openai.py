@@ -11,8 +11,8 @@ from harnessd.engines.adapters._http import Response, post
 from harnessd.engines.adapters._narrow import narrowed_schema
 from harnessd.engines.adapters._report import Report, having, last, read_report, with_thinking
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
-from harnessd.engines.discovery import host_of
 from harnessd.engines.failures import diagnose
+from harnessd.engines.provider import is_openrouter
 from harnessd.plan.prompt import Question
 
 _ZERO_RETENTION = {"zdr": True, "data_collection": "deny"}
@@ -65,7 +65,7 @@ def _send(setup: Setup, body: dict[str, object]) -> Response:
     optional = {"response_format"}
     if settings.effort is None:
         optional.add("reasoning_effort")
-    if not f".{host_of(url)}".rstrip(".").endswith(".openrouter.ai"):
+    if not is_openrouter(url):
         optional.add("provider")
     headers = _headers(setup)
     deadline = time.monotonic() + settings.timeout_seconds

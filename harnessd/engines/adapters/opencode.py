@@ -1,15 +1,14 @@
 """The `opencode` kind. It runs on a configuration of its own, which takes only the providers from the user's."""
 
 import json
-import re
-from pathlib import Path
+from collections.abc import Collection
 
-from harnessd.engines.adapters._agent import agent_call, failure, inherited, option, users_folder
-from harnessd.engines.adapters._report import Report, having, last, read_events, read_report, total, with_thinking
+from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
+from harnessd.engines.adapters._report import Report, having, last, read_events, total, with_thinking
 from harnessd.engines.adapters.child import output_of
-from harnessd.engines.contract import EngineError, Reply, Setup, Spent
+from harnessd.engines.adapters.users_settings import is_logged_in_to_zen, opencode_settings
+from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
-from harnessd.errors import cause_of
 from harnessd.plan.prompt import Question
 
 _AGENT = "harnessd"
@@ -22,16 +21,16 @@ _RECIPE = {
     "npm_config_offline": "true",
 }
 _STOPS: dict[str, FailureKind] = {"length": "cut-off", "content-filter": "refused"}
-_USERS_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 _USERS_KEYS = ("model", "provider", "enabled_providers", "disabled_providers")
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+# Its own hosted service, whose free models need no login and may be trained on what they get.
+_ZEN = "opencode"
 
 
 def ask(setup: Setup, question: Question) -> Reply:
     settings = setup.settings
+    theirs = opencode_settings(setup)
     config = {
+        **_providers(setup, theirs.values()),
         "autoupdate": False,
         "share": "disabled",
         "snapshot": False,
@@ -40,13 +39,9 @@ def ask(setup: Setup, question: Question) -> Reply:
         "agent": {_AGENT: {"mode": "primary", "prompt": question.instructions, "permission": {"*": "deny"}}},
     }
     with agent_call(setup) as call:
-        folders = {
-            "config/opencode": users_folder(setup, "XDG_CONFIG_HOME", "~/.config") / "opencode",
-            "home/.opencode": Path.home() / ".opencode",
-        }
-        for ours, theirs in folders.items():
-            for name, choices in _users_choices(setup, theirs).items():
-                call.file(f"{ours}/{name}", json.dumps(choices))
+        # File by file, so that OpenCode merges them as usual.
+        for name, file in theirs.items():
+            call.file(name, json.dumps({key: file[key].value for key in _USERS_KEYS if file[key].value is not None}))
         recipe = {
             **_RECIPE,
             **inherited("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
@@ -76,21 +71,23 @@ def ask(setup: Setup, question: Question) -> Reply:
     return Reply("".join(part["text"].text for part in having(texts, "messageID", steps[-1]["messageID"].text)), spent)
 
 
-def _users_choices(setup: Setup, folder: Path) -> dict[str, dict[str, object]]:
-    """By file name, so that OpenCode merges them as usual. Without them it might pick a provider of its own."""
-    choices = {}
-    for name in _USERS_FILES:
-        try:
-            text = (folder / name).read_text("utf-8-sig")
-        except FileNotFoundError:
-            continue
-        except (OSError, ValueError) as error:
-            raise EngineError(setup.name, "crashed", f"its {name} cannot be read: {cause_of(error)}") from None
-        config = read_report(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)).strip() or "{}").value
-        if not isinstance(config, dict):
-            raise EngineError(setup.name, "crashed", f"its {name} is not a JSON object")
-        choices[name] = {key: config[key] for key in _USERS_KEYS if key in config}
-    return choices
+def _providers(setup: Setup, theirs: Collection[Report]) -> dict[str, list[str]]:
+    """A private engine has one provider. Any other has Zen only if the person chose it."""
+    settings = setup.settings
+    if settings.privacy != "cloud":
+        return {"enabled_providers": [(settings.model or "").partition("/")[0]]}
+    models = [settings.model or "", *settings.args, *(file["model"].text for file in theirs)]
+    is_listed = any(
+        file["provider"][_ZEN].value is not None or _ZEN in _names(file["enabled_providers"]) for file in theirs
+    )
+    has_key = "OPENCODE_API_KEY" in (*settings.pass_env, *settings.env)
+    if is_listed or has_key or any(f"={_ZEN}/" in f"={model}" for model in models) or is_logged_in_to_zen(setup):
+        return {}
+    return {"disabled_providers": [_ZEN, *(name for file in theirs for name in _names(file["disabled_providers"]))]}
+
+
+def _names(providers: Report) -> list[str]:
+    return [provider.text for provider in providers.members]
 
 
 def _spent(step: Report) -> Spent:

@@ -3,6 +3,7 @@
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import Report, having, last, read_events, total, with_thinking
 from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.users_settings import pi_settings
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.plan.prompt import Question
 
@@ -29,7 +30,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         arguments = [
             *("-p", "--mode", "json", *_ISOLATION),
             *("--system-prompt", call.file("instructions.txt", question.instructions)),
-            *_model_options(settings.model or ""),
+            *_model_options(settings.model or _saved_model(setup)),
             *("--thinking", settings.effort or "off"),
             *settings.args,
         ]
@@ -44,6 +45,15 @@ def ask(setup: Setup, question: Question) -> Reply:
             setup, question, finished, spent, answer["errorMessage"].text, kind="cut-off" if stop == "length" else None
         )
     return Reply("".join(part["text"].text for part in having(answer["content"].members, "type", "text")), spent)
+
+
+def _saved_model(setup: Setup) -> str:
+    """Pi would pass over a default that it cannot use, and ask any provider that is logged in."""
+    if any(word.startswith(("--provider", "--model")) for word in setup.settings.args):
+        return ""
+    saved = pi_settings(setup)
+    provider, model = saved["defaultProvider"].text, saved["defaultModel"].text
+    return f"{provider}/{model}" if provider and model else ""
 
 
 def _model_options(model: str) -> list[str]:
