@@ -86,9 +86,9 @@ class Connector:
 
     def _write_plugin(self) -> None:
         def hook(event: str) -> list[object]:
-            # Claude Code runs hooks through a POSIX shell, on Windows too.
-            command = shlex.join(self._command("hook", event))
-            return [{"hooks": [{"type": "command", "command": command, "timeout": _HOOK_SECONDS}]}]
+            # With `args`, no shell reads it: on Windows that could be Git Bash or PowerShell, which quote differently.
+            command, *words = self._command("hook", event)
+            return [{"hooks": [{"type": "command", "command": command, "args": words, "timeout": _HOOK_SECONDS}]}]
 
         program, *arguments = self._command("mcp")
         about = {"name": _NAME, "description": "Your harnessd notes as an agent's memory."}

@@ -1,5 +1,4 @@
 import json
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -39,7 +38,8 @@ def test_the_plugin_is_made_outside_the_root_and_its_hooks_do_not_wait_for_the_e
     hooks = json.loads((plugin / "hooks/hooks.json").read_bytes())["hooks"]
 
     def fire(name):
-        words = shlex.split(hooks[name][0]["hooks"][0]["command"])
+        entry = hooks[name][0]["hooks"][0]
+        words = [entry["command"], *entry["args"]]
         return subprocess.run(words, input=json.dumps(event).encode(), capture_output=True, check=True).stdout
 
     assert b"- Clay soil." in fire("SessionStart")
