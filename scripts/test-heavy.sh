@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 missing=()
 for need in vim:vim nvim:neovim nano:nano emacs:emacs-nox tmux:tmux syncthing:syncthing bindfs:bindfs \
-    fusermount3:fuse3 mount:mount unshare:util-linux; do
+    fusermount3:fuse3 rclone:rclone mount:mount unshare:util-linux; do
     command -v "${need%:*}" >/dev/null || missing+=("${need#*:}")
 done
 if [ "${#missing[@]}" -gt 0 ]; then

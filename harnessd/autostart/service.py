@@ -10,6 +10,7 @@ from harnessd.autostart.launch import Launch, native_platform
 from harnessd.autostart.managers import MANAGERS
 from harnessd.autostart.record import Record, all_records, read_record, record_file, write_record
 from harnessd.autostart.supervised import failure_file, last_failure
+from harnessd.config.paths import real_path
 from harnessd.config.places import Places, private_folder
 from harnessd.control.client import NoDaemonError, call, stop_daemon
 from harnessd.errors import HarnessError
@@ -83,7 +84,7 @@ class Service:
             "running": is_running,
             "daemon": {key: status["daemon"][key] for key in ("pid", "state")} if status else None,
             "problem": self._trouble(status, record) if status and is_running else self._why_down(record),
-            "other_roots": [other.launch.root for other in all_records() if other.launch.root != str(self.root)],
+            "other_roots": [other.launch.root for other in all_records() if real_path(other.launch.root) != self.root],
         }
 
     def environment(self) -> dict[str, str] | None:

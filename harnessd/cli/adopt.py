@@ -14,6 +14,7 @@ from harnessd.cli.confirm import change_options, confirm_and_commit, run_options
 from harnessd.cli.output import emit, say, table, tell
 from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.file import Flags
+from harnessd.config.paths import real_path
 from harnessd.errors import Exit, UsageError
 from harnessd.system.terminal import is_terminal
 
@@ -45,7 +46,7 @@ def adopt_command(
         return _apply(session, typed_path(proposal), yes, dry_run)
     if folder is None or proposal is not None:
         raise UsageError("Give either a folder, or --apply and a proposal.")
-    _propose(session, typed_path(folder).resolve(), out, by_folders, yes, dry_run)
+    _propose(session, real_path(typed_path(folder)), out, by_folders, yes, dry_run)
     return Exit.OK
 
 
@@ -123,7 +124,7 @@ def _free_name(session: Session) -> Path:
     """In the working directory, unless that is in the root, which is only read."""
     from harnessd.config.places import private_folder
 
-    here = Path.cwd().resolve()
+    here = real_path(Path.cwd())
     is_usable = not here.is_relative_to(session.config.root) and os.access(here, os.W_OK)
     folder = here if is_usable else private_folder(session.config.places.data)
     files = (folder / f"adopt{f'-{number}' if number > 1 else ''}.toml" for number in count(1))

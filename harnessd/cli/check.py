@@ -8,6 +8,7 @@ import click
 
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, typed_path, with_session
+from harnessd.config.paths import real_path
 from harnessd.errors import Exit
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
 
     root = session.workspace
     backup = typed_path(path)
-    backup = (backup if backup.exists() or not (root.path / backup).exists() else root.path / backup).resolve()
+    backup = real_path(backup if backup.exists() or not (root.path / backup).exists() else root.path / backup)
     found = countercheck(root, session.tree, [backup])
     survivors: dict[Absence, tuple[str, int]] = {}
     remarks: list[str] = []

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +9,7 @@ import click
 from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, with_session
 from harnessd.config.file import config_file
+from harnessd.config.places import root_at
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import ConfigError, Exit
 from harnessd.system.terminal import is_terminal, printable
@@ -110,13 +110,13 @@ def _service(session: Session) -> "Service":
         return Service(session.config.root)
     except ConfigError:
         if named := session.flags.root or os.environ.get("HARNESSD_ROOT"):
-            return Service(Path(os.path.realpath(os.path.expanduser(named))))
+            return Service(root_at(os.path.expanduser(named)))
         file, is_named = config_file(session.flags)
         files = (str(file),) if is_named else (str(file), None)
         roots = [record.launch.root for record in all_records() if record.launch.config in files]
         if len(roots) != 1:
             raise
-        return Service(Path(roots[0]))
+        return Service(root_at(roots[0]))
 
 
 def _may_ask(session: Session) -> bool:

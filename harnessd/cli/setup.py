@@ -10,6 +10,8 @@ from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.file import Flags, config_file
 from harnessd.config.load import Config, load_config
+from harnessd.config.paths import real_path
+from harnessd.config.places import root_at
 from harnessd.config.schema import EngineSettings, Kind, Settings, Tier
 from harnessd.engines.discovery import destination_of, installed_kinds
 from harnessd.errors import UsageError
@@ -30,7 +32,7 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     from harnessd.operations.scaffold import is_someones_vault, make_root
     from harnessd.workspace import Workspace
 
-    root = typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or ".").resolve()
+    root = root_at(typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or "."))
     if os.path.lexists(root) and not root.is_dir():
         raise UsageError(f"{root} is a file, not a folder.")
     file, _ = config_file(session.flags)
@@ -75,7 +77,7 @@ def new_command(session: Session, name: str, folder: str, status: str, privacy: 
 
     workspace = session.workspace
     note = new_theme(
-        workspace, session.tree, name, (workspace.path / os.path.expanduser(folder)).resolve(), status, privacy
+        workspace, session.tree, name, real_path(workspace.path / os.path.expanduser(folder)), status, privacy
     )
     if session.as_json:
         emit({"name": note.stem, "path": note.relative_to(workspace.path).as_posix()})

@@ -1,18 +1,21 @@
 """Finishing what a crash interrupted. Text that is not recognised is never overwritten."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from harnessd.config.paths import real_path
+from harnessd.config.places import Places
 from harnessd.disk.guarded import OLDER_THAN_ANY_EDIT_NS, overwrite
-from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions
+from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions, notes_with_copies
 from harnessd.disk.swap import has_leftovers, sweep
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
 from harnessd.system.locks import locked
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.holds import note_hold
-from harnessd.tree.reading import read_file
+from harnessd.tree.reading import names_beginning, read_file
 from harnessd.tree.theme import Tree
 from harnessd.workspace import Workspace
 
@@ -54,7 +57,17 @@ def _has_work(workspace: Workspace, tree: Tree) -> bool:
 def _spare_folders(workspace: Workspace, tree: Tree) -> list[Path]:
     # A file displaced on another volume than the trash stays beside its note.
     elsewhere = [theme.folder for theme in tree.themes.values() if theme.identity[0] != tree.identity[0]]
-    return [workspace.places.recovery, *workspace.trash_folders(tree), *elsewhere]
+    return [workspace.places.recovery, *_under_other_spellings(workspace), *workspace.trash_folders(tree), *elsewhere]
+
+
+def _under_other_spellings(workspace: Workspace) -> Iterator[Path]:
+    """The first release had a recovery folder for each way in which the root was typed."""
+    own, depth = workspace.places, len(workspace.path.parts)
+    for label in set(names_beginning(own.data.parent, own.label.removesuffix(own.root_id))) - {own.label}:
+        folder = own.data.parent / label / own.recovery.name
+        roots = (Path(*note.parts[:depth]) for note in notes_with_copies(folder))
+        if any(Places(root, as_spelled=True).label == label and real_path(root) == workspace.path for root in roots):
+            yield folder
 
 
 def _find_note(copy: Copy, tree: Tree) -> Path:

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harnessd.config.places import default_config_file
+from harnessd.config.places import default_config_file, root_at
 from harnessd.errors import ConfigError, cause_of
 
 MAX_CONFIG_BYTES = 1 << 20
@@ -39,7 +39,11 @@ def named_root(flags: Flags, in_file: str | None, file: Path) -> tuple[Path, str
         if value:
             if re.search(r"[\x00-\x1f]", value):
                 raise ConfigError(f"{origin}: 'root' holds a control character.", _toml_advice("\\", ""))
-            return Path(os.path.realpath(os.path.join(base, os.path.expanduser(value)))), origin
+            root = root_at(os.path.join(base, os.path.expanduser(value)))
+            if in_file and in_file != value and in_file.isprintable() and root.name.casefold() in in_file.casefold():
+                # The file may spell this same root otherwise, and its spelling may be the one that has the state.
+                root_at(os.path.join(file.parent, os.path.expanduser(in_file)))
+            return root, origin
     return None
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.config.file import Flags, named_root, read_document
+from harnessd.config.paths import real_path
 from harnessd.config.places import Places
 from harnessd.config.schema import Settings, bare_folder_name
 from harnessd.config.validate import BadKeyError, validate
@@ -70,7 +71,7 @@ def _choose_root(flags: Flags, settings: Settings, file: Path) -> tuple[Path | N
     if named := named_root(flags, settings.root, file):
         return named
     try:
-        here = Path.cwd().resolve()
+        here = real_path(Path.cwd())
     except OSError:
         return None, "not set"
     for folder in (here, *here.parents):

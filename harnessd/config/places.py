@@ -3,11 +3,17 @@
 import hashlib
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
+from harnessd.config.paths import real_path
+
 _APP = "harnessd"
+# In a root's data folder: its format, then the spelling of the root that its places are named after.
+_SPELLING_FILE = "spelling"
+_SPELLING_FORMAT = b"1:"
 
 
 def default_config_file() -> Path:
@@ -27,7 +33,8 @@ def private_folder(folder: Path) -> Path:
 
 
 class Places:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, as_spelled: bool = False) -> None:
+        root = root if as_spelled else _kept_spelling(root)
         self.root_id = hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:12]
         readable = re.sub(r"[^a-z0-9]+", "-", root.name.lower()).strip("-")[:24]
         self.label = f"{readable or 'root'}-{self.root_id}"
@@ -42,3 +49,35 @@ class Places:
         self.locks = self.data / "locks"
         self.open_notes = self.data / "open"
         self.endpoint_file = self.data / "endpoint.json"
+
+
+def root_at(text: str | Path) -> Path:
+    """The root that a path names. The first release named its places after the path as typed, so those are kept."""
+    typed = Path(os.path.realpath(text))
+    root = real_path(typed)
+    if typed != root and _last_used(Places(typed, as_spelled=True)) > _last_used(own := Places(root, as_spelled=True)):
+        with suppress(OSError):
+            file = private_folder(own.data) / _SPELLING_FILE
+            # The first choice stands, or a running daemon would be left with other locks.
+            if not file.exists():
+                (partial := file.with_suffix(f".{os.getpid()}")).write_bytes(_SPELLING_FORMAT + os.fsencode(typed))
+                partial.replace(file)
+    return root
+
+
+def _kept_spelling(root: Path) -> Path:
+    with suppress(OSError, ValueError):
+        stored = (Places(root, as_spelled=True).data / _SPELLING_FILE).read_bytes()
+        kept = Path(os.fsdecode(stored.removeprefix(_SPELLING_FORMAT)))
+        # A drive that is away leaves nothing to check by.
+        if kept.is_absolute() and (real_path(kept) == root or not root.exists()):
+            return kept
+    return root
+
+
+def _last_used(places: Places) -> float:
+    """0 for places that were never used."""
+    for path in (places.state_file, places.data):
+        with suppress(OSError):
+            return path.stat().st_mtime
+    return 0

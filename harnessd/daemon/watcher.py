@@ -15,6 +15,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from harnessd.config.load import ROOT_MARKER
+from harnessd.config.paths import real_path
 from harnessd.daemon.tracker import ChangeTracker
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
@@ -79,7 +80,7 @@ class Watcher:
         self._tracker = tracker
         self._root = tracker.workspace.path
         self._prefix = os.path.join(self._root, "")
-        self._config_files = {config_file, config_file.resolve()}
+        self._config_files = {config_file, real_path(config_file)}
         self._wake = wake
         self._lock = threading.Lock()
         self._hints: Hints | None = None

@@ -5,6 +5,7 @@ Format 1 is one line of JSON (`Label`), then the old bytes, then the new ones.
 
 import os
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from urllib.parse import quote, unquote_to_bytes
 import msgspec
 from msgspec import Struct
 
+from harnessd.config.paths import as_on_disk
 from harnessd.note.model import digest_of
 from harnessd.system.durable import NO_FOLLOW, sync_file, sync_folder, write_new, write_whole
 from harnessd.system.machine import machine_id
@@ -20,6 +22,7 @@ from harnessd.tree.kept import kept_name
 from harnessd.tree.reading import names_beginning, read_bytes
 
 FORMAT = 1
+_LABEL_BYTES = 16 << 10
 
 
 class Label(Struct, frozen=True):
@@ -79,9 +82,18 @@ def copies_in(folder: Path) -> list[Copy]:
         if label is None or label.format != FORMAT or label.digest != digest_of(body):
             os.rename(file, folder / kept_name("recovery", "unreadable", file.name[-8:]))
             continue
-        note = Path(os.fsdecode(unquote_to_bytes(label.path)))
-        copies.append(Copy(file, note, label.inode, body[: label.old_size], body[label.old_size :]))
+        copies.append(
+            Copy(file, as_on_disk(_note_of(label)), label.inode, body[: label.old_size], body[label.old_size :])
+        )
     return copies
+
+
+def notes_with_copies(folder: Path) -> Iterator[Path]:
+    """Spelled as they were stored. It changes nothing, so the folder may be another root's."""
+    for name in names_beginning(folder, _prefix()):
+        with suppress(OSError, msgspec.DecodeError, UnicodeError):
+            first_line = read_bytes(folder / name, _LABEL_BYTES).partition(b"\n")[0]
+            yield _note_of(msgspec.json.decode(first_line, type=Label))
 
 
 def has_copies(folder: Path) -> bool:
@@ -109,6 +121,10 @@ def keep_versions(copy: Copy, found: bytes | None) -> None:
             write_new(file, data, 0o600)
     sync_folder(copy.file.parent)
     discard(copy)
+
+
+def _note_of(label: Label) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(label.path)))
 
 
 def _prefix() -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harnessd.commit.changeset import Changeset, DeleteText, Move, fingerprint_of
 from harnessd.commit.checks import open_to_change
+from harnessd.config.paths import real_entry
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError, UsageError, suggest
 from harnessd.note.encoding import NotTextError, decode_text
@@ -89,7 +90,7 @@ def _fold_document(workspace: Workspace, opened: ThemeNote, file: Path) -> Chang
 def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
     paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (theme.folder, Path(), theme.root)]
     for path in paths:
-        if (file := path.parent.resolve() / path.name) in loose:
+        if (file := real_entry(path)) in loose:
             return file
     advice = suggest(Path(named).name, (file.name for file in loose))
     raise UsageError(f"{named} is not a file beside {theme.path}.", advice or "Only those are folded.")

@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from harnessd.commit.changeset import Changeset, InstallPluginFile, plugin_folder
+from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
 from harnessd.tree.reading import list_names, read_file
 from harnessd.workspace import Workspace
@@ -47,7 +48,7 @@ def _settings_folder(root: Path, named: Path | None) -> Path:
     if not settings.is_dir():
         remedy = f"Open it as a vault in Obsidian first. If its settings are not in {_SETTINGS}, name their folder."
         raise UsageError(f"{named} is not an Obsidian vault.", remedy)
-    vault = settings.parent.resolve()
+    vault = real_path(settings.parent)
     if not (vault.is_relative_to(root) or root.is_relative_to(vault)):
         raise UsageError(f"No note of {vault} is in the root, {root}.", "Pass --root, or run `harnessd init` there.")
     return vault / settings.name

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harnessd.commit.changeset import Change, Changeset, Delete, Edit
 from harnessd.commit.checks import open_to_change
+from harnessd.config.paths import real_entry, real_path
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.header import decode, read_any_header
@@ -108,7 +109,7 @@ def _notes_at(workspace: Workspace, word: str) -> Iterator[tuple[Path, bool]]:
     paths = [
         Path(os.path.abspath(base / os.path.expanduser(word + end))) for end in ("", ".md") for base in (Path(), root)
     ]
-    paths = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
+    paths = [real_path(path) if path.is_dir() else real_entry(path) for path in paths]
     path = next((path for path in paths if layout.is_the_persons(path) or os.path.lexists(path)), None)
     if path is None:
         raise UsageError(f"There is no note {word}.", "Give its path, from here or from the root.")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from harnessd.commit.changeset import Change, Changeset, Delete, Move, RewriteTrash, fingerprint_of
 from harnessd.commit.checks import refuse_ignored
+from harnessd.config.paths import real_entry
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError, UsageError, suggest
 from harnessd.note.model import MalformedError
@@ -119,7 +120,7 @@ def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope | None) -> Chan
 
 def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
     paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (Path(), workspace.path)]
-    paths = [path.parent.resolve() / path.name for path in paths]
+    paths = [real_entry(path) for path in paths]
     if workspace.layout.is_the_persons(paths[0]) or (
         workspace.layout.is_the_persons(paths[1]) and not os.path.lexists(paths[0])
     ):

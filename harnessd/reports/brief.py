@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
 from harnessd.note.addresses import WITHHELD
 from harnessd.note.model import SECTIONS, Note, plain_lines
@@ -31,7 +32,7 @@ class _Piece(NamedTuple):
 
 def theme_of_folder(tree: Tree, folder: Path) -> Theme | None:
     """The theme that holds the folder, or else the one whose `harnessd-repo` is nearest above it."""
-    folder = folder.resolve()
+    folder = real_path(folder)
     repos = ((_repo_of(theme), theme) for theme in tree.themes.values() if theme.header.repo)
     around = [(len(repo.parts), theme) for repo, theme in repos if folder.is_relative_to(repo)]
     return tree.holding(folder) or max(around, key=lambda found: found[0], default=(0, None))[1]
@@ -71,7 +72,7 @@ def brief(theme: Theme, note: Note, budget: int) -> Brief:
 
 
 def _repo_of(theme: Theme) -> Path:
-    return Path(os.path.realpath(theme.folder / os.path.expanduser(theme.header.repo.replace("\0", ""))))
+    return real_path(theme.folder / os.path.expanduser(theme.header.repo.replace("\0", "")))
 
 
 def _pieces(note: Note) -> list[_Piece]:

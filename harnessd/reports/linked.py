@@ -2,7 +2,9 @@
 
 import os
 import posixpath
+from pathlib import Path
 
+from harnessd.config.paths import real_path
 from harnessd.note.titles import name_key
 from harnessd.tree.layout import FILES_FOLDER
 from harnessd.tree.walk import Entry, is_document, path_from, walk
@@ -34,7 +36,7 @@ def may_show(workspace: Workspace, path: str) -> bool:
     if not all(_may_enter(workspace, "/".join(parts[:depth]), name) for depth, name in enumerate(parts[:-1])):
         return False
     file = os.path.join(workspace.path, *parts)
-    is_plain = os.path.normcase(os.path.realpath(file)) == os.path.normcase(file) and os.path.isfile(file)
+    is_plain = real_path(file) == Path(file) and os.path.isfile(file)
     # On Windows, a part could hold a backslash or a drive.
     return is_plain and all(os.path.basename(part) == part for part in parts)
 

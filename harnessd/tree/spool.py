@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote_to_bytes
 import msgspec
 from msgspec import Struct
 
+from harnessd.config.paths import real_path
 from harnessd.system.machine import machine_id
 from harnessd.tree.reading import list_names, names_beginning, read_bytes
 from harnessd.tree.theme import Theme, Tree
@@ -61,7 +62,7 @@ def spooled_in(folders: Iterable[Path], tree: Tree, elsewhere: Iterable[Path]) -
     for file, label in _labelled(elsewhere):
         if label is not None:
             root = Path(os.fsdecode(unquote_to_bytes(label.root)))
-            has_left = bool(label.root) and (not list_names(root) or root.resolve() == tree.root)
+            has_left = bool(label.root) and (not list_names(root) or real_path(root) == tree.root)
             # A name alone proves nothing: another root, whose drive is not mounted, may have a theme so named.
             themes = tree.candidates(label.key, label.theme) if has_left or not label.root else []
             same = tree.by_key.get(label.key) or next(

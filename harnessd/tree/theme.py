@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harnessd.config.paths import real_path
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, suggest
 from harnessd.note.model import Header
@@ -259,7 +260,7 @@ class Tree(Struct, frozen=True, dict=True):
         by_name = [theme for theme in self.themes.values() if name_key(theme.name) == wanted.removesuffix(".md")]
         if by_name:
             return [theme for theme in by_name if not theme.is_source] or by_name
-        absolute = Path(os.path.realpath(os.path.expanduser(word))) if "\0" not in word else Path()
+        absolute = real_path(os.path.expanduser(word)) if "\0" not in word else Path()
         paths = {wanted.removeprefix("./")}
         if absolute.is_relative_to(self.root):
             paths.add(name_key(absolute.relative_to(self.root).as_posix()))

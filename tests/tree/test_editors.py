@@ -233,6 +233,27 @@ def test_a_vault_that_obsidian_has_closed_holds_nothing(harness, note, obsidian,
     assert_filed(harness, note)
 
 
+@pytest.mark.parametrize("sandbox", [".var/app/md.obsidian.Obsidian/config", "snap/obsidian/current/.config"])
+def test_only_an_install_that_may_be_running_can_free_a_vault(harness, note, obsidian, home, sandbox, monkeypatch):
+    def shows(install, vault):
+        vaults = {str(each): {"path": str(each), "open": each == vault} for each in (harness.root, home)}
+        put(install / "obsidian.json", json.dumps({"vaults": vaults}))
+
+    monkeypatch.setattr("harnessd.tree.editors.obsidian.is_running", lambda programs: True)
+    workspace(harness.root, leaf("garden/garden.md"))
+    native, other = obsidian.parent, home / sandbox / "obsidian"
+    shows(native, home), shows(other, harness.root)
+    (other / obsidian.name).symlink_to(f"{HOST}-{dead_pid()}")
+    assert_held(harness, "Obsidian")
+    obsidian.unlink()
+    assert_held(harness, "Obsidian")
+    # Neither is running, so the process is of an install that keeps its files elsewhere.
+    (other / obsidian.name).unlink()
+    assert_held(harness, "Obsidian")
+    obsidian.symlink_to(f"{HOST}-{os.getpid()}")
+    assert_filed(harness, note)
+
+
 @pytest.mark.parametrize("content", ["", '{"main": {"type": "spl', "[]", "[" * 100_000], ids=range(4))
 def test_a_workspace_that_cannot_be_read_holds(harness, note, obsidian, content):
     put(harness.root / ".obsidian/workspace.json", content)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from harnessd.commit.changeset import Change, Changeset, Create, Delete, Move, fingerprint_of
 from harnessd.commit.checks import open_to_change
+from harnessd.config.paths import as_on_disk, real_path
 from harnessd.distill.outcome import counted
 from harnessd.errors import UsageError
 from harnessd.note.parse import parse_note
@@ -106,7 +107,7 @@ class Adoption:
                 notes[candidate.name] = open_to_change(workspace, self._tree, theme, self._options).theme.file
                 continue
             note = notes[candidate.name] = place_of_theme(
-                workspace, self._tree, candidate.name, workspace.path / candidate.parent
+                workspace, self._tree, candidate.name, as_on_disk(workspace.path / candidate.parent)
             )
             if note.parent.resolve() != note.parent:
                 raise UsageError(f"{note.parent} is behind a symbolic link.", "Choose another folder.")
@@ -137,7 +138,7 @@ class Adoption:
                 raise UsageError(
                     f"The proposal names a path that {why}.", f"Remove '{path.partition('/')[0]}…' from it."
                 )
-            if file.resolve() != file or not (file.is_dir() if path in wholes else file.is_file()):
+            if real_path(file) != file or not (file.is_dir() if path in wholes else file.is_file()):
                 kind = "folder" if path in wholes else "file"
                 raise UsageError(f"The proposal names {path}, and there is no such {kind}.", "Remove it from there.")
             if wholes[path] > 1 or any(parent.as_posix() in wholes for parent in Path(path).parents):

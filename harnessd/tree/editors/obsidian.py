@@ -2,11 +2,13 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harnessd.config.paths import real_path
 from harnessd.note.titles import name_key
 from harnessd.system.machine import is_alive, is_running, is_this_host
 from harnessd.tree.editors.marker import Sighting, app_folders, home
@@ -16,6 +18,8 @@ from harnessd.tree.sync import modified_at
 # Nothing tells whether a phone's app still runs.
 PHONE_SECONDS = 15 * 60
 _MAX_WORKSPACE_BYTES = 4 << 20
+_LOCK = "SingletonLock"
+_SANDBOXES = (".var/app/md.obsidian.Obsidian/config", "snap/obsidian/current/.config")
 _DESKTOP, _PHONE = "workspace.json", "workspace-mobile.json"
 _FREE_BACKGROUND = ' It is in a background tab: obsidian_tabs = "visible" under [watch] frees those.'
 _PLUGIN = "To file it while it is open, run `harnessd connect obsidian`."
@@ -84,14 +88,20 @@ def _leaves(node: Any, is_visible: bool, active: object) -> Iterator[_Tab]:
 
 def _is_showing(vault: Path) -> bool:
     """A workspace file stays after quitting, and may have come from another device."""
-    sandboxed = (".var/app/md.obsidian.Obsidian/config", "snap/obsidian/current/.config")
-    folders = [base / "obsidian" for base in (*app_folders(), *(home() / name for name in sandboxed))]
-    running = any(map(_has_live_lock, folders)) or is_running(["obsidian"])
-    return running and not any(_has_closed(folder, vault) for folder in folders)
+    native = [base / "obsidian" for base in app_folders()]
+    sandboxed = [home() / base / "obsidian" for base in _SANDBOXES]
+    running = [folder for folder in (*native, *sandboxed) if _has_live_lock(folder)]
+    if not (running or is_running(["obsidian"])):
+        return False
+    # A sandbox has process ids of its own, and Windows has no lock.
+    running += [folder for folder in sandboxed if os.path.lexists(folder / _LOCK)]
+    running += [folder for folder in native if sys.platform == "win32" and folder.is_dir()]
+    # An install's list of open vaults outlives it, so only those that may be running are believed.
+    return not (running and all(_has_closed(folder, vault) for folder in running))
 
 
 def _has_live_lock(folder: Path) -> bool:
-    lock = folder / "SingletonLock"
+    lock = folder / _LOCK
     try:
         host, _, pid = os.readlink(lock).rpartition("-")
         return is_this_host(host) and is_alive(int(pid), since=lock.lstat().st_ctime)
@@ -103,7 +113,7 @@ def _has_closed(folder: Path, vault: Path) -> bool:
     """Whether Obsidian knows this vault, and has only others open."""
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         vaults = _read_json(folder / "obsidian.json")["vaults"].values()
-        is_open = [bool(entry.get("open")) for entry in vaults if Path(entry["path"]).resolve() == vault]
+        is_open = [bool(entry.get("open")) for entry in vaults if real_path(entry["path"]) == vault]
         return bool(is_open) and not any(is_open) and any(entry.get("open") for entry in vaults)
     return False
 
