@@ -8,6 +8,7 @@ import click
 
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, theme_argument, typed_path, with_session
+from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
 from harnessd.system.terminal import is_terminal
 
@@ -108,9 +109,9 @@ def _text(
     if words and words != ("-",):
         return Capture(" ".join(words))
     if file not in (None, "-"):
-        path = typed_path(file).resolve()
+        path = real_path(typed_path(file))
         return read_for(session.workspace, tree, theme, path, encoding, conversation)
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
     text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)
-    return Capture(as_capture(text, conversation) if file else text)
+    return as_capture(text, conversation) if file else Capture(text)

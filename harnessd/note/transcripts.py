@@ -2,24 +2,36 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
+
+from harnessd.note.chat_branches import Branch, Record, agent_branch, chatgpt_branch, claude_branch
+from harnessd.note.chat_markup import without_marks
+from harnessd.note.inert import inert
+from harnessd.note.wording import with_lf
 
 _SPEAKERS = {"user": "User", "human": "User", "assistant": "Assistant", "gemini": "Assistant", "model": "Assistant"}
 # Other kinds of record repeat a message: as it is queued, as it streams, or as it is sent to the model.
 _RECORDS = (None, "message", "message_end", "response_item", *_SPEAKERS)
-_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
+_ASIDES = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+# A part of any other kind is kept if it has a text.
+_WORKINGS = re.compile("think|thought|reason|tool|function|execution|browsing|tether|_context|subtask")
+_MEDIA = re.compile("image|document|^file$")
+# claude.ai's tools, and ChatGPT's canvas, which write beside the chat.
+_WRITES_ASIDE = re.compile(r"artifacts|create_file|canmore\.(?:create|update)_textdoc")
 # What agents put in the person's turn on their own.
 _INJECTED = re.compile(
     r"<(system-reminder|command-(?:name|message|args)|local-command-\w+|bash-\w+|task-notification|ide_\w+"
     r"|environment_context|user_instructions|turn_aborted|skill)>"
 )
 _NOT_SAID = ("# AGENTS.md instructions", "[Request interrupted by user")
-# ChatGPT's marks for its sources.
-_CITATION = re.compile("\ue200[^\ue200\ue201]{0,2000}\ue201")
+_MISSHAPEN = (AttributeError, TypeError, ValueError)
+
+Omission = Literal["branch", "file", "artifact", "widget", "damage"]
 
 
 class Turn(Struct, frozen=True):
@@ -30,94 +42,165 @@ class Turn(Struct, frozen=True):
 class Conversation(NamedTuple):
     title: str
     turns: list[Turn]
+    left_out: Counter[Omission]
+    # By ChatGPT or claude.ai, rather than written by an agent.
+    is_exported: bool = False
 
 
 def read_conversations(text: str) -> list[Conversation] | None:
-    """None when the text is no export or transcript."""
+    """None when the text is no export or transcript. One that is empty or cannot be read has no turns."""
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        try:
-            document = json.loads(text)
-        except ValueError:
-            document = list(_json_lines(text))
-        found = list(_conversations(document if isinstance(document, list) else [document]))
-    except (RecursionError, AttributeError, TypeError, ValueError):
+        found = list(_conversations(*_records(text)))
+    except (RecursionError, *_MISSHAPEN):
         return None
-    return found or None
+    # An export of empty chats is still one, but any JSON may have a key named `messages`.
+    is_export = any(each.turns or each.is_exported for each in found)
+    return found if is_export else None
 
 
-def _json_lines(text: str) -> Iterator[Any]:
-    # Not `splitlines`: a string may hold U+2028. A session that was killed ends in half a line.
-    *lines, last = text.strip().split("\n")
+def _records(text: str) -> tuple[list[Any], int]:
+    """With the number of damaged lines: a session that was killed leaves half a one."""
     try:
-        yield from [json.loads(line) for line in lines if line.strip()]
-        yield json.loads(last)
+        document = json.loads(text)
     except ValueError:
-        return
+        records, damaged = [], 0
+        # Not `splitlines`: a string may hold U+2028.
+        for line in filter(None, map(str.strip, text.split("\n"))):
+            try:
+                records.append(json.loads(line))
+            except ValueError:
+                if not (records and line.startswith("{")):
+                    raise
+                damaged += 1
+        return records, damaged
+    if isinstance(document, dict):
+        document = document.get("conversations", [document])
+    return list(document), 0
 
 
-def _conversations(records: list[Any]) -> Iterator[Conversation]:
-    loose = []
+def _conversations(records: list[Any], damaged: int) -> Iterator[Conversation]:
+    log = []
     for record in (record for record in records if isinstance(record, dict)):
-        messages = _branch(record) if "mapping" in record else record.get("chat_messages", record.get("messages"))
-        if not isinstance(messages, list):
-            loose.append(record)
-        elif turns := _turns(messages):
-            title = record.get("title") or record.get("name") or record.get("info", {}).get("title") or ""
-            yield Conversation(" ".join(str(title).split()), turns)
-    if turns := _turns(loose):
-        yield Conversation("", turns)
+        if "mapping" in record or "chat_messages" in record or isinstance(record.get("messages"), list):
+            yield _exported(record)
+        else:
+            log.append(record)
+    branch = agent_branch(log, lambda record: any(turn.speaker == "User" for turn in _Reader(True).turns([record])))
+    conversation = _conversation("", branch, is_agents=True)
+    conversation.left_out["damage"] += damaged
+    yield conversation
 
 
-def _branch(conversation: dict[str, Any]) -> list[Any]:
-    """ChatGPT keeps every edit and retry as a tree: this is the branch that the person last saw."""
-    nodes = dict(conversation["mapping"])
-    name, messages = conversation.get("current_node") or next(reversed(nodes), None), []
-    while node := nodes.pop(name, None):
-        messages.append(node.get("message"))
-        name = node.get("parent")
-    return messages[::-1]
+def _exported(record: Record) -> Conversation:
+    try:
+        title = record.get("title") or record.get("name") or (record.get("info") or {}).get("title") or ""
+        title = " ".join(_clean(str(title)).split())
+        if "mapping" in record:
+            return _conversation(title, chatgpt_branch(record), is_agents=False)
+        if "chat_messages" in record:
+            return _conversation(title, claude_branch(record), is_agents=False)
+        return _conversation(title, Branch(record["messages"], []), is_agents=True)
+    except _MISSHAPEN:
+        return Conversation("", [], Counter({"damage": 1}))
 
 
-def _turns(records: list[Any]) -> list[Turn]:
-    turns = (turn for record in records if isinstance(record, dict) and (turn := _turn(record)))
-    runs = groupby(turns, lambda turn: turn.speaker)
-    return [Turn(speaker, "\n\n".join(turn.text for turn in run)) for speaker, run in runs]
+def _conversation(title: str, branch: Branch, *, is_agents: bool) -> Conversation:
+    reader = _Reader(is_agents)
+    runs = groupby(reader.turns(branch.kept), lambda turn: turn.speaker)
+    turns = [Turn(speaker, "\n\n".join(turn.text for turn in run)) for speaker, run in runs]
+    reader.left_out["branch"] += len(list(_Reader(is_agents).turns(branch.abandoned)))
+    return Conversation(title, turns, reader.left_out, not is_agents)
 
 
-def _turn(record: dict[str, Any]) -> Turn | None:
-    is_hidden = (record.get("metadata") or {}).get("is_visually_hidden_from_conversation")
-    is_aside = any(record.get(flag) for flag in ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"))
-    if is_hidden or is_aside or record.get("recipient") not in (None, "all"):
-        return None
-    if record.get("type") not in _RECORDS:
-        return None
-    message = next((inner for key in ("message", "payload") if isinstance(inner := record.get(key), dict)), record)
-    holder = next((inner for key in ("author", "info") if isinstance(inner := message.get(key), dict)), message)
-    speaker = _SPEAKERS.get(str(holder.get("role") or message.get("sender") or message.get("type")))
-    content = message.get("content") or message.get("parts") or message.get("text")
-    texts = (_as_said(text) for text in _texts(content))
-    text = "\n\n".join(text for text in texts if text and not text.startswith(_NOT_SAID))
-    return Turn(speaker, text) if speaker and text else None
+class _Reader:
+    def __init__(self, is_agents: bool) -> None:
+        self._is_agents = is_agents
+        self.left_out: Counter[Omission] = Counter()
+
+    def turns(self, records: list[Any]) -> Iterator[Turn]:
+        return (turn for record in records if isinstance(record, dict) and (turn := self._turn(record)))
+
+    def _turn(self, record: Record) -> Turn | None:
+        metadata = record.get("metadata") or {}
+        if metadata.get("is_visually_hidden_from_conversation") or any(record.get(flag) for flag in _ASIDES):
+            return None
+        match record.get("attachment"):
+            # What the person typed while Claude Code was at work.
+            case {"type": "queued_command", "prompt": prompt, **rest} if not rest.get("isMeta"):
+                record = {"role": "user", "content": prompt}
+        if record.get("recipient") not in (None, "all"):
+            self.left_out["artifact"] += bool(_WRITES_ASIDE.fullmatch(str(record["recipient"])))
+            return None
+        if record.get("type") not in _RECORDS:
+            return None
+        message = next((inner for key in ("message", "payload") if isinstance(inner := record.get(key), dict)), record)
+        holder = next((inner for key in ("author", "info") if isinstance(inner := message.get(key), dict)), message)
+        speaker = _SPEAKERS.get(str(holder.get("role") or message.get("sender") or message.get("type")))
+        if speaker is None:
+            return None
+        parts = list(_parts(message.get("content") or message.get("parts") or message.get("text")))
+        texts = [part for part in parts if isinstance(part, str) and part.strip()]
+        if speaker == "User":
+            texts = texts or [text for text in _parts(message.get("text")) if isinstance(text, str)]
+            texts = list(map(_as_typed, texts)) if self._is_agents else texts
+        texts = [*self._shown(texts, metadata), *self._attached(message, [p for p in parts if isinstance(p, dict)])]
+        text = "\n\n".join(filter(None, map(_clean, texts)))
+        return Turn(speaker, text) if text else None
+
+    def _shown(self, texts: list[str], metadata: Record) -> Iterator[str]:
+        references = metadata.get("content_references") or ()
+        shown = {each.get("matched_text"): each["alt"] for each in references if each.get("alt")}
+        for text in texts:
+            plain, wordless = without_marks(text, shown)
+            self.left_out["widget"] += wordless
+            yield plain
+
+    def _attached(self, message: Record, parts: list[Record]) -> Iterator[str]:
+        """claude.ai turns a long paste into an attachment, and exports the text of each. Others give only a name."""
+        self.left_out["artifact"] += sum(bool(_WRITES_ASIDE.fullmatch(str(part.get("name")))) for part in parts)
+        media = [part for part in parts if _MEDIA.search(_kind(part))]
+        lists = (message.get("attachments"), message.get("files"), (message.get("metadata") or {}).get("attachments"))
+        has_text: dict[str, bool] = {}
+        for file in (*(file for files in lists for file in files or () if isinstance(file, dict)), *media):
+            name = " ".join(str(file.get("file_name") or file.get("filename") or file.get("name") or "").split())
+            text = file.get("extracted_content") or ""
+            if text or (name and name not in has_text):
+                has_text[name] = bool(text)
+                yield inert(with_lf(f"(Attached {name or 'text'})\n\n{text}"))
+        # A picture may be both a part and a named file.
+        self.left_out["file"] += max(len(media), list(has_text.values()).count(False))
 
 
-def _texts(content: Any) -> Iterator[str]:
+def _kind(part: Record) -> str:
+    return str(part.get("type") or part.get("content_type") or "text")
+
+
+def _parts(content: Any) -> Iterator[str | Record]:
+    """Each text, and each part that is no text."""
     if isinstance(content, str):
         yield content
     elif isinstance(content, list):
         for part in content:
-            yield from _texts(part)
+            yield from _parts(part)
     elif isinstance(content, dict) and not (content.get("synthetic") or content.get("thought")):
-        kind = content.get("type") or content.get("content_type") or "text"
-        if kind in (*_TEXT_PARTS, "multimodal_text"):
-            yield from _texts(content.get("parts") or content.get("text"))
+        inner = None if _WORKINGS.search(_kind(content)) else content.get("parts") or content.get("text")
+        yield from _parts(inner) if inner else [content]
 
 
-def _as_said(text: str) -> str:
-    pieces, position = [], 0
+def _as_typed(text: str) -> str:
+    pieces, position, command = [], 0, ""
     while (opening := _INJECTED.search(text, position)) and (end := text.find(f"</{opening[1]}>", opening.end())) >= 0:
         pieces.append(text[position : opening.start()])
+        inside = text[opening.end() : end].strip()
+        command = inside if opening[1] == "command-name" else command
+        if opening[1] == "command-args" and inside:
+            pieces.append(f"{command} {inside}")
         position = end + len(opening[0]) + 1
-    said = _CITATION.sub("", "".join([*pieces, text[position:]])).replace("\0", "")
-    return said.encode("utf-8", "replace").decode().strip()
+    typed = "".join([*pieces, text[position:]]).strip()
+    return "" if typed.startswith(_NOT_SAID) else typed
+
+
+def _clean(text: str) -> str:
+    return text.replace("\0", "").encode("utf-8", "replace").decode().strip()

@@ -1,6 +1,8 @@
 """Capturing what a session with an agent decided, learnt and left open."""
 
 import json
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 
 from harnessd.config.schema import Tier
@@ -25,12 +27,16 @@ def debrief(workspace: Workspace, tree: Tree, theme: Theme, transcript: Path, ag
     """Returns how many points were captured. Of a resumed session, only the new turns are read."""
     # When each transcript was last read, and how many turns it had.
     sessions = Topic(workspace.state.store, "session", tuple[float, int])
+    # Their digests, since a rewind replaces the last ones.
+    turns_read = Topic(workspace.state.store, "session-turns", list[str])
     key = digest_of(bytes(transcript))
     with locked(workspace.places.locks, "debrief"):
         source = read_source(transcript)
         _refuse_if_more_private(tree.seen_from(agent), theme, source)
         turns = [turn for each in read_conversations(source) or () for turn in each.turns]
-        fresh = turns[(sessions.get(key) or (0, 0))[1] :]
+        digests = [digest_of(f"{key}{turn.speaker}{turn.text}".encode())[:8] for turn in turns]
+        read = turns_read.get(key) or digests[: (sessions.get(key) or (0, 0))[1]]
+        fresh = turns[sum(1 for _ in takewhile(bool, map(eq, read, digests))) :]
         if not fresh:
             return 0
         try:
@@ -49,6 +55,7 @@ def debrief(workspace: Workspace, tree: Tree, theme: Theme, transcript: Path, ag
         known = sessions.all()
         oldest = sorted(known.keys() - {key}, key=known.__getitem__)[:-_SESSIONS_REMEMBERED]
         sessions.change({key: (workspace.clock.wall(), len(turns))}, oldest)
+        turns_read.change({key: digests}, oldest)
     return len(lines)
 
 

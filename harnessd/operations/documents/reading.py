@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from harnessd.errors import HarnessError, UsageError, cause_of
-from harnessd.note.markdown import RULER, Enclosures
+from harnessd.note.inert import inert
 from harnessd.note.pastes import DOCUMENT_MARK
 from harnessd.note.redaction import masked_lines
 from harnessd.note.wording import with_lf
@@ -20,11 +20,6 @@ from harnessd.tree.layout import document_kind
 MAX_DOCUMENT_BYTES = 64 << 20
 _SECONDS = 60
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# What an editor would run, fetch, embed or hide: HTML, embeds, wikilinks, comments, inline queries, a fence's language.
-_MARKUP = re.compile(r"<(?=[A-Za-z/!?%])(?![^\s<>]*(?:@|://)[^\s<>]*>)|(?<=[!\[])\[|(?<=%)%|`(?=\$?=)")
-_FENCE_LANGUAGE = re.compile(r"^([ \t>*+-]*+(?:`{3,}+|~{3,}+))[^`\n]*+$", re.MULTILINE)
-# These would act on the whole note, or send a paragraph to another theme.
-_NOT_THE_WRITERS = re.compile(r"^([ \t>*+-]*+)(?=@\w|\[[^\]\n]{1,200}\]:|\[.\] |\$\$|<{7}|={7})", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -56,7 +51,8 @@ def read_document(file: Path, encoding: str | None = None) -> Document:
     text, remarks = masked_lines(plain), reading.remarks
     if text != plain:
         remarks.append("seems to hold a secret, which is masked in the note and stays in the original.")
-    return Document(file, data, _inert(text), tuple(f"{file.name} {remark}" for remark in remarks))
+    text = re.sub(r"\n{3,}", "\n\n", own_words(inert(text)))
+    return Document(file, data, text, tuple(f"{file.name} {remark}" for remark in remarks))
 
 
 def _in_a_child(kind: str, data: bytes, encoding: str) -> readers.Reading:
@@ -67,14 +63,3 @@ def _in_a_child(kind: str, data: bytes, encoding: str) -> readers.Reading:
     if finished.succeeded:
         return msgspec.json.decode(finished.stdout, type=readers.Reading)
     return readers.Reading(refusal=f"could not be read in {_SECONDS} seconds and 1 GiB of memory.")
-
-
-def _inert(text: str) -> str:
-    """Another person's text: it opens no section, ends no paste, and leaves no fence open."""
-    lines, enclosures = [], Enclosures()
-    for line in _FENCE_LANGUAGE.sub(r"\1", text).split("\n"):
-        if not enclosures.fence:
-            line = "" if RULER.match(line) else _NOT_THE_WRITERS.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", line))
-        enclosures.feed(line)
-        lines.append(line.rstrip())
-    return re.sub(r"\n{3,}", "\n\n", own_words("\n".join([*lines, enclosures.fence])))
