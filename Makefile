@@ -5,7 +5,7 @@ BIN = .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-long test-heavy test-engines test-local-model test-service test-install test-wine \
-	test-pythons bench fuzz reference weights test-browser screenshots test-obsidian obsidian
+	test-pythons test-lowest bench fuzz reference weights test-browser screenshots test-obsidian obsidian
 
 demo: .venv/.ready
 	$(BIN)/harnessd demo
@@ -27,7 +27,7 @@ test-long: .venv/.ready
 	HYPOTHESIS_PROFILE=long $(BIN)/pytest -q -n auto -m hypothesis --timeout 0
 
 # Each of these is a script of that name, which says what it needs. ONLY narrows some of them.
-test-heavy test-engines test-local-model test-service test-install test-wine test-pythons fuzz: .venv/.ready
+test-heavy test-engines test-local-model test-service test-install test-wine test-pythons test-lowest fuzz: .venv/.ready
 	scripts/$@.sh $(ONLY)
 
 # The web page in a real Chromium.
