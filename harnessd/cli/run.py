@@ -1,11 +1,10 @@
 """Starting the daemon in this process."""
 
 import os
-from pathlib import Path
 
 from harnessd.config.file import Flags
 from harnessd.config.load import load_config
-from harnessd.config.places import Places
+from harnessd.config.places import Places, root_at
 from harnessd.daemon.loop import run_daemon
 from harnessd.system.readiness import SERVICE_VARIABLE
 
@@ -18,6 +17,6 @@ def run(flags: Flags, service: str | None) -> None:
     from harnessd.autostart.supervised import supervised
 
     # Known without the configuration, so that a bad one can be reported.
-    root = Path(os.path.realpath(os.path.expanduser(flags.root))) if flags.root else load_config(flags).root
+    root = root_at(os.path.expanduser(flags.root)) if flags.root else load_config(flags).root
     with supervised(Places(root), service):
         run_daemon(load_config(flags))
