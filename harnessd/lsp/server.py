@@ -37,8 +37,6 @@ _TYPING_SECONDS = 0.3
 _PAUSE_SECONDS = 0.6
 # For an editor to report the change that our edits made.
 _ECHO_SECONDS = 2
-# Emacs 28 answers a stale edit with an error, and sends the newer text only once the typing pauses.
-_EMACS_TYPING_SECONDS = 120
 # An editor may give up on a command at 10 s. The edits then follow the answer.
 _ANSWER_SECONDS = 8
 # Emacs freezes until it has the answer.
@@ -189,12 +187,10 @@ class _Server(LanguageServer):
         edits = lsp.TextDocumentEdit(name, list(map(self._lines(text).text_edit, edited.edits)))
         params = lsp.ApplyWorkspaceEditParams(lsp.WorkspaceEdit(document_changes=[edits]), "harnessd")
         document.changed.clear()
-        try:
+        is_applied = False
+        with suppress(JsonRpcException):
             is_applied = (await self.workspace_apply_edit_async(params)).applied
-            seconds = _ECHO_SECONDS if is_applied else _TYPING_SECONDS
-        except JsonRpcException as error:
-            is_applied, seconds = False, _EMACS_TYPING_SECONDS if "version" in str(error) else _ECHO_SECONDS
-        await document.changes_within(seconds)
+        await document.changes_within(_ECHO_SECONDS if is_applied else _PAUSE_SECONDS)
         # Neovim says that it has applied even the edits that it drops as stale.
         return is_applied and (document.text == text or _shows_edits(document.text, text, edited.text))
 
