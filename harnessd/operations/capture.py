@@ -3,8 +3,6 @@
 import os
 import time
 from collections.abc import Sequence
-from itertools import takewhile
-from textwrap import indent
 
 from msgspec.structs import replace
 
@@ -14,8 +12,7 @@ from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
 from harnessd.distill.outcome import Outcome
 from harnessd.errors import UsageError
-from harnessd.note.append import with_capture, with_endings
-from harnessd.note.markdown import split_lines
+from harnessd.note.append import with_capture
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
 from harnessd.note.parse import parse_note
 from harnessd.note.secrets import Secrets
@@ -83,7 +80,7 @@ def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str])
         raise UsageError(f"{opened.theme.path} has sections after Incoming.", "Name a theme, or use `harnessd jot`.")
     try:
         for text in texts:
-            note, source = with_capture(note, _kept_together(opened, text), workspace.titles)
+            note, source = with_capture(note, text, workspace.titles)
             copies = _copies(opened._replace(note=note), source)
             records += [Record(workspace.stamp(), "captured", copy.encode()) for copy in copies]
     except MalformedError as error:
@@ -121,17 +118,6 @@ def _opened(workspace: Workspace, tree: Tree, theme: Theme) -> tuple[list[Change
     if (old := read_file(theme.file)).strip():
         raise HeldError(Hold("malformed", f"{theme.path} cannot be read as a note. Save it as UTF-8, or rename it."))
     return [text_edit(workspace, theme.file, old.decode(), _JOTTINGS)], opened
-
-
-def _kept_together(opened: ThemeNote, text: str) -> str:
-    """All of a text that opens with a private address is private. Indented, its paragraphs make one block."""
-    first, *others = split_lines(with_endings(text, "\n"))
-    if not any(theme.is_private and theme.key != opened.key for theme in opened.tree.addressees(first)):
-        return text
-    # A later line may have an address of its own.
-    own = list(takewhile(lambda line: not opened.tree.addressees(line), others))
-    margin = " " * (len(first) - len(first.lstrip()) + 2)
-    return "".join((first, indent("".join(own), margin), *others[len(own) :]))
 
 
 def _copies(opened: ThemeNote, source: str) -> list[str]:

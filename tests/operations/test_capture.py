@@ -44,16 +44,6 @@ def test_a_secret_is_captured_but_not_copied_to_the_trash(harness):
     assert "Tr0ub4dor" in read(file) and "pump" in harness.trashed() and "Tr0ub4dor" not in harness.trashed()
 
 
-def test_all_of_a_capture_that_opens_with_a_private_address_goes_there(harness):
-    engine, garden, health = harness.engine(), harness.theme(), harness.theme("health", header="privacy: local")
-
-    harness.run("capture", "garden", "@health scan results\n\nthe lump is 2 cm\n\n- ask about the biopsy")
-    harness.run("distill", "garden")
-
-    assert "lump" in read(health) and "biopsy" in read(health) and "lump" not in read(garden)
-    assert not any(word in engine.heard() + harness.trashed() for word in ("lump", "biopsy"))
-
-
 def test_a_held_note_is_waited_for_and_else_nothing_changes(harness):
     file, lock = harness.theme(), harness.write("garden/garden.md.lock", "")
     before = harness.snapshot()
