@@ -49,6 +49,8 @@ def _describe(command: click.Command | None, name: str, parent: click.Context) -
     assert command is not None
     context = click.Context(command, parent, info_name=name)
     if isinstance(command, click.Group):
+        if command.invoke_without_command:
+            yield f"### `{name}`\n\n{cleandoc(command.help or '')}\n"
         for inner, subcommand in command.commands.items():
             yield from _describe(subcommand, f"{name} {inner}", context)
         return

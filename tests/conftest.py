@@ -53,6 +53,8 @@ def home(tmp_path_factory, monkeypatch):
     for name in ("WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("HARNESSD_DEBUG", "1")
+    # Nor does any ask that person's model servers.
+    monkeypatch.setenv("HARNESSD_SERVERS", "")
     with scratch:
         yield folder
 

@@ -44,7 +44,7 @@ def examine_engines(
     yield from found
     yield from _unchecked_wording(settings, tree)
     if others := set(installed_kinds()) - {engine.kind for engine in settings.engines.values()}:
-        yield Diagnosis("engines", "ok", f"Also on this PATH, to be named in `engine`: {', '.join(sorted(others))}.")
+        yield Diagnosis("engines", "ok", f"Also on this PATH, for `harnessd engine use`: {', '.join(sorted(others))}.")
     told = [provider_hold(name, engine) for name, engine in settings.engines.items()]
     for tier in sorted({theme.tier for theme in tree.themes.values() if not theme.is_ignored} if tree else ()):
         if isinstance(held := route(settings, tier), Hold) and held not in told:
@@ -57,6 +57,15 @@ def examine_engines(
     if hold := budget_hold(settings, workspace.state.usage.get(workspace.clock.today())):
         spent, _, remedy = hold.detail.partition(". ")
         yield Diagnosis("budget", "warning", f"{spent}.", remedy)
+
+
+def try_engine(workspace: Workspace, service_variables: Mapping[str, str] | None) -> Diagnosis:
+    """One call of the default engine, as the service would make it, unless something is plainly missing."""
+    name, shell = workspace.settings.engine, dict(os.environ)
+    refuse_inside_engine()
+    with _variables(service_variables or shell):
+        found = _engine(name, workspace.settings.engines[name], shell, is_service=service_variables is not None)
+        return next((each for each in found if each.verdict == "failed"), None) or _probe(workspace)
 
 
 def _unchecked_wording(settings: Settings, tree: Tree | None) -> Iterator[Diagnosis]:

@@ -16,6 +16,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "track": "tidy",
         "untrack": "tidy",
         "adopt": "adopt",
+        "engine": "engine",
     },
     "File drafts": {"distill": "distill", "jot": "capture", "capture": "capture", "undo": "tidy", "lsp": "lsp"},
     "Review what it did": dict.fromkeys(("history", "waiting", "place", "agenda", "tick"), "history"),

@@ -76,7 +76,9 @@ def with_session(handler: Handler) -> Handler:
     @click.option("--config", metavar="FILE", help="The configuration file.")
     @wraps(handler)
     def run(config: str | None, root: str | None, as_json: bool, **options: Any) -> Any:
-        return handler(Session(_flags(click.get_current_context(), config, root), as_json), **options)
+        context = click.get_current_context()
+        as_json = as_json or bool(context.parent and context.parent.params.get("as_json"))
+        return handler(Session(_flags(context, config, root), as_json), **options)
 
     return run
 
@@ -108,8 +110,10 @@ def with_progress(things: Iterable[T], total: int, label: str) -> Iterator[T]:
 
 
 def _flags(context: click.Context, config: str | None, root: str | None) -> Flags:
-    before = context.find_root().params
-    return Flags(config or before.get("config"), root or before.get("root"))
+    """They may also stand before the command's name, or between a group's and the command's."""
+    if (outer := context.parent) is None:
+        return Flags(config, root)
+    return _flags(outer, config or outer.params.get("config"), root or outer.params.get("root"))
 
 
 def _theme_names(context: click.Context, _parameter: click.Parameter, start: str) -> Sequence[str]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -13,7 +14,7 @@ from harnessd.config.load import Config, load_config
 from harnessd.config.paths import real_path
 from harnessd.config.places import root_at
 from harnessd.config.schema import EngineSettings, Kind, Settings, Tier
-from harnessd.engines.discovery import destination_of, installed_kinds
+from harnessd.engines.discovery import destination_of, installed_kinds, installed_servers
 from harnessd.errors import UsageError
 from harnessd.note.model import STATUSES
 from harnessd.system.terminal import is_terminal
@@ -42,7 +43,9 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     made = [] if is_vault else make_root(workspace)
     kinds = installed_kinds()
     may_ask = is_terminal(sys.stdin) and is_terminal(sys.stdout) and not session.as_json
-    engine = config.settings.engine if config else _offer(kinds) if kinds and may_ask else "builtin"
+    # OpenCode is chosen with its model, or it might take a hosted one by itself.
+    offered = [kind for kind in kinds if kind != "opencode"]
+    engine = config.settings.engine if config else _offer(offered) if offered and may_ask else "builtin"
     if config is None:
         _write_config(file, root, engine)
     if session.as_json:
@@ -54,8 +57,10 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     if config and config.settings.root and config.found_root != root:
         say(f"That file names another root. To use this one, change `root` there, or pass --root {root}.", "warn")
     if engine == "builtin":
-        others = f"Also found here: {', '.join(kinds)}." if kinds else "No other engine was found on the PATH."
-        say(f"builtin works offline and keeps your words. {others} Set `engine` in that file to change.")
+        found = ", ".join([*kinds, *installed_servers()])
+        others = f"Also found here: {found}." if found else "No other engine was found on the PATH."
+        say(f"builtin works offline and keeps your words. {others}")
+        say("`harnessd engine` shows where each engine sends text, and `harnessd engine use NAME` switches.")
     first = "`harnessd track NOTE` on one of your notes" if is_vault else "`harnessd new garden`"
     say(f"Next: {first}, jot under its Incoming, then `harnessd distill` or `harnessd service install`.")
 
@@ -101,7 +106,7 @@ def completion_command(shell: str) -> None:
     print(script.replace("COMPREPLY+=($value)", 'COMPREPLY+=("$(printf %q "$value")")'))
 
 
-def _offer(kinds: list[Kind]) -> str:
+def _offer(kinds: Sequence[Kind]) -> str:
     say("Which engine should sort your drafts?")
     say("  builtin: nothing leaves this machine. It files what is marked or plain to see, in your own words.")
     for kind in kinds:

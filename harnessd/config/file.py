@@ -26,7 +26,7 @@ def config_file(flags: Flags) -> tuple[Path, bool]:
 
 def read_document(flags: Flags) -> tuple[Path, dict[str, Any]]:
     file, named = config_file(flags)
-    return file, _read(file) if named or os.path.lexists(file) else {}
+    return file, parse_document(file, read_config_bytes(file)) if named or os.path.lexists(file) else {}
 
 
 def named_root(flags: Flags, in_file: str | None, file: Path) -> tuple[Path, str] | None:
@@ -47,7 +47,7 @@ def named_root(flags: Flags, in_file: str | None, file: Path) -> tuple[Path, str
     return None
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_config_bytes(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_CONFIG_BYTES + 1)
@@ -55,6 +55,10 @@ def _read(file: Path) -> dict[str, Any]:
         raise ConfigError(f"{file} cannot be read: {cause_of(error)}.", "Check --config or HARNESSD_CONFIG.") from None
     if len(data) > MAX_CONFIG_BYTES:
         raise ConfigError(f"{file} is over 1 MiB, too large for a configuration file.")
+    return data
+
+
+def parse_document(file: Path, data: bytes) -> dict[str, Any]:
     try:
         # Notepad and PowerShell add byte-order marks, and PowerShell 5 writes UTF-16.
         text = re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data)))

@@ -41,7 +41,10 @@ class Config(Struct, frozen=True):
 
 
 def load_config(flags: Flags) -> Config:
-    file, document = read_document(flags)
+    return config_from(flags, *read_document(flags))
+
+
+def config_from(flags: Flags, file: Path, document: dict[str, Any]) -> Config:
     try:
         settings = _anchored(validate(document), file.parent)
     except BadKeyError as error:

@@ -1,6 +1,7 @@
 """Which engines this machine has, and where each sends text. It starts nothing and imports no adapter."""
 
 import ipaddress
+import re
 import shutil
 from urllib.parse import urlsplit
 
@@ -22,6 +23,12 @@ def installed_kinds(path: str | None = None) -> list[Kind]:
     return [kind for kind in _AGENT_DESTINATIONS if shutil.which(kind, path=path)]
 
 
+def installed_servers() -> list[str]:
+    """The model servers whose program is on the PATH. They may not be running."""
+    programs = {"ollama": "ollama", "lm-studio": "lms", "llama-cpp": "llama-server"}
+    return [name for name, program in programs.items() if shutil.which(program)]
+
+
 def program_of(settings: EngineSettings) -> str | None:
     """The program an engine starts, as configured; None when it starts none."""
     if settings.kind in _AGENT_DESTINATIONS:
@@ -35,15 +42,24 @@ def destination_of(settings: EngineSettings) -> str:
         return "no one: it stays on this machine"
     if settings.kind == "openai":
         host = host_of(settings.base_url or "")
+        if is_ollama_cloud(settings.model):
+            return f"Ollama's cloud, through the server at {host}"
         return f"the server on this machine ({host})" if is_loopback(host) else f"the server at {host}"
     if settings.kind not in _AGENT_DESTINATIONS:
         return f"the program '{program_of(settings)}', and wherever it sends it"
     provider, slash, _ = (settings.model or "").partition("/")
+    if settings.kind == "opencode" and provider == "opencode":
+        return "OpenCode Zen, which may use the text that its free models get to improve them"
     if slash and settings.kind in ("pi", "opencode"):
         return f"the provider '{provider}', through {settings.kind}"
     usual = _AGENT_DESTINATIONS[settings.kind]
     may_be_redirected = settings.args or settings.env or settings.pass_env
     return f"{usual}, unless its `args` or environment name another server" if may_be_redirected else usual
+
+
+def is_ollama_cloud(model: str | None) -> bool:
+    """Ollama lists its hosted models among the local ones, and tells them apart by their tag."""
+    return bool(re.search(r":(?:\S+-)?cloud$", model or ""))
 
 
 def host_of(url: str) -> str:

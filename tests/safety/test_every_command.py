@@ -126,6 +126,7 @@ CHANGES_NOTHING = {
     "connect": words("connect", "codex"),
     "countercheck": countercheck,
     "doctor": words("doctor", "--probe"),
+    "engine use": lambda harness: harness.run("engine").text + harness.run("engine", "use", "mine").text,
     "search": words("search", "on"),
 }
 COMMANDS = CHANGES_THE_NOTE | CHANGES_OTHER_FILES | CHANGES_NOTHING

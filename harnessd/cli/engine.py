@@ -1,0 +1,149 @@
+"""`engine` and `engine use`."""
+
+import shlex
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from harnessd.cli.output import emit, say, table, tell
+from harnessd.cli.session import Session, with_session
+from harnessd.config.load import Config
+from harnessd.config.schema import Tier
+from harnessd.control.client import NoDaemonError, call
+from harnessd.engines.discovery import destination_of, host_of, is_loopback, is_ollama_cloud
+from harnessd.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harnessd.operations.engine_choice import Candidate
+
+_SOURCES = {"builtin": "built in", "configuration": "configured", "path": "on the PATH", "server": "running"}
+
+
+@click.group("engine", invoke_without_command=True)
+@with_session
+def engine_command(session: Session) -> None:
+    """List the engines that this machine has, and where each sends text.
+
+    It starts no program, and asks the usual ports of local model servers for their models.
+    """
+    from harnessd.operations.engine_choice import candidates
+
+    if click.get_current_context().invoked_subcommand:
+        return
+    settings = session.config.settings
+    found = candidates(settings)
+    if session.as_json:
+        emit({"protocol": 1, "engine": settings.engine, "engines": list(map(_described, found))})
+        return
+    rows = [
+        (
+            f"{'*' if each.name == settings.engine else ' '} {each.name}",
+            _SOURCES[each.source] if each.is_installed else "not installed",
+            each.engine.privacy,
+            destination_of(each.engine),
+        )
+        for each in found
+    ]
+    table([("  Engine", "Found", "Tier", "Text goes to"), *rows])
+    say()
+    for each in found:
+        if each.models:
+            say(f"Models of {each.name}: {', '.join(each.models)}.")
+        elif each.engine.model:
+            say(f"Model of {each.name}: {each.engine.model}.")
+    say("* is in use. `harnessd engine use NAME` tries another, and switches to it. --model names its model.")
+
+
+@engine_command.command("use")
+@click.argument("name")
+@click.option("--model", metavar="MODEL", help="Its model. For Pi and OpenCode, PROVIDER/MODEL.")
+@click.option(
+    "--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="The strictest tier that you trust it with."
+)
+@click.option("--url", metavar="URL", help="The address of a Chat Completions server, which takes any NAME.")
+@click.option("--key-env", metavar="VARIABLE", help="The name of the variable that holds that server's key.")
+@with_session
+def use_command(
+    session: Session, name: str, model: str | None, privacy: Tier | None, url: str | None, key_env: str | None
+) -> None:
+    """Try an engine with a made-up draft, and make it the default if it answers.
+
+    No note is sent. If the call fails, the configuration stays as it is.
+    """
+    from harnessd.autostart.service import Service
+    from harnessd.cli.doctor_engines import try_engine
+    from harnessd.operations.engine_choice import Choice, Wishes
+    from harnessd.workspace import Workspace
+
+    choice = Choice(session.flags, name, Wishes(model, privacy, url, key_env))
+    config, destination = choice.config, destination_of(choice.engine)
+    workspace = Workspace(config)
+    if choice.engine.kind != "builtin":
+        tell(f"Sending a made-up draft to {destination}.")
+    result = try_engine(workspace, Service(config.root).environment())
+    if result.verdict != "ok":
+        raise HarnessError(f"Nothing was changed. {result.detail}", result.remedy)
+    choice.save()
+    remarks = _remarks(config)
+    reloaded = _reload(config, remarks)
+    if session.as_json:
+        report = {"protocol": 1, "engine": name, "model": choice.engine.model, "privacy": choice.engine.privacy}
+        emit(
+            report
+            | {
+                "destination": destination,
+                "file": str(config.file),
+                "changed": choice.changes,
+                "reloaded": reloaded,
+                "remarks": remarks,
+            }
+        )
+        return
+    say(result.detail)
+    say(f"{'Wrote' if choice.changes else 'Kept'} {config.file}. Text goes to {destination}.", "good")
+    if reloaded:
+        say("The running daemon has read its configuration again.")
+    for remark in remarks:
+        say(remark, "info")
+
+
+def _described(candidate: "Candidate") -> dict[str, object]:
+    engine = candidate.engine
+    found = {"source": candidate.source, "installed": candidate.is_installed, "models": candidate.models}
+    facts = {"kind": engine.kind, "model": engine.model, "privacy": engine.privacy}
+    return {"name": candidate.name, **facts, "destination": destination_of(engine), **found}
+
+
+def _remarks(config: Config) -> list[str]:
+    from harnessd.engines.routing import route
+
+    settings, remarks = config.settings, []
+    engine = settings.engines[settings.engine]
+    if engine.kind != "builtin":
+        remarks.append("It gets the drafts, the rest of their note, and the name and first line of your other themes.")
+    if engine.kind != "builtin" and engine.wording == "verbatim":
+        remarks.append('It has wording = "verbatim", so it places your words and rewrites none.')
+    if not isinstance(private := route(settings, "local"), str):
+        remedy = 'To file them offline, set local = "builtin" under [privacy].'
+        remarks.append(f"Themes marked `privacy: local` reach no engine, and their drafts wait. {remedy}")
+        if (
+            engine.kind == "openai"
+            and not is_ollama_cloud(engine.model)
+            and is_loopback(host_of(engine.base_url or ""))
+        ):
+            again = f"harnessd engine use {shlex.quote(settings.engine)} --privacy local"
+            remarks.append(f"If that server forwards nothing, it may file them: `{again}`.")
+    elif private != settings.engine:
+        remarks.append(f"Themes marked `privacy: local` go to '{private}'.")
+    return remarks
+
+
+def _reload(config: Config, remarks: list[str]) -> bool:
+    try:
+        with suppress(NoDaemonError):
+            call(config.places.endpoint_file, "reload")
+            return True
+    except HarnessError as error:
+        remarks.append(f"The running daemon has not taken the change. {error}")
+    return False
