@@ -48,10 +48,10 @@ def engine_command(session: Session) -> None:
     table([("  Engine", "Found", "Tier", "Text goes to"), *rows])
     say()
     for each in found:
+        if each.engine.model and each.source == "configuration":
+            say(f"{each.name} uses the model {each.engine.model}.")
         if each.models:
-            say(f"Models of {each.name}: {', '.join(each.models)}.")
-        elif each.engine.model:
-            say(f"Model of {each.name}: {each.engine.model}.")
+            say(f"{each.name} offers: {', '.join(each.models)}.")
     say("* is in use. `harnessd engine use NAME` tries another, and switches to it. --model names its model.")
 
 
@@ -67,9 +67,9 @@ def engine_command(session: Session) -> None:
 def use_command(
     session: Session, name: str, model: str | None, privacy: Tier | None, url: str | None, key_env: str | None
 ) -> None:
-    """Try an engine with a made-up draft, and make it the default if it answers.
+    """Try an engine, and make it the default if it answers.
 
-    No note is sent. If the call fails, the configuration stays as it is.
+    It gets one made-up draft, and no note. If the call fails, the configuration stays as it is.
     """
     from harnessd.autostart.service import Service
     from harnessd.cli.doctor_engines import try_engine
@@ -80,7 +80,7 @@ def use_command(
     config, destination = choice.config, destination_of(choice.engine)
     workspace = Workspace(config)
     if choice.engine.kind != "builtin":
-        tell(f"Sending a made-up draft to {destination}.")
+        tell(f"Trying '{name}' with a made-up draft, which goes to {destination}.")
     result = try_engine(workspace, Service(config.root).environment())
     if result.verdict != "ok":
         raise HarnessError(f"Nothing was changed. {result.detail}", result.remedy)
