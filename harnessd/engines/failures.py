@@ -97,6 +97,7 @@ _NO_MODEL = (
 _BAD_LOGIN = (
     r"(?:invalid|incorrect).(?:x-)?api.?key|api.?key.(?:is )?(?:not valid|invalid|expired)|/login|(?:log|sign) in again"
     r"|token (?:has |was )?(?:been )?(?:expired|revoked|already used)|authentication.error|not (?:logged|signed) in"
+    r"|no providers are available"
 )
 # Words that say more than a status does. The first that fits decides.
 _PLAIN_WORDS: tuple[tuple[FailureKind, str], ...] = (
@@ -114,6 +115,7 @@ _HINTS: tuple[tuple[FailureKind, str], ...] = (
     ("logged-out", r"\b401\b|unauthori[sz]ed|(?:not|please|to) (?:log|sign)(?:ged|ed)?.?in|api.?key|authenticat"),
     ("offline", r"connection.(?:error|refused|failed)|econnrefused|enotfound|unreachable|(?:unable to|cannot) connect"),
     ("offline", r"\b(?:50[234]|529)\b|overloaded|high demand|service unavailable|fetch failed|error sending request"),
+    ("offline", r"actively refused|refused (?:to connect|the connection)"),
     ("refused", r"\b403\b|forbidden|\brefus(?:al|e[sd]?)\b|invalid.request.error"),
 )
 _STATUSES: dict[int, FailureKind] = {

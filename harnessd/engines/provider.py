@@ -4,8 +4,6 @@ import re
 from pathlib import PurePath
 
 from harnessd.config.schema import EngineSettings
-from harnessd.engines.adapters.child import environment
-from harnessd.engines.adapters.users_settings import claude_settings, codex_settings, opencode_settings
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import host_of
 from harnessd.tree.hold import Hold
@@ -25,6 +23,8 @@ _Doubt = tuple[str, str] | None
 
 
 def provider_hold(name: str, engine: EngineSettings) -> Hold | None:
+    if engine.kind in ("builtin", "command"):
+        return None
     setup = Setup(name, engine)
     try:
         doubt = (None if engine.privacy == "cloud" else _unproved_tier(setup)) or _unchosen_provider(setup)
@@ -48,6 +48,8 @@ def _unproved_tier(setup: Setup) -> _Doubt:
 
 
 def _hosted(setup: Setup) -> _Doubt:
+    from harnessd.engines.adapters.child import environment
+
     engine, claim = setup.settings, "is `local`, but"
     if (variable := _OWN_SERVER.get(engine.kind)) and not environment(setup).get(variable):
         return f"{claim} would ask its maker's servers", f"Set {variable} in its `env`, or change its `privacy`."
@@ -68,6 +70,9 @@ def _hosted(setup: Setup) -> _Doubt:
 
 def _unchosen_provider(setup: Setup) -> _Doubt:
     """Their own settings are left out of a call, and without them these agents turn to their maker."""
+    from harnessd.engines.adapters.child import environment
+    from harnessd.engines.adapters.users_settings import claude_settings, codex_settings, opencode_settings
+
     engine = setup.settings
     if engine.kind == "claude" and not any(map(_CLAUDE_ELSEWHERE.fullmatch, environment(setup))):
         theirs = claude_settings(setup)["env"].value

@@ -224,7 +224,8 @@ def test_unreadable_settings_stop_the_call_lest_another_provider_get_the_text(tm
 
 @needs_hermes
 def test_hermes_keeps_the_users_provider_and_login_and_nothing_else(tmp_path, home):
-    (home / "config.yaml").write_text("model: {provider: mine, default: big}\nmcp_servers: {m: {}}\nhooks: {h: []}")
+    others = "mcp_servers: {m: {}}\nhooks: {h: []}\nfallback_providers: [{provider: far, model: m}]"
+    (home / "config.yaml").write_text(f"model: {{provider: mine, default: big}}\n{others}")
     (home / ".env").write_text("KEY=dummy")
     (home / "SOUL.md").write_text("soul")
     agent = succeeding(tmp_path, "hermes")
@@ -234,7 +235,7 @@ def test_hermes_keeps_the_users_provider_and_login_and_nothing_else(tmp_path, ho
     files = agent.seen["files"]
     config = yaml.safe_load(files["home/config.yaml"])
     assert config["model"] == {"provider": "mine", "default": "small"}
-    assert config.keys().isdisjoint({"mcp_servers", "hooks"})
+    assert config.keys().isdisjoint({"mcp_servers", "hooks", "fallback_providers"})
     assert (files["home/.env"], "home/SOUL.md" in files) == ("KEY=dummy", False)
     assert (home / ".env").read_text() == "KEY=dummy"
 

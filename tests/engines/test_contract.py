@@ -138,6 +138,8 @@ def test_a_providers_error_is_told_apart(bench, name, kind):
     error = failure_of(bench.table())
     assert error.kind == kind, error.said
     assert MARKER in bench.api.received[0].text
+    instructions = question_about().instructions.strip()
+    assert all(instructions in sent.text for sent in bench.api.received), "a call was made for a summary"
 
 
 @only(*SET_UP.keys() - {"acp"})

@@ -78,7 +78,8 @@ def ask(setup: Setup, question: Question) -> Reply:
     reason = last(having(events, "phase", "turn_end"))["reason"]
     if not finished.succeeded or reason["kind"].text != "completed":
         error = reason["error"]
-        kind = _ENDINGS.get(error["code"].text or reason["kind"].text)
+        # Its codes say less than a status: AUTH stands for a refusal by moderation too.
+        kind = None if error["status"] else _ENDINGS.get(error["code"].text or reason["kind"].text)
         raise failure(setup, question, finished, spent, error["message"].text, status=error["status"].count, kind=kind)
     return Reply(last(having(events, "type", "final"))["text"].text, spent)
 

@@ -1,6 +1,7 @@
 """The `opencode` kind. It runs on a configuration of its own, which takes only the providers from the user's."""
 
 import json
+import re
 from collections.abc import Collection
 
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
@@ -21,6 +22,7 @@ _RECIPE = {
     "npm_config_offline": "true",
 }
 _STOPS: dict[str, FailureKind] = {"length": "cut-off", "content-filter": "refused"}
+_LOGGED_ERROR = re.compile(rb'message=failed \S+ error="([^"\n]+)')
 _USERS_KEYS = ("model", "provider", "enabled_providers", "disabled_providers")
 # Its own hosted service, whose free models need no login and may be trained on what they get.
 _ZEN = "opencode"
@@ -53,6 +55,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         arguments = [
             # With a title given, no second request is made to write one.
             *("run", "--format", "json", "--pure", "--agent", _AGENT, "--title", _AGENT),
+            *("--print-logs", "--log-level", "ERROR"),
             *option("-m", settings.model),
             *("--variant", settings.effort or "low"),
             *settings.args,
@@ -65,6 +68,9 @@ def ask(setup: Setup, question: Question) -> Reply:
     if not finished.succeeded or stop != "stop":
         error = last(having(events, "type", "error"))["error"]
         said = f"{error['name'].text} {error['data']['message'].text}".strip()
+        # Only its log says that a model is unknown, or that it has no provider.
+        if error["name"].text == "UnknownError" and (logged := _LOGGED_ERROR.search(finished.stderr)):
+            said = logged[1].decode("utf-8", "replace")
         status = error["data"]["statusCode"].count
         raise failure(setup, question, finished, spent, said, status=status, kind=_STOPS.get(stop))
     texts = [event["part"] for event in having(events, "type", "text")]
