@@ -55,7 +55,7 @@ def read_conversations(text: str) -> list[Conversation] | None:
         found = list(_conversations(*_records(text)))
     except (RecursionError, *_MISSHAPEN):
         return None
-    # An export of empty chats is still one, but any JSON may have a key named `messages`.
+    # An export of empty chats is still one, but any JSON may have a key named `messages` or `mapping`.
     is_export = any(each.turns or each.is_exported for each in found)
     return found if is_export else None
 
@@ -98,7 +98,8 @@ def _exported(record: Record) -> Conversation:
         title = record.get("title") or record.get("name") or (record.get("info") or {}).get("title") or ""
         title = " ".join(_clean(str(title)).split())
         if "mapping" in record:
-            return _conversation(title, chatgpt_branch(record), is_agents=False)
+            found = _conversation(title, chatgpt_branch(record), is_agents=False)
+            return found._replace(is_exported="current_node" in record)
         if "chat_messages" in record:
             return _conversation(title, claude_branch(record), is_agents=False)
         return _conversation(title, Branch(record["messages"], []), is_agents=True)

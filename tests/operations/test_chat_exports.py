@@ -44,7 +44,7 @@ SHARDS = {
     "__MACOSX/._conversations-000.json": "\0\5",
     "conversations-010.json": [chatgpt("Third")],
     "conversations-002.json": [],
-    "conversations-001.json": [{"title": "Empty", "mapping": {}}],
+    "conversations-001.json": [{"title": "Empty", "mapping": {}, "current_node": None}],
     "conversations-000.json": [chatgpt("First"), {"mapping": {"a": "damaged"}}, chatgpt("Second")],
 }
 
@@ -72,6 +72,11 @@ def test_one_shard_alone_says_that_there_are_others(harness, capture):
 def test_an_export_that_cannot_be_read_is_refused_and_never_taken_raw(harness, capture, files, cause):
     text, said = capture(packed(harness, files))
     assert text == "" and cause in said
+
+
+@pytest.mark.parametrize("text", ['{"mapping": {"a": {"size": 3}}}', '{"role": "user", "content": "Hi"}\nMy own words'])
+def test_what_only_looks_like_a_chat_is_kept_as_it_is(capture, text):
+    assert capture((text,))[0] == text
 
 
 def test_an_unpacked_export_in_a_private_theme_is_private(harness, capture):
