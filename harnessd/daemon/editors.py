@@ -53,7 +53,7 @@ def note_report(controller: Controller, path: str) -> Report:
         "kind": "other" if theme is None else "source" if theme.is_source else "theme",
         "name": theme and theme.name,
         "private": theme is not None and theme.is_private,
-        "incoming": len(theme.facts.blocks) if theme else 0,
+        "incoming": len(theme.facts.drafts) if theme else 0,
         "state": entry.get("state", "clean"),
         "reason": entry.get("reason"),
         "detail": entry.get("detail", ""),

@@ -13,6 +13,7 @@ from harnessd.distill.drafts import is_barred
 from harnessd.distill.links import pass_links
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
+from harnessd.distill.parting import partings
 from harnessd.distill.transfers import prepare_transfers
 from harnessd.note.model import Block, Passage
 from harnessd.note.splice import remove_blocks
@@ -39,13 +40,15 @@ class Filing:
         self._outcome = outcome
         self._circumstances = circumstances
         self._token = new_commit_id()
-        # Blocks that the pass has not seen, made by two others coming together.
+        # Blocks that the pass has not seen, made by two others coming together, or by one being parted.
         self.merged: list[Block] = []
         self.deferred: Hold | None = None
         # The engine that chose the themes for a source's blocks.
         self.router = ""
         # The target of each block that this pass sends away, by its hash. A dry run has no other memory.
         self._routes: dict[str, str] = {}
+        # A paste stays as one, and is remarked on once.
+        self._last_remark = ((0, 0), "")
 
     def leave(self, opened: ThemeNote, blocks: Iterable[Block], reason: str) -> None:
         self._leave_each(opened, dict.fromkeys(blocks, reason))
@@ -53,7 +56,9 @@ class Filing:
     def _leave_each(self, opened: ThemeNote, reasons: Mapping[Block, str], *, is_kept: bool = True) -> None:
         for block, reason in reasons.items():
             self._routes.pop(block.hash, None)
-            self._outcome.remark(block.text, "stays", reason)
+            if not block.in_paste or (block.paste_range, reason) != self._last_remark:
+                self._outcome.remark(block.text, "stays", reason)
+            self._last_remark = (block.paste_range, reason)
         if not self._options.dry_run:
             Memory(self._workspace, opened.key).stay((block.hash for block in reasons), self._circumstances)
             Memory(self._workspace, opened.key).explain(reasons if is_kept else dict.fromkeys(reasons, ""))
@@ -82,6 +87,23 @@ class Filing:
                 self.route(opened, [batch.blocks[move.block]], target)
         if not self._options.dry_run and any(batch.blocks[block].in_paste for block in plan.leaving()):
             Memory(self._workspace, opened.key).pasted([block for block in opened.note.blocks if block.in_paste])
+
+    def part(self, opened: ThemeNote, blocks: Iterable[Block]) -> ThemeNote | None:
+        """Sets apart the lines that go different ways, if there are any, and returns the note as it then is."""
+        workspace, note = self._workspace, opened.note
+        splices = partings(opened, blocks)
+        if not splices or (revision := revise(note, splices, {}, workspace.titles_of(opened.theme))) is None:
+            return None
+        edit = replace(revision.edit(opened.theme, "pass", workspace.stamp()), pass_id=self._token)
+        changeset = commit(workspace, opened.tree, Changeset((edit,)), self._options)
+        known = {block.hash for block in note.blocks}
+        self.merged += [block for block in edit.after.blocks if block.hash not in known]
+        if self._options.dry_run:
+            for diff in changeset.diffs:
+                self._outcome.add_diff(diff)
+        else:
+            Memory(workspace, opened.key).parted(note, edit.after)
+        return opened._replace(note=edit.after)
 
     def commit(self, opened: ThemeNote, proposal: Proposal | None, *, as_read: bool = False) -> ThemeNote:
         """Returns the note as it then is. With `as_read`, any change to it since `opened` stops the commit."""
@@ -153,7 +175,7 @@ class Filing:
             memory = Memory(workspace, opened.key)
             memory.sent((block.hash for block in transfers.leaving), stamp)
             for arrival in transfers.edits:
-                memory.pass_on((block.hash for block in transfers.leaving), arrival)
+                memory.pass_on({block.hash: block.hash for block in transfers.leaving}, opened.theme, arrival)
         links = pass_links(revision, proposal, transfers.leaving, Link(self._token, engine=self.router))
         revision = revision._replace(links=links)
         edit = revision.edit(opened.theme, "pass", stamp, {block: to.key for block, to in transfers.leaving.items()})

@@ -9,9 +9,11 @@ from harnessd.commit.changeset import Edit
 from harnessd.distill.outcome import Outcome
 from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.engines.routing import failure_fingerprint, fingerprint
+from harnessd.note.daily import day_in_name
 from harnessd.note.model import Block, Note
 from harnessd.state.records import Failure, NoteMemory
 from harnessd.state.sealing import sealed
+from harnessd.tree.theme import Theme
 from harnessd.workspace import Workspace
 
 # Archives and some sync tools give files a time of 1970 or 1980.
@@ -33,11 +35,25 @@ class Memory:
                 saved = date.fromtimestamp(file.stat().st_mtime).isoformat() if file else today
             self._edit(new, written=saved if _EARLIEST_SAVE < saved < today else "")
 
-    def pass_on(self, hashes: Iterable[str], arrival: Edit) -> None:
-        """A block keeps its day of writing in the theme that it is about to be sent to."""
+    def parted(self, before: Note, after: Note) -> None:
+        """The parts of a block keep its day of writing."""
+        known = self._workspace.state.note(self._key).blocks
+        gone = {block.hash: block for block in before.blocks if block.hash in known}
+        new = [block for block in after.blocks if gone.pop(block.hash, None) is None]
+        for hashed, whole in gone.items():
+            parts = (block.hash for block in new if block.text in whole.text)
+            self._edit(parts, written=known[hashed].written or known[hashed].seen)
+
+    def pass_on(self, arriving: Mapping[str, str], source: Theme, arrival: Edit) -> None:
+        """A block keeps its day of writing in the theme that it is about to be sent to. A daily note names that day.
+
+        `arriving` has the hash of each block as it arrives, with the one that it has here.
+        """
         known, today = self._workspace.state.note(self._key).blocks, self._workspace.clock.today()
-        for block in known.keys() & hashes & {block.hash for block in arrival.after.blocks}:
-            if (written := known[block].written or known[block].seen) < today:
+        named = day_in_name(source.file.stem) if source.is_source else ""
+        for block in arriving.keys() & {block.hash for block in arrival.after.blocks}:
+            memory = known.get(arriving[block])
+            if (written := named or (memory.written or memory.seen if memory else today)) != today:
                 Memory(self._workspace, arrival.theme.key)._edit([block], written=written, came_by_transfer=True)
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:

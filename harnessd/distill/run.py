@@ -177,6 +177,11 @@ class _Pass:
         if not (self._options.is_quiet(opened.theme) and self._options.may_write()):
             raise changed(opened.theme.file)
         blocks = drafts.pending(opened)
+        if parted := self._filing.part(opened, blocks):
+            self._opened = parted
+            drafts.add(self._filing.merged)
+            self._filing.merged.clear()
+            return None
         if self._send_addressed(blocks):
             return None
         blocks = blocks[: self._halving.blocks]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from harnessd.distill.session import EngineSession
 from harnessd.engines.builtin.router import Router
 from harnessd.note.model import Block
+from harnessd.note.pastes import as_drafts
 from harnessd.note.titles import name_key
 from harnessd.plan.request import Draft, Neighbours, build_batch
 from harnessd.plan.schema import Plan
@@ -18,6 +19,9 @@ _RULES = (
     "This is no theme, but a list of jottings that belong elsewhere. Make no entry. Transfer each block to the one "
     "theme that it plainly belongs to. If none or several fit, it stays."
 )
+_PASTE = (
+    "it is a paste or a document. Send it whole with `harnessd place ID @theme`, where `harnessd waiting` gives the ID"
+)
 
 
 def choose_themes(
@@ -26,12 +30,19 @@ def choose_themes(
     """For the first of the blocks, at least: its theme, or why it stays."""
     router = Router(workspace, opened.tree)
     sure: dict[Block, Theme | None] = {}
+    pastes = [draft for draft in as_drafts(opened.note.blocks) if draft[-1].in_paste]
+    pasted = {block for paste in pastes for block in paste}
     if session.settings.kind == "builtin":
         # A paste is one text, and its pieces must not be scattered.
-        sure = {block: None if block.in_paste else router.choose(block.text).sure for block in blocks}
+        sure = {block: None if block in pasted else router.choose(block.text).sure for block in blocks}
     else:
         sure = _ask(workspace, session, opened, blocks, router) or {blocks[0]: None}
-    return {block: theme or _advice(router.choose(block.text).best) for block, theme in sure.items()}
+        # Nor is a document parted from the link to its original.
+        sure |= {block: None for paste in pastes if not paste[0].in_paste for block in paste if block in sure}
+    return {
+        block: theme or (_PASTE if block in pasted else _advice(router.choose(block.text).best))
+        for block, theme in sure.items()
+    }
 
 
 def _ask(

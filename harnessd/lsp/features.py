@@ -9,12 +9,13 @@ from harnessd.languages import languages
 from harnessd.note.line_edits import LineEdit
 from harnessd.note.marks import read_opening
 from harnessd.note.model import SECTIONS, Passage
+from harnessd.note.pastes import as_drafts
 from harnessd.note.redaction import secret_lines
 from harnessd.note.titles import name_key
 from harnessd.operations.editing import OpenNote
 from harnessd.plan.language import language_of
 from harnessd.reports.history import history, passages_of
-from harnessd.reports.waiting import waiting
+from harnessd.reports.waiting import as_one, waiting
 
 FILE = "harnessd.file"
 PLACE = "harnessd.place"
@@ -57,7 +58,7 @@ class Lines:
 
 def hints(note: OpenNote, lines: Lines) -> list[lsp.Diagnostic]:
     parsed = passages_of(note.workspace, note.theme).note
-    blocks = {block.line: block for block in parsed.blocks}
+    blocks = {draft[0].line: as_one(parsed, draft) for draft in as_drafts(parsed.blocks)}
     found = []
     for each in waiting(note.workspace, note.tree, theme=note.theme).blocks:
         block = blocks[each.line]
@@ -74,7 +75,8 @@ def hints(note: OpenNote, lines: Lines) -> list[lsp.Diagnostic]:
 
 def code_actions(note: OpenNote, lines: Lines, uri: str, line: int) -> list[lsp.CodeAction]:
     """None carries an edit, which the editor would apply before the trash is written."""
-    blocks = passages_of(note.workspace, note.theme).note.blocks
+    parsed = passages_of(note.workspace, note.theme).note
+    blocks = [as_one(parsed, draft) for draft in as_drafts(parsed.blocks)]
     commands = [lsp.Command("File the drafts", FILE, arguments=[uri])] if blocks else []
     for number in (number for number, block in enumerate(blocks) if _covers(lines.range_of(block), line)):
         for each in waiting(note.workspace, note.tree, theme=note.theme, with_new=True, start=number, limit=1).blocks:

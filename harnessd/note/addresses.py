@@ -13,6 +13,9 @@ _ANYWHERE = re.compile(
     rf"(?<![^\W_])(?<!/)@(?>[\w-]{{1,100}}+/(?=\w))*+(?P<at>{_WORD})"
     r"|\[\[(?P<link>[^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,200})?\]\](?=[*_]{0,2}[ \u00a0]?:)"
 )
+_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,200})?\]\]")
+# What may stand in front of an address is never longer.
+_OPENING_CHARS = 100
 _SHORTEST_START = 3
 # A name may be said in several words: `@Job Search`, `@Mum & Dad`.
 _NEXT_WORD = re.compile(rf"(?:[ \u00a0](?:[&+-] )?|['’])({_WORD})")
@@ -47,7 +50,10 @@ def address_among(text: str, names: Collection[str]) -> Address | None:
         # With a theme `job`, "@job search for flats" is for that one, but "@Job Search" is not.
         is_all_name = not said.rpartition(" ")[2].islower() or (ending and ending[0].strip())
         if ending and len(set(map(str.casefold, meant))) == 1 and (address is None or is_all_name):
-            address = Address(meant[0], ("" if before == read_opening(text).bullet else before) + text[ending.end() :])
+            kept = "" if before == read_opening(text).bullet else before
+            if "\n" in ending[0] and kept.rstrip().endswith(":"):
+                kept = kept.rstrip() + ending[0][ending[0].index("\n") :]
+            address = Address(meant[0], kept + text[ending.end() :])
     return address
 
 
@@ -71,6 +77,31 @@ def opening_name(text: str) -> str:
     return found["at"] if found and is_address else ""
 
 
+def opening_link(line: str) -> str:
+    """The name in a wikilink at the head of a line, with or without a colon."""
+    found = _WIKILINK.search(line, 0, 1000)
+    is_first = found and found.start() <= _OPENING_CHARS and _is_opening(line[: found.start()].rstrip("*_="))
+    return _linked(found[1]) if found and is_first else ""
+
+
+def after_address(line: str) -> str | None:
+    """The rest of a line that opens with an address, whether or not a theme has that name."""
+    found = _ANYWHERE.search(line, 0, 1000) if "@" in line or "[[" in line else None
+    if found is None or not _is_opening(line[: found.start()].rstrip("*_=")):
+        return None
+    # Only capitals tell `@Job Search` from `@garden rake`.
+    ends = [end for name, end in _readings(found) if all(word[0].isupper() for word in re.findall(r"\w+", name))]
+    return line[max(ends, default=found.end()) :]
+
+
+def is_lone_address(line: str) -> bool:
+    """With no words of its own, or words that end in a colon, it is about what follows it."""
+    rest = after_address(line)
+    if rest is None:
+        return False
+    return not any(map(str.isalnum, rest)) or rest.rstrip(" \t\u00a0*_=").endswith((":", "："))
+
+
 def _is_opening(before: str) -> bool:
     if "\n" in before:
         return False
@@ -91,9 +122,13 @@ def _readings(found: re.Match[str]) -> Iterator[tuple[str, int]]:
 
 
 def addressed_names(text: str) -> set[str]:
-    """By `spoken_key`, wherever they stand: behind a mark or a checkbox, or in the middle of a line."""
+    """By `spoken_key`, wherever they stand: behind a mark or a checkbox, or in the middle of a line.
+
+    A wikilink that opens a line counts even with no colon, as these names decide what is kept private.
+    """
     found = _ANYWHERE.finditer(text) if "@" in text or "[[" in text else ()
-    return {spoken_key(name) for address in found for name, _ in _readings(address)}
+    linked = filter(None, (opening_link(line) for line in text.split("\n") if "[[" in line)) if "[[" in text else ()
+    return {*(spoken_key(name) for address in found for name, _ in _readings(address)), *map(spoken_key, linked)}
 
 
 def without_addressed(text: str, names: Set[str]) -> str:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from harnessd.languages import fold, pattern
-from harnessd.note.addresses import read_address
+from harnessd.note.addresses import after_address, is_lone_address, read_address
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.markdown import HEADING, TOOL_COMMENT, split_lines
 from harnessd.note.marks import read_mark
@@ -43,9 +43,13 @@ class _Draft:
     entry: Chunk | None
     # A footnote that a draft has run into.
     hides_a_draft: bool = False
+    # An address that stands alone in it, and the first line under that.
+    address: Chunk | None = None
+    addressed: Chunk | None = None
 
 
-def read_incoming(text: str, start: int, first_line: int) -> Incoming:
+def read_incoming(text: str, start: int, first_line: int, *, with_addresses: bool = True) -> Incoming:
+    """Without `with_addresses`, an address that stands alone does not take what follows it."""
     drafts: list[_Draft] = []
     headings: list[Chunk] = []
     rulers: list[int] = []
@@ -64,7 +68,9 @@ def read_incoming(text: str, start: int, first_line: int) -> Incoming:
             draft = _whole_list(drafts)
         if kind == "heading":
             headings.append(chunk)
-        if draft is not None and _continues(draft, chunk, after_blank):
+        if draft is not None and (
+            _is_under_address(draft, chunk, after_blank) or _continues(draft, chunk, after_blank)
+        ):
             _extend(draft, chunk)
         elif kind in _ENDS_A_BLOCK:
             if kind == "foreign" and draft is not None and draft.only_headings:
@@ -79,6 +85,8 @@ def read_incoming(text: str, start: int, first_line: int) -> Incoming:
             drafts.append(draft)
             if len(drafts) > MAX_BLOCKS:
                 raise TooLargeError(chunk.line, "Incoming holds over 100,000 blocks. Move its bulk to files/.")
+        if draft is not None and with_addresses:
+            _follow_address(draft, chunk)
         after_blank = False
     blocks = [
         Block(
@@ -93,6 +101,28 @@ def read_incoming(text: str, start: int, first_line: int) -> Incoming:
     ]
     marked = mark_pastes(blocks, rulers)
     return Incoming(tuple(_grouped(text, marked, limits)) if headings else marked, headings)
+
+
+def _follow_address(draft: _Draft, chunk: Chunk) -> None:
+    if chunk.kind in ("text", "entry") and chunk.indent < draft.first.indent + 2 and is_lone_address(chunk.first):
+        draft.address, draft.addressed = chunk, None
+    elif draft.address and not draft.addressed:
+        draft.addressed = chunk
+
+
+def _is_under_address(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
+    """The theme may be private, so it takes all that is not plainly another draft."""
+    if draft.address is None or chunk.kind in (*_ENDS_A_BLOCK, "definition"):
+        return False
+    is_new_entry = chunk.kind == "entry" and draft.address.kind == "entry"
+    if (after_blank or is_new_entry) and after_address(chunk.first) is not None:
+        return False
+    if draft.addressed is None:
+        return True
+    if chunk.kind == "heading":
+        return draft.addressed.kind == "heading"
+    is_marked = after_blank and chunk.kind == "text" and read_mark(chunk.first)
+    return not is_marked or read_mark(draft.addressed.first) is not None
 
 
 def _is_underline(draft: _Draft, ruler: Chunk, text: str) -> bool:

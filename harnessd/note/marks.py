@@ -37,6 +37,11 @@ class Marked(NamedTuple):
     # The key that the mark has in the language files, such as `done`.
     kind: str
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether the mark says something of its own, such as that this was decided, and so is filed too."""
+        return self.kind in ("context", "done", "cancelled")
+
 
 class Opening(NamedTuple):
     bullet: str

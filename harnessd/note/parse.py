@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from harnessd.note.blocks import Incoming, read_incoming
 from harnessd.note.body import Body
+from harnessd.note.daily import without_footer
 from harnessd.note.header import decode, read_any_header
 from harnessd.note.markdown import HEADING
 from harnessd.note.marks import read_mark
@@ -70,7 +71,7 @@ def _parse(data: bytes, titles: Titles) -> Note:
         items=tuple(body.items),
         rules_ranges=tuple(body.rules_ranges),
         incoming_start=body.incoming_start,
-        blocks=incoming.blocks,
+        blocks=tuple(without_footer(text, incoming.blocks)) if titles.ends_incoming else incoming.blocks,
         late_title_line=late[0].line if late else None,
         incoming_end=end,
     )

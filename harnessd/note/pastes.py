@@ -3,8 +3,8 @@
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise, takewhile
 
 from msgspec.structs import replace
 
@@ -28,7 +28,15 @@ _EXPORTED = re.compile(
 )
 _HEADER = r"^[> *_]{0,6}(<pastes.headers>)[*_]{0,2} ?:[*_]{0,2} *(\S.*)"
 _SIGN_OFF = r"^[> ]{0,4}<pastes.sign_offs>(?:[,.!]? *$|, +\w[\w .'-]{0,30}$)"
+_GREETING = r"[> ]{0,4}<pastes.greetings>(?![\w'-])"
+# A greeting and whom it greets, set off from what follows.
+_SALUTATION = rf"{_GREETING},?(?P<whom>(?: [\w.'&-]{{1,20}}){{0,4}}?) ?(?:(?P<stop>[,!:])|\.?$)"
+_BARE_NAME = re.compile(
+    r"[> ]{0,4}(?:[-–—~/]{1,2} ?)?((?:[^\W\d_]\.|[^\W\d_][\w'’-]{0,20})(?: [\w'’-]{1,20}\.?){0,2}?)"
+    r"(?: [xX]{1,3}| [^\w\s]{1,3})?"
+)
 _HEADER_LINES = 8
+_SIGNATURE_CHARS = 80
 # In the heading above a document's text, which is a paste however short it is.
 DOCUMENT_MARK = "📄"
 _DOCUMENT = re.compile(rf"### {DOCUMENT_MARK} [^\n]+\.\w{{3,4}}$", re.MULTILINE)
@@ -86,7 +94,7 @@ class _Run:
 
     def _document(self, first: int) -> _Speakers:
         """To the ruler. Nobody in it is the writer, whatever its lines begin with."""
-        if not _DOCUMENT.match(self._blocks[first].text):
+        if not is_document(self._blocks[first]):
             return []
         return (self._email(first)[:1] or [None]) * (len(self._blocks) - first)
 
@@ -135,7 +143,7 @@ class _Run:
             end, is_greeted = end + 1, not is_more_headers
         if signature is None:
             if headers is None:
-                return []
+                return _signed_by_name(blocks[first:end])
             end = next((number for number in range(first + 1, end) if _is_marked(blocks[number].text)), end)
         elif not signature and end < len(blocks) and (name := re.match(rf"{_NAME}$", blocks[end].text, re.MULTILINE)):
             signature, end = (name[0], end + 1) if name[0][0].isupper() else ("", end)
@@ -154,6 +162,68 @@ class _Run:
         is_mail = "sender" in found and ("subject" in found or "sent" in found or "@" in found["sender"])
         is_reply = pattern(r"[-> ]{0,12}<pastes.openings>").match(fold(lines[0][:200]))
         return found if is_mail or is_reply or found.keys() >= {"subject", "recipient"} else None
+
+
+def _signed_by_name(blocks: list[Block]) -> _Speakers:
+    """A name is a weak sign, so the greeting must be a real one, and the message read as one."""
+    line = blocks[0].text.partition("\n")[0].rstrip()
+    if (greeting := pattern(_SALUTATION).match(fold(line[:200]))) is None:
+        return []
+    whom = greeting["whom"].split()
+    is_set_off = greeting["stop"] and not line[greeting.end() :]
+    if len(whom) > 1 and not (is_set_off or line[: greeting.end()].rstrip(" ,!:").split()[-1][0].isupper()):
+        return []
+    blocks = list(takewhile(lambda block: not (read_mark(block.text) or task_of(block.text)), blocks))
+    lines = [(count, each.strip()) for count, block in enumerate(blocks, 1) for each in block.text.split("\n")]
+    lines = [(count, each) for count, each in [(1, line[greeting.end() :].strip()), *lines[1:]] if each]
+    # It has a line of its own, or else ends the last sentence.
+    ends = [(index, each) for index, (_, each) in enumerate(lines) if index]
+    ends += (
+        (index, re.split(r"[.!?] +", each)[-1]) for index, (_, each) in enumerate(lines) if re.search(r"[.!?] ", each)
+    )
+    for index, end in ends:
+        if name := _signer(end):
+            body = fold(" ".join(each for _, each in lines[: index + 1]))
+            is_message = greeting["stop"] == "," or pattern(r"\?|\b(?:<pastes.pronouns>|<pastes.promises>)\b").search(
+                body
+            )
+            return [name] * lines[index][0] if is_message else []
+    return []
+
+
+def _signer(line: str) -> str | None:
+    """The name in `Sam`, `- Sam x` or `LG Max`."""
+    if len(line) > _SIGNATURE_CHARS:
+        return None
+    sign_off = pattern(r"[> ]{0,4}<pastes.sign_offs>[,!.]? +").match(fold(line))
+    name = _BARE_NAME.fullmatch(line.split(maxsplit=len(sign_off[0].split()))[-1] if sign_off else line)
+    if name is None:
+        return None
+    parts = name[1].split()
+    return name[1] if (sign_off and len(parts) == 1) or (parts[0][0].isupper() and parts[-1][0].isupper()) else None
+
+
+def as_drafts(blocks: Iterable[Block]) -> list[list[Block]]:
+    """The blocks as a person counts them: a paste is one draft, and a document's link is part of it."""
+    drafts: list[list[Block]] = []
+    for block in blocks:
+        above = drafts[-1][-1] if drafts else None
+        if above and block.in_paste and (above.paste_range == block.paste_range or is_link_to(above, block)):
+            drafts[-1].append(block)
+        else:
+            drafts.append([block])
+    return drafts
+
+
+def is_document(block: Block) -> bool:
+    """Whether a document's text begins with it."""
+    return _DOCUMENT.match(block.text) is not None
+
+
+def is_link_to(link: Block, document: Block) -> bool:
+    """Whether it is the link to a document's original, as a capture writes it."""
+    name = document.text.partition("\n")[0].partition(f"{DOCUMENT_MARK} ")[2]
+    return is_document(document) and link.text.startswith(f"[{name}](") and "\n" not in link.text
 
 
 def _by_turn(labels: Sequence[list[tuple[int, str]]], speakers: set[str]) -> _Speakers:
@@ -195,7 +265,7 @@ def _header(text: str) -> tuple[str, str] | None:
 
 
 def _greets(text: str) -> bool:
-    return pattern(r"[> ]{0,4}<pastes.greetings>\b").match(fold(text[:30])) is not None
+    return pattern(_GREETING).match(fold(text[:30])) is not None
 
 
 def _signature(text: str) -> str | None:

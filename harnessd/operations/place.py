@@ -1,7 +1,10 @@
 """Putting a waiting block, or a change that was filed wrongly, where the person says. No engine is asked."""
 
+import os
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,14 +14,18 @@ from harnessd.commit.history import Step
 from harnessd.commit.links import Product, links_of
 from harnessd.commit.revision import Revision, revise
 from harnessd.distill.links import pass_links
+from harnessd.distill.memory import Memory
 from harnessd.distill.transfers import why_it_would_break
 from harnessd.engines.builtin.jotting import as_task
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.addresses import address_among, read_address
 from harnessd.note.append import with_capture
+from harnessd.note.links import as_link, links_in
+from harnessd.note.markdown import RULER
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import SECTIONS, Block, Item, MalformedError, Note, Passage
 from harnessd.note.names import spoken_key
+from harnessd.note.pastes import as_drafts, is_document, is_link_to
 from harnessd.note.splice import Splice, remove_blocks
 from harnessd.note.tasks import task_of, with_plain_bullets
 from harnessd.operations.undo_change import Undo
@@ -43,12 +50,12 @@ def prepare_place(workspace: Workspace, tree: Tree, name: str, target: str, opti
     placing = _Placing(workspace, tree, _read_target(tree, target), options)
     if (waiting := block_named(tree, name)) is None:
         return placing.change(name)
-    theme, hashed, number = waiting
+    theme, hashes, number = waiting
     opened = open_to_change(workspace, tree, theme, options)
-    twins = [block for block in opened.note.blocks if block.hash == hashed]
+    twins = [draft for draft in as_drafts(opened.note.blocks) if tuple(block.hash for block in draft) == hashes]
     if number >= len(twins):
         raise changed(theme.file)
-    return placing.blocks(opened, [twins[number]])
+    return placing.blocks(opened, twins[number])
 
 
 def _read_target(tree: Tree, word: str) -> Theme | str:
@@ -100,7 +107,9 @@ class _Placing:
     def _found(self, undo: Undo, found: Found) -> Changeset:
         if not isinstance(found.passage, Block):
             raise _CannotPlaceError("it is an item of the note, and no draft")
-        return self.blocks(ThemeNote(self._tree, found.theme, undo.note_of(found.theme)), [found.passage])
+        note = undo.note_of(found.theme)
+        draft = next((draft for draft in as_drafts(note.blocks) if found.passage in draft), [found.passage])
+        return self.blocks(ThemeNote(self._tree, found.theme, note), draft)
 
     def _redone(self, undo: Undo, undoing: Undoing) -> Changeset:
         """The change is undone and its draft is placed, in one write."""
@@ -150,8 +159,12 @@ class _Placing:
         for key, block in named.items():
             seen = known[block.hash].written or known[block.hash].seen if block.hash in known else ""
             asked.append(RequestBlock(key, seen or written or workspace.clock.today(), block.text))
-            address = address_among(block.text, [name, *opened.theme.header.aliases])
-            entries.append(Entry(section, _worded_for(section, (address and address.rest) or block.text), (key,)))
+        keys = {block: key for key, block in named.items()}
+        for draft in as_drafts(blocks):
+            text = _text_of(draft)
+            address = address_among(text, [name, *opened.theme.header.aliases])
+            worded = _worded_for(section, (address and address.rest) or text)
+            entries.append(Entry(section, worded, tuple(keys[block] for block in draft)))
         request = Request(
             protocol=PROTOCOL, task="distill", theme=name, rules="", themes=(), items=(), blocks=tuple(asked)
         )
@@ -180,13 +193,19 @@ class _Placing:
             raise _CannotPlaceError(why)
         grown, known = target.note, dict[Passage, Link]()
         link = Link(new_commit_id(), "transferred", to=target.key)
-        for block in blocks:
-            count = len(grown.blocks)
+        arriving, remarks = dict[str, str](), []
+        for draft in as_drafts(blocks):
+            count, text = len(grown.blocks), self._as_sent(source, draft, target.theme)
             try:
-                grown, _ = with_capture(grown, self._readdressed(block, target.theme), self._workspace.titles)
+                grown, _ = with_capture(grown, text, self._workspace.titles)
             except MalformedError as error:
                 raise HeldError(malformed_hold(error)) from None
-            known[block] = replace(link, became=tuple(map(reference_to, grown.blocks[count:])))
+            arrived = grown.blocks[count:]
+            named = (*arrived[:1], *arrived[1:][-1:]) if len(draft) > 1 else arrived
+            known |= dict.fromkeys(draft, replace(link, became=tuple(map(reference_to, named))))
+            arriving |= {block.hash: draft[0].hash for block in arrived}
+            if _has_original(draft) and target.theme.tier != source.theme.tier:
+                remarks.append(f"Its original stays beside {source.theme.path}, which is less private. Move it too.")
         removed: dict[Passage, str] = dict.fromkeys(known, f"to {target.theme.name}")
         revision = self._revised(source, remove_blocks(source.note, blocks), removed)
         revision = revision._replace(links=links_of(revision, [], known))
@@ -195,7 +214,20 @@ class _Placing:
         # An editor may have dropped the edits that went with an earlier delivery.
         is_there = self._workspace.buffer and _hashes(grown) == _hashes(target.note)
         result = f"{source.theme.name}: it has gone to the Incoming of {target.theme.name}."
-        return Changeset((edit,) if is_there else (arrival, edit), result)
+        if not self._options.dry_run:
+            Memory(self._workspace, source.key).pass_on(arriving, source.theme, arrival)
+        return Changeset((edit,) if is_there else (arrival, edit), result, remarks=tuple(remarks))
+
+    def _as_sent(self, source: ThemeNote, draft: list[Block], target: Theme) -> str:
+        if not draft[-1].in_paste:
+            return self._readdressed(draft[0], target)
+        text = _text_of(draft)
+        for link in links_in(draft[0].text)[:1] if _has_original(draft) else ():
+            path = Path(os.path.relpath(source.theme.folder / link.target, target.folder)).as_posix()
+            text = text[: link.start] + as_link(path) + text[link.end :]
+        # The ruler that ends it here must end it there, or it would take in the next jotting.
+        below = source.note.text[draft[-1].end :].lstrip().partition("\n")[0].rstrip()
+        return f"{text}\n\n---" if RULER.match(below) else text
 
     def _why_refused(self, source: ThemeNote, blocks: list[Block], target: ThemeNote) -> str | None:
         name = target.theme.name
@@ -203,11 +235,13 @@ class _Placing:
             return f"{name} is archived, has no Incoming title, or is no theme"
         if target.note.blocks and target.note.blocks[-1].unclosed:
             return f"{name} ends in a fence or a comment that is never closed. Close it"
+        # A document's own links never led to this folder, and the one to its original is mended.
+        documents = {block for draft in as_drafts(blocks) if any(map(is_document, draft[:2])) for block in draft}
         for block in blocks:
             owner = self._tree.keeper_of(block.text, source.theme)
             if not is_at_least(target.theme.tier, owner.tier):
                 return f"it belongs to {owner.name}, which is more private than {name}. Move it yourself if you mean to"
-            if why := why_it_would_break(self._workspace, block, source, target):
+            if block not in documents and (why := why_it_would_break(self._workspace, block, source, target)):
                 return why
         return None
 
@@ -232,6 +266,15 @@ class _Placing:
         return replace(edit, placed=tuple(item for item in revision.after.items if reference_to(item) in made))
 
 
+def _text_of(draft: list[Block]) -> str:
+    gaps = ("\n" if above.end == below.start else "\n\n" for above, below in pairwise(draft))
+    return "".join(gap + block.text for gap, block in zip(["", *gaps], draft, strict=True))
+
+
+def _has_original(draft: list[Block]) -> bool:
+    return len(draft) > 1 and is_link_to(draft[0], draft[1])
+
+
 def _hashes(note: Note) -> set[str]:
     return {block.hash for block in note.blocks}
 
@@ -239,7 +282,7 @@ def _hashes(note: Note) -> set[str]:
 def _worded_for(section: str, text: str) -> str:
     """With a checkbox only in Actions, and without a mark such as `todo:` that names a section."""
     text = with_plain_bullets(text)
-    if (mark := read_mark(text)) and mark.kind not in ("context", "done"):
+    if (mark := read_mark(text)) and not mark.is_kept:
         text = mark.rest
     text, task = own_words(text), task_of(text)
     if section == "actions":

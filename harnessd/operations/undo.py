@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import open_to_change
@@ -10,6 +11,7 @@ from harnessd.commit.revision import revise
 from harnessd.distill.outcome import counted
 from harnessd.errors import HarnessError
 from harnessd.note.model import MalformedError, digest_of
+from harnessd.note.pastes import is_link_to
 from harnessd.note.splice import remove_blocks
 from harnessd.operations.prune import UNDONE
 from harnessd.operations.reversal import hash_of, reverse
@@ -99,6 +101,11 @@ def _recall_transfers(
         target = open_to_change(workspace, source.tree, theme, options) if theme else None
         name = theme.name if theme else "their theme"
         there = {block.hash: block for block in (target.note.blocks if target else ()) if block.hash in sent}
+        # The link to a document's original was given another path on its way.
+        labels = {originals[digest].partition("](")[0]: hashed for hashed, digest in sent.items()}
+        for link, document in pairwise(target.note.blocks if target else ()):
+            if is_link_to(link, document) and (hashed := labels.get(link.text.partition("](")[0])):
+                there[hashed] = link
         if gone := sent.keys() - there.keys():
             remarks.append(f"Not brought back, as no longer in the Incoming of {name}: {counted(len(gone), 'block')}.")
             for block in gone:
@@ -109,8 +116,8 @@ def _recall_transfers(
         known = workspace.state.note(target.key).blocks
         blocks = [
             block
-            for each, block in there.items()
-            if each in known and (known[each].came_by_transfer or known[each].undone)
+            for block in there.values()
+            if (memory := known.get(block.hash)) and (memory.came_by_transfer or memory.undone)
         ]
         splices = remove_blocks(target.note, blocks)
         if blocks and (revision := revise(target.note, splices, dict.fromkeys(blocks, "undone"), workspace.titles)):

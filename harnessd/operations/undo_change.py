@@ -10,8 +10,10 @@ from harnessd.commit.checks import open_to_change
 from harnessd.commit.revision import revise
 from harnessd.distill.outcome import counted
 from harnessd.note.append import with_capture
+from harnessd.note.blocks import read_incoming
 from harnessd.note.model import Block, Item, MalformedError, Note, Passage
 from harnessd.note.parse import parse_note
+from harnessd.note.pastes import as_drafts
 from harnessd.note.splice import Splice, apply_splices, remove_blocks
 from harnessd.operations.prune import UNDONE
 from harnessd.operations.reversal import hash_of
@@ -98,12 +100,16 @@ class Undo:
             sent = self._reverse(undoing.then).get(undoing.then.row, [])
             self._remove_blocks(self._opened(undoing.then.theme), sent)
         elif undoing.waiting:
-            self._remove_blocks(self._opened(undoing.waiting.theme), [undoing.waiting.passage])
+            target, arrived = self._opened(undoing.waiting.theme), undoing.waiting.passage
+            pastes = as_drafts(target.now.note.blocks) if len(undoing.rows) > 1 else []
+            self._remove_blocks(target, next((paste for paste in pastes if arrived in paste), [arrived]))
         entries = [entry for entry in undoing.entries if isinstance(entry, Item)]
         self._swap_items(revised, entries, [row for row in undoing.rows if _is_item(row)])
         self._remove_empty_headings(revised, {heading for row in undoing.rows for heading in row.link.headings})
         revised.restored += undoing.rows
         drafts = [row for row in undoing.rows if not _is_item(row)]
+        if len(drafts) > 1 and (paste := self._bring_back_paste(revised, drafts)):
+            return dict.fromkeys(drafts, paste)
         if len(drafts) > 1:
             self.remarks.append(f"{len(drafts)} drafts went into the same entry, so they all come back.")
         return {row: self._bring_back(revised, row) for row in drafts}
@@ -137,6 +143,14 @@ class Undo:
             revised.now = Passages(
                 parse_note(apply_splices(note.text, splices).encode(), self._workspace.titles_of(revised.theme))
             )
+
+    def _bring_back_paste(self, revised: _Revised, rows: list[Row]) -> list[Block]:
+        """In one piece, if they are one paste: block by block, rulers would come between them."""
+        text, before = "\n\n".join(row.text for row in rows), revised.now.note
+        if len(drafts := as_drafts(read_incoming(text, 0, 1).blocks)) != 1 or not drafts[0][-1].in_paste:
+            return []
+        revised.now = Passages(with_capture(before, f"{text}\n\n---", self._workspace.titles_of(revised.theme))[0])
+        return list(revised.now.note.blocks[len(before.blocks) :])
 
     def _bring_back(self, revised: _Revised, row: Row) -> list[Block]:
         """A draft that was filed in part takes the place of what stayed of it."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from harnessd.languages import fold, pattern
+from harnessd.note.finished import read_finished
 from harnessd.note.marks import read_mark
 from harnessd.note.pastes import is_the_writer
 from harnessd.note.tasks import has_open_task, is_closed, task_of, ticked, with_plain_bullets
@@ -193,9 +194,20 @@ def _lines(entry: Entry) -> str:
     return render_entry("context" if entry.append_to else entry.section, entry.text)
 
 
+def _is_reopened(draft: str, results: list[str], *, is_alone: bool) -> bool:
+    """Beside the news that one thing is done, a draft may give a new task."""
+    tasks = [text[task.words_start :] for text in results if (task := task_of(text)) and task.is_open]
+    if is_alone and read_finished(draft):
+        return len(tasks) == len(results) or any(map(read_finished, tasks))
+    is_over = any(mark.kind in ("done", "cancelled") for mark in map(read_mark, tasks) if mark)
+    return is_over and any(map(read_finished, draft.split("\n")))
+
+
 def _state_fault(draft: str, results: list[str], *, is_alone: bool) -> str | None:
     """Another line, or a draft merged with it, may say that an open task is done."""
     before, after = task_signs(draft), task_signs("\n".join(results))
+    if not has_open_task(draft) and _is_reopened(draft, results, is_alone=is_alone):
+        return "says that a task is over, so it is no open task"
     if not is_alone and after["[x]"] > before["[x]"]:
         return None
     if sign := next((sign for sign in before - after if sign != _PLAIN_BOX), None):

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
+from harnessd.note.finished import read_finished
 from harnessd.note.model import SECTIONS
 from harnessd.note.pastes import is_the_writer
+from harnessd.note.tasks import has_open_task
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import linked_entries
@@ -146,7 +148,9 @@ def _in_own_words(name: str, chosen: Entry, batch: Batch) -> Entry:
         # Apart from its sender, a line of an email would read as the person's own.
         paste = batch.pastes[name]
         return Entry("context", own_words("\n\n".join(batch.blocks[other].text for other in paste)), paste)
-    is_no_task = chosen.append_to or (block.in_paste and not is_the_writer(block.speaker))
+    text = without_own_address(block.text, batch.request)
+    is_over = read_finished(text) and not has_open_task(text)
+    is_no_task = is_over or chosen.append_to or (block.in_paste and not is_the_writer(block.speaker))
     section = "context" if chosen.section == "actions" and is_no_task else chosen.section
     rivals = tuple(item for item in chosen.replaces if item in batch.items)
     if chosen.mark == "may-replace":
@@ -161,7 +165,7 @@ def _in_own_words(name: str, chosen: Entry, batch: Batch) -> Entry:
             for part in batch.note.parts
         )
     )
-    text = own_words(without_own_address(block.text, batch.request), marked_like=chosen.text)
+    text = own_words(text, marked_like=chosen.text)
     return Entry(section, text, (name,), chosen.heading if keeps_heading else None, cites=rivals, mark=mark)
 
 

@@ -29,7 +29,7 @@ def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> 
                     "privacy": theme.tier,
                     "actions": None if tasks is None else len(tasks),
                     "decisions": None if tasks is None else sum(WARNING in task for task in tasks) + doubts,
-                    "incoming": len(theme.facts.blocks),
+                    "incoming": len(theme.facts.drafts),
                 }
             )
     return rows

@@ -191,10 +191,12 @@ def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> 
     if blocks[-1].unclosed:
         detail = f"Line {blocks[-1].line} opens a fence, a comment or a formula that is never closed. Close it."
         return NoteStatus("waiting", "needs-human", detail)
-    count = _staying([block.line for block in blocks])
+    count = _staying([block.line for block in theme.facts.drafts])
+    has_paste = any(block.continues for block in blocks)
     undone = {memory.blocks.get(block.hash, _UNKNOWN).undone for block in blocks}
     advice = [
-        _FOR_A_SOURCE if theme.is_source and not is_undone else _ADVICE[is_undone] for is_undone in sorted(undone)
+        _FOR_A_SOURCE if theme.is_source and not has_paste and not is_undone else _ADVICE[is_undone]
+        for is_undone in sorted(undone)
     ]
     advice += ["So does what was filed in an editor, if that is not saved."] if offered else []
     return NoteStatus("waiting", "needs-human", " ".join([f"{count}.", *advice]))

@@ -58,7 +58,7 @@ def note_entry(theme: Theme, status: NoteStatus) -> Report:
     return {
         "name": theme.name,
         "path": theme.path,
-        "incoming": len(theme.facts.blocks),
+        "incoming": len(theme.facts.drafts),
         "state": status.state,
         "reason": status.reason,
         "detail": status.detail,

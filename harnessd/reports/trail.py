@@ -151,9 +151,10 @@ class Trail:
             arrived = self.arrived(row)
             if arrived is None:
                 raise CannotUndoError(f"The block has since been edited, or is no longer in {row.kind[3:]}.")
+            rows = self.index.together_with(row)
             if isinstance(arrived, Row):
-                return Undoing(theme, row, [row], [], then=self.undoing(arrived, steps - 1))
-            return Undoing(theme, row, [row], [], waiting=arrived)
+                return Undoing(theme, row, rows, [], then=self.undoing(arrived, steps - 1))
+            return Undoing(theme, row, rows, [], waiting=arrived)
         if fate in ("noise", "covered", "retired"):
             return Undoing(theme, row, [row], [])
         passages = self._passages_of(theme)

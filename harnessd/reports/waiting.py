@@ -1,9 +1,10 @@
 """The blocks that stay in Incoming until the person settles them, each with its reason and its likeliest places."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,15 +12,17 @@ from msgspec import Struct
 from harnessd.commit.offers import came_back, offers
 from harnessd.note.addresses import read_address
 from harnessd.note.marks import read_mark, read_opening
-from harnessd.note.model import SECTIONS, Block, Note, digest_of
+from harnessd.note.model import PASTE_CHARS, SECTIONS, Block, Note, digest_of
 from harnessd.note.names import spoken_key
 from harnessd.note.secrets import mask
 from harnessd.note.tasks import has_open_task
 from harnessd.note.titles import name_key
 from harnessd.reports.history import passages_of
+from harnessd.reports.passages import Passages
 from harnessd.state.records import BlockMemory
 from harnessd.state.sealing import unsealed
 from harnessd.trash.index import ID_LENGTH
+from harnessd.tree.facts import BlockFacts
 from harnessd.tree.hold import HeldError
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
@@ -52,7 +55,10 @@ class _Known(NamedTuple):
     """What can be told of a block without reading its note."""
 
     theme: Theme
-    position: int
+    # Of its blocks among the note's. A paste has several.
+    positions: range
+    # Of the block whose memory says why it waits.
+    telling: int
     id: str
     memory: BlockMemory
     stays: bool
@@ -77,16 +83,24 @@ def waiting(
         with suppress(HeldError):
             passages = passages_of(workspace, known.theme)
             if passages.note.digest == known.theme.facts.digest:
-                block = passages.note.blocks[known.position]
-                blocks.append(_described(workspace, tree, known, passages.note, block, passages.shown(block)))
+                blocks.append(_described(workspace, tree, known, passages))
     return Waiting(tuple(blocks), len(listed), sum(not known.stays for known in drafts))
 
 
-def block_named(tree: Tree, block_id: str) -> tuple[Theme, str, int] | None:
-    """Its theme, its hash, and how many blocks just like it stand above it."""
+def block_named(tree: Tree, block_id: str) -> tuple[Theme, tuple[str, ...], int] | None:
+    """Its theme, the hashes of its blocks, and how many drafts just like it stand above it."""
     wanted = block_id.strip().lower()
     found = ((theme, *named) for theme in tree.themes.values() for named in _ids(theme))
-    return next(((theme, hashed, number) for theme, name, hashed, number in found if name == wanted), None)
+    return next(((theme, hashes, number) for theme, name, hashes, number, _ in found if name == wanted), None)
+
+
+def as_one(note: Note, draft: Sequence[Block]) -> Block:
+    """From the first block of a draft to its last."""
+    first, end = draft[0], draft[-1].end
+    if len(draft) == 1:
+        return first
+    source = note.text[first.start : end]
+    return Block(start=first.start, end=end, line=first.line, source=source, unclosed=draft[-1].unclosed, in_paste=True)
 
 
 def why_barred(note: Note, block: Block) -> str | None:
@@ -98,12 +112,16 @@ def why_barred(note: Note, block: Block) -> str | None:
     return "It opens a fence or a comment that is never closed. Close it." if block.unclosed else None
 
 
-def _ids(theme: Theme) -> Iterator[tuple[str, str, int]]:
-    twins: Counter[str] = Counter()
-    for block in theme.facts.blocks:
-        number = twins[block.hash]
-        twins[block.hash] += 1
-        yield digest_of(f"{theme.key} {block.hash} {number}".encode())[:ID_LENGTH], block.hash, number
+def _ids(theme: Theme) -> Iterator[tuple[str, tuple[str, ...], int, range]]:
+    blocks = theme.facts.blocks
+    twins: Counter[tuple[str, ...]] = Counter()
+    starts = (position for position, block in enumerate(blocks) if not block.continues)
+    for start, end in pairwise([*starts, len(blocks)]):
+        hashes = tuple(block.hash for block in blocks[start:end])
+        number = twins[hashes]
+        twins[hashes] += 1
+        name = digest_of(f"{theme.key} {' '.join(hashes)} {number}".encode())[:ID_LENGTH]
+        yield name, hashes, number, range(start, end)
 
 
 def _drafts(workspace: Workspace, tree: Tree, only: Theme | None) -> Iterator[_Known]:
@@ -114,17 +132,23 @@ def _drafts(workspace: Workspace, tree: Tree, only: Theme | None) -> Iterator[_K
     ):
         known = memories[theme.key].blocks if theme.key in memories else {}
         known |= dict.fromkeys(came_back(offered.get(theme.key, {})), _OFFERED)
-        for position, (facts, named) in enumerate(zip(theme.facts.blocks, _ids(theme), strict=True)):
-            memory = known.get(facts.hash, _UNKNOWN)
-            stays = facts.secret or facts.unclosed or ((memory.undone or memory.stays_under) and not memory.sent_to)
-            if not theme.is_ignored:
-                yield _Known(theme, position, named[0], memory, bool(stays))
+        for name, _, _, positions in () if theme.is_ignored else _ids(theme):
+            blocks = {position: theme.facts.blocks[position] for position in positions}
+            staying = [at for at, block in blocks.items() if _stays(block, known.get(block.hash, _UNKNOWN))]
+            telling = (staying or positions)[-1]
+            yield _Known(theme, positions, telling, name, known.get(blocks[telling].hash, _UNKNOWN), bool(staying))
 
 
-def _described(workspace: Workspace, tree: Tree, known: _Known, note: Note, block: Block, text: str) -> WaitingBlock:
-    theme, barred = known.theme, why_barred(note, block)
+def _stays(facts: BlockFacts, memory: BlockMemory) -> bool:
+    return bool(facts.secret or facts.unclosed or ((memory.undone or memory.stays_under) and not memory.sent_to))
+
+
+def _described(workspace: Workspace, tree: Tree, known: _Known, passages: Passages) -> WaitingBlock:
+    theme, note = known.theme, passages.note
+    block = as_one(note, [note.blocks[position] for position in known.positions])
+    barred, text = why_barred(note, block), passages.shown(block)
     suggestions = () if barred else _suggestions(workspace, tree, theme, block)
-    reason = barred or _reason(known, block)
+    reason = barred or _reason(known, note.blocks[known.telling])
     return WaitingBlock(known.id, theme.name, theme.path, block.line, text, reason, suggestions, not barred)
 
 
@@ -154,14 +178,14 @@ def _suggestions(workspace: Workspace, tree: Tree, theme: Theme, block: Block) -
     found: tuple[str, ...] | None = cache.get((theme.key, block.hash))
     if found is None:
         themes = _themes_meant(tree, theme, block.text) + (
-            _likest(workspace, tree, block.text) if theme.is_source else []
+            _likest(workspace, tree, block.text[:PASTE_CHARS]) if theme.is_source else []
         )
         tier = tree.keeper_of(block.text, theme).tier
         takers = (
             each for each in themes if each.takes_blocks and each.key != theme.key and is_at_least(each.tier, tier)
         )
         names = (each.place if name_key(each.name) in tree.shared_names else each.name for each in takers)
-        others = ["noise"] if theme.is_source else _sections(block.text)
+        others = ["noise"] if theme.is_source else ["context", "noise"] if block.in_paste else _sections(block.text)
         cache[theme.key, block.hash] = found = tuple(dict.fromkeys([*(f"@{name}" for name in names), *others]))[
             :_SUGGESTIONS
         ]

@@ -87,7 +87,7 @@ class Records:
         self.by_text[row.text.rstrip()].append(row)
         if row.link.was:
             self.by_former_words[Reference.read(row.link.was).words].append(row)
-        if row.link.fate not in ("covered", "transferred"):
+        if _may_share(row):
             for reference in row.link.became:
                 self.by_product[row.link.commit, reference].append(row)
 
@@ -165,7 +165,7 @@ class Index:
     def together_with(self, row: Row) -> list[Row]:
         """It, and all that went into the same entries, oldest first."""
         group, seen = [row], set[str]()
-        for member in group if row.link.fate not in ("covered", "transferred") else ():
+        for member in group if _may_share(row) else ():
             for reference in set(member.link.became) - seen:
                 seen.add(reference)
                 found = (records.by_product.get((row.link.commit, reference), ()) for records in self._from(row))
@@ -253,3 +253,8 @@ def _age_of(file: Path) -> str:
     stamp = re.sub(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6", rolled[1])
     # Several may roll over in one second.
     return stamp + file.stem[rolled.end(1) :].rjust(8)
+
+
+def _may_share(row: Row) -> bool:
+    """Whether others may have gone into what it became. The blocks of a paste that is sent whole name both its ends."""
+    return len(row.link.became) > 1 if row.link.fate == "transferred" else row.link.fate != "covered"

@@ -32,6 +32,8 @@ class BlockFacts(Struct, frozen=True, array_like=True):
     # The kind of secret it holds, if any.
     secret: str = ""
     unclosed: bool = False
+    # It is of the same paste as the block above.
+    continues: bool = False
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
@@ -57,6 +59,11 @@ class Facts(Struct, frozen=True, omit_defaults=True):
         if self.privacy is None:
             return "local" if self.seems_private else "cloud"
         return next((tier for tier in TIERS if tier == self.privacy), "local")
+
+    @property
+    def drafts(self) -> list[BlockFacts]:
+        """The first block of each draft, as a person counts them: a paste is one."""
+        return [block for block in self.blocks if not block.continues]
 
     @property
     def names_its_tier(self) -> bool:
@@ -111,9 +118,12 @@ def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -
 
 
 def _of_note(facts: Facts, note: Note) -> Facts:
+    from harnessd.note.pastes import as_drafts
+
     blocks = tuple(
-        BlockFacts(block.hash, block.line, found[0].kind if found else "", block.unclosed)
-        for block in note.blocks
+        BlockFacts(block.hash, block.line, found[0].kind if found else "", block.unclosed, block is not draft[0])
+        for draft in as_drafts(note.blocks)
+        for block in draft
         for found in [note.secrets.within(block.start, block.end)]
     )
     return replace(

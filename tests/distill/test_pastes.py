@@ -26,6 +26,12 @@ def blocks(text):
         ("De : Cabinet Morel\nObjet : devis\n\nJe vous enverrai le devis.\n\nCordialement,\nJ. Morel", "Cabinet Morel"),
         ("Sehr geehrte Frau Roy,\n\nich schicke das Angebot.\n\nMit freundlichen Grüßen\nJan Ott", "Jan Ott"),
         ("Hola:\n\nTe enviaré el presupuesto.\n\nUn saludo,\nAna", "Ana"),
+        (f"Hi Zoe,\n\n{PROMISE}\n\nSam", "Sam"),
+        (f"Hey Zoe\n{PROMISE}\n- Sam Lee x", "Sam Lee"),
+        (f"Hi Zoe, {PROMISE} Cheers Sam", "Sam"),
+        ("Hallo Zoe,\n\nich schicke dir morgen das Angebot.\n\nLG Max", "Max"),
+        ("Salut Zoé,\n\nJe t'appelle demain.\n\nbises léa", "léa"),
+        ("Hola Zoe:\n\nTe llamo mañana.\n\nAna", "Ana"),
         ("[12/03/2026, 10:02:11] Bo: ladder is in the van", "Bo"),
         ("12/03/2026, 10:02 - Bo: ladder?\n12/03/2026, 10:03 - Al: in the van", "Bo"),
         ("Ann: can you bring it?\n\nBo: I will\n\nAnn: thanks", "Ann"),
@@ -60,6 +66,10 @@ def test_one_with_no_closing_form_runs_to_a_block_that_the_person_marked(paste):
         "hi-fi needs a cable\n\nhello fresh box is paused\n\nbuy grout",
         "14:32 Plumber: came\n15:10 Roofer: did you call?",
         "Subject: maths",
+        "hi-vis vest for Sam\n\nI need boots\n\nthanks",
+        "hi vis vest for Sam\n\nbuy grout\n\nLG TV",
+        "Hello Fresh\n\ncancel the box\n\nMilk",
+        "hello fresh box is paused\n\nI need grout\n\nSam",
     ],
 )
 def test_jottings_that_look_a_little_like_one_are_no_paste(jottings):
@@ -91,3 +101,38 @@ def test_what_an_email_asks_of_the_person_is_their_task_and_its_addresses_may_go
     note = harness.theme(incoming=f"{HEADED} Please pay the deposit.")
     harness.run("distill")
     assert read(note) == note_text(actions="- [ ] Pay Dana the deposit.")
+
+
+def test_a_paste_waits_as_one_and_the_advice_files_it_whole(harness):
+    note = harness.theme(incoming=EMAIL)
+    assert harness.run("distill").out.count("`harnessd place ID context`") == 1
+    (waiting,) = harness.run("waiting", "--json").json["blocks"]
+    assert (waiting["text"], harness.status("garden")["incoming"]) == (EMAIL, 1)
+    assert harness.run("place", waiting["id"], "context").code == 0
+    assert read(note) == note_text(context=f"- Hi,\n\n  {PROMISE}\n\n  Regards,\n  The tile shop")
+    harness.run("undo", "--yes")
+    assert incoming(note) == EMAIL
+
+
+@pytest.mark.parametrize("undo", ["pass", "change"])
+def test_a_jotted_document_is_placed_whole_with_a_link_that_works(harness, undo):
+    roof, mail = harness.theme("areas/roof"), harness.base / "my quote.eml"
+    mail.write_text(f"{HEADED}\n\nSee [the terms](legal/terms.html).\n\nClause 2.\n")
+    harness.run("jot", "--file", mail)
+    harness.run("distill")
+    (waiting,) = harness.run("waiting", "--json").json["blocks"]
+    assert harness.run("place", waiting["id"], "@roof").code == 0
+    assert "(../../files/my%20quote.eml)" in read(roof) and (roof.parent / "../../files/my quote.eml").exists()
+    assert [each["theme"] for each in harness.run("waiting", "--all", "--json").json["blocks"]] == ["roof"]
+
+    change = harness.run("history", "--json").json["changes"][1]["id"]
+    assert harness.run("undo", "--yes", *(["--change", change] if undo == "change" else [])).code == 0
+    (back,) = harness.run("waiting", "--all", "--json").json["blocks"]
+    assert (back["theme"], back["id"]) == ("jottings", waiting["id"])
+
+
+def test_an_email_under_an_address_is_still_an_email_where_it_arrives(harness):
+    harness.configure(engines={"builtin": {"guess": True}})
+    roof, _ = harness.theme("roof"), harness.theme(incoming=f"@roof\n\n{EMAIL}")
+    harness.run("distill")
+    assert incoming(roof) == f"@roof\n\n{EMAIL}"

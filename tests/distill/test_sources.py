@@ -190,3 +190,32 @@ def test_the_daemon_files_a_jotting_from_a_new_daily_note(harness, jottings):
     daemon.run(30)
 
     assert "- [ ] wash" in read(harness.root / "car/car.md") and daemon.controller.report["themes"] == 2
+
+
+@pytest.mark.parametrize("name", ["2020-03-14", "20200314", "14.03.2020", "March 14th, 2020", "14 de marzo de 2020"])
+def test_a_daily_notes_tomorrow_counts_from_the_day_in_its_name(harness, jottings, name):
+    harness.configure(routing={"sources": ["Daily/*.md"]}, relative_dates="tasks")
+    harness.write(f"Daily/{name}.md", "## Incoming\n@garden todo: water tomorrow\ntodo: ring up tomorrow\n")
+    harness.run("distill")
+    harness.run("place", harness.run("waiting", "--json").json["blocks"][0]["id"], "@garden")
+    harness.run("distill")
+    assert read(harness.root / "garden/garden.md").count("tomorrow 📅 2020-03-15") == 2
+
+
+@pytest.mark.parametrize(
+    ("footer", "drafts"),
+    [
+        ("[[2026-12-21|prev]] | [[2026-12-23|next]]", 0),
+        ("\n<< [[2026-12-21]] [[2026-12-23]] >>", 0),
+        ("- Gestern: [[a]]\n- Morgen: [[b]]", 0),
+        ("[← hier](a.md) · [demain →](b.md)", 0),
+        ("[[a book]]", 1),
+        ("compare [[a]] | [[b]]", 1),
+    ],
+)
+def test_a_footer_of_links_under_a_ruler_is_no_draft(harness, jottings, footer, drafts):
+    harness.configure(routing={"sources": ["Daily/*.md"]})
+    day = harness.write("Daily/a.md", f"## Incoming\n@garden todo: rake\n\n---\n{footer}\n")
+    harness.run("distill")
+    assert len(harness.run("waiting", "--all", "--json").json["blocks"]) == drafts
+    assert incoming(day) == f"---\n{footer}"

@@ -12,6 +12,7 @@ from harnessd.engines.builtin.passages import is_marked, passages_of
 from harnessd.engines.builtin.reading import MARKS, read_block
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.note.addresses import address_among, read_address
+from harnessd.note.blocks import read_incoming
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
 from harnessd.note.tasks import task_of, ticked
@@ -24,7 +25,7 @@ from harnessd.plan.schema import Covered, Done, Entry, Partial, Plan, Request, R
 _Key = tuple[str, str, str]
 _PASTE = (
     "it reads as a paste, such as an email, a chat or a long article, which only a model can sum up. "
-    "Put what you want filed between two lines of ---, under 2,000 characters at a time"
+    "Keep it whole with `harnessd place ID context`, where `harnessd waiting` gives the ID"
 )
 
 
@@ -81,7 +82,7 @@ class _Filing:
         if (own := address_among(text, [self._theme, *self._themes])) is None or own.theme == self._theme:
             text = without_own_address(text, self._request)
         address, target = read_address(text), address_among(text, self._themes)
-        if block.paste:
+        if block.paste or (text != block.text and any(each.in_paste for each in read_incoming(text, 0, 1).blocks)):
             self._leave(block, _PASTE)
         elif (address or target) and text != block.text:
             self._leave(block, "it is addressed to two themes. Delete one of the two names")

@@ -31,7 +31,8 @@ def named_task(said: str, tasks: Mapping[K, tuple[str | None, str]]) -> K | None
     key, count, unsaid = (exact or named)[0]
     text = tasks[key][1]
     # Half of "order and lay the tiles" is not all of it; and only its plugin can tick a task that recurs.
-    is_partial = not unsaid.isdisjoint(words("headings.and")) or (count < 2 and len(unsaid) > 1)
+    # Nor does "gym" say what was done about it, or "gym class" that it was cancelled.
+    is_partial = not unsaid.isdisjoint(words("headings.and") | words("jottings.calls_off")) or (count < 2 and unsaid)
     return None if is_partial or has_open_task(text.partition("\n")[2]) or "🔁" in text else key
 
 

@@ -10,6 +10,7 @@ from harnessd.engines.builtin.passages import LINK, Passage, passages_of, points
 from harnessd.languages import fold, pattern
 from harnessd.note.blocks import NUMBER, is_lead_in
 from harnessd.note.chunks import chunks_of
+from harnessd.note.finished import read_finished
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
 from harnessd.note.pastes import is_assistant
@@ -21,8 +22,6 @@ SectionOf = Callable[[str], Section | None]
 
 _CAPTION_WORDS = 6
 _MAX_LINKS_CHARS = 20_000
-_TICKED = re.compile(r"[ \t]*+[✅✔✓☑]\ufe0f?(?: \d{4}-\d\d-\d\d)?[.!]*+$")
-_CROSSED_OUT = re.compile(r"[✅✔✓❌]|~~.*~~[.!]?$|<(?:s|del)>.*</(?:s|del)>$|.*❌$")
 # Code, tables, quotes and HTML are seldom the writer's own jottings.
 _NOT_PROSE = re.compile(r"```|~~~|\$\$|^[ \t]*+(?:[|>]|#{1,6}\s|<[A-Za-z!/]|[=-]++[ \t]*+$)", re.MULTILINE)
 _LABEL = r"(?m)^[-*_ ]{0,4}(\w[\w ]{0,12}?)(?: <speakers.said>)?[*_]{0,2}[ \u00a0]?:"
@@ -47,14 +46,8 @@ def by_mark(passage: Passage) -> Jotting | None:
     mark = read_mark(text)
     if mark and len(passage.entries) > 1 and NUMBER.match(text):
         return Jotting(mark.section, "".join(map(_without_mark, _steps_of(passage))))
-    said = read_opening(mark.rest if mark else line).rest.partition("\n")[0].rstrip()
-    if mark and mark.kind == "done":
-        return Jotting("context", text, "" if "\n" in mark.rest else said)
-    if not has_open_task(below) and len(said) <= MAX_CHARS:
-        if tick := _TICKED.search(said):
-            return Jotting("context", text, "" if below else said[: tick.start()])
-        if _CROSSED_OUT.match(said) and not (mark and mark.section == "ideas"):
-            return Jotting("context", text)
+    if (finished := read_finished(text)) and ((mark and mark.is_kept) or not has_open_task(below)):
+        return Jotting("context", text, finished.task)
     if mark is None:
         is_checklist = passage.entries and all(task_of(chunk.first) for chunk in others if chunk.kind != "anchor")
         if others and is_checklist and is_lead_in(first.first):
@@ -153,7 +146,7 @@ def _steps_of(passage: Passage) -> list[str]:
 
 def _without_mark(step: str) -> str:
     mark = read_mark(step)
-    if mark is None or mark.kind in ("context", "done"):
+    if mark is None or mark.is_kept:
         return step
     bare = read_opening(step).bullet + mark.rest
     return as_task(bare) if mark.section == "actions" else bare

@@ -102,10 +102,10 @@ def _continues(group: list[Chunk], chunk: Chunk, after_blank: bool) -> bool:
         return True
     if is_marked(chunk.first) or is_label(first.first):
         return False
-    return is_marked(first.first) or is_lead_in(first.first) or _is_wrapped(above.first.rstrip(), chunk.first)
+    return is_marked(first.first) or is_lead_in(first.first) or is_wrapped(above.first.rstrip(), chunk.first)
 
 
-def _is_wrapped(above: str, line: str) -> bool:
+def is_wrapped(above: str, line: str) -> bool:
     if pattern(r"<jottings.carries_on>\b").match(fold(line[:40])) or _TAGS.fullmatch(line) or line.startswith("|"):
         return True
     # A link on a line of its own illustrates the line above, and a picture may have its caption under it.

@@ -55,7 +55,7 @@ def read_block(text: str, section_of: SectionOf | None, themes: Collection[str] 
     for headings, start, end, line in _stretches(text):
         heading = " / ".join(words for chunk in headings if (words := _words_of(chunk))) or None
         is_section = any(_level(chunk) < 3 and _words_of(chunk) for chunk in headings)
-        blocks = read_incoming(text[start:end], 0, line).blocks
+        blocks = read_incoming(text[start:end], 0, line, with_addresses=False).blocks
         for block in blocks:
             for passage, found in _read(block.text, block.line, None if is_section else section_of, themes):
                 if is_section and not (read_mark(passage.text) and passage.chunks[0].kind == "text"):

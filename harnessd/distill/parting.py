@@ -1,0 +1,82 @@
+"""Lines typed one under another are one block. Before a pass, a blank line parts those that go different ways.
+
+The parser cannot do this, as it knows neither which names are themes nor which themes are private.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from harnessd.engines.builtin.passages import is_label, is_marked, is_wrapped, points_back
+from harnessd.note.addresses import address_among, is_lone_address, opening_link, opening_name
+from harnessd.note.blocks import is_lead_in
+from harnessd.note.chunks import Chunk, chunks_of
+from harnessd.note.model import Block
+from harnessd.note.splice import Splice
+from harnessd.workspace import ThemeNote
+
+
+def partings(opened: ThemeNote, blocks: Iterable[Block]) -> list[Splice]:
+    splices: list[Splice] = []
+    for block in blocks:
+        if block.in_paste or not (opened.theme.is_source or "@" in block.text or "[[" in block.text):
+            continue
+        if "\n" in block.text:
+            splices += (Splice(at, at, opened.note.newline) for at in _cuts(opened, block))
+        elif block is not opened.note.blocks[-1] and _is_only_a_private_name(opened, block.text):
+            # With a colon, the parser too sees that it is about what follows.
+            end = block.start + len(block.text.rstrip())
+            splices.append(Splice(end, end, ":"))
+    return splices
+
+
+def _is_only_a_private_name(opened: ThemeNote, line: str) -> bool:
+    """Such as `@mental health`, or `[[health]]`."""
+    if is_lone_address(line) or line.rstrip().endswith(":"):
+        return False
+    themes = opened.tree.private_addressees(line, opened.theme)
+    names = [name for theme in themes for name in (theme.name, *theme.header.aliases)]
+    address = address_among(f"{line.rstrip()}:", names) if names else None
+    return address is not None and not address.rest and bool(opening_name(line) or opening_link(line))
+
+
+def _cuts(opened: ThemeNote, block: Block) -> Iterator[int]:
+    tree, theme, _ = opened
+    chunks = list(chunks_of(block.source))
+    # A comment or a `^block-id` under a paragraph is about all of it.
+    if chunks[0].kind not in ("text", "entry") or chunks[-1].kind in ("comment", "anchor"):
+        return
+    names_a_private_theme = bool(tree.private_addressees(block.text, theme))
+    first, is_private, is_plain = chunks[0], False, True
+    for above, chunk in pairwise(chunks):
+        is_private = is_private or bool(tree.private_addressees(block.source[above.start : above.end], theme))
+        is_plain = above.kind == "blank" or (is_plain and above.kind in ("text", "entry"))
+        if chunk.kind != "text" or above.kind == "blank" or not is_plain or chunk.indent >= first.indent + 2:
+            continue
+        is_sent, leads = _is_addressed(opened, first), _leads(first.first)
+        is_private_link = opening_link(chunk.first) and tree.private_addressees(chunk.first, theme)
+        if _is_addressed(opened, chunk) or (is_private_link and not chunk.first.rstrip().endswith("]]")):
+            # A name alone may be a tag on the line above.
+            is_tag = is_lone_address(chunk.first) and (chunk is chunks[-1] or not (is_sent or is_marked(first.first)))
+            is_own = not is_tag and (is_sent or not leads)
+        elif is_private or leads:
+            is_own = False
+        elif is_marked(chunk.first):
+            is_own = is_sent or theme.is_source or names_a_private_theme
+        else:
+            is_own = is_sent and theme.is_source and not _carries_on(above.first, chunk.first)
+        if is_own:
+            yield block.start + chunk.start
+            first, is_private = chunk, False
+
+
+def _is_addressed(opened: ThemeNote, chunk: Chunk) -> bool:
+    return len(opened.tree.addressees(chunk.first)) == 1
+
+
+def _leads(line: str) -> bool:
+    return is_lone_address(line) or is_lead_in(line) or is_label(line)
+
+
+def _carries_on(above: str, line: str) -> bool:
+    """A single word is no jotting, but it may be one of a list."""
+    return len(line.split()) == 1 or points_back(line) or is_wrapped(above.rstrip(), line)
