@@ -17,8 +17,8 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    # One more than there are cores, since a test often waits: for a daemon, or for a second look at a file.
-    return (yield) + 1
+    # Two more than there are cores, since a test often waits: for a daemon, or for a second look at a file.
+    return (yield) + 2
 
 
 def pytest_collection_finish():

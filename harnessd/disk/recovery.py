@@ -70,7 +70,7 @@ def save_copy(folder: Path, note: Path, old: bytes, new: bytes) -> Path:
 def copies_in(folder: Path) -> list[Copy]:
     """The copies left by interrupted writes. Needs the commit lock, or it would find those under way."""
     copies = []
-    for file in (folder / name for name in names_beginning(folder, _prefix())):
+    for file in (folder / name for name in _copy_names(folder)):
         if file.suffix == ".partial":
             # Never finished, so its note was never touched.
             file.unlink()
@@ -90,14 +90,14 @@ def copies_in(folder: Path) -> list[Copy]:
 
 def notes_with_copies(folder: Path) -> Iterator[Path]:
     """Spelled as they were stored. It changes nothing, so the folder may be another root's."""
-    for name in names_beginning(folder, _prefix()):
+    for name in _copy_names(folder):
         with suppress(OSError, msgspec.DecodeError, UnicodeError):
             first_line = read_bytes(folder / name, _LABEL_BYTES).partition(b"\n")[0]
             yield _note_of(msgspec.json.decode(first_line, type=Label))
 
 
 def has_copies(folder: Path) -> bool:
-    return bool(names_beginning(folder, _prefix()))
+    return bool(_copy_names(folder))
 
 
 def discard(copy: Copy, *, once_synced: Path | None = None) -> None:
@@ -125,6 +125,11 @@ def keep_versions(copy: Copy, found: bytes | None) -> None:
 
 def _note_of(label: Label) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(label.path)))
+
+
+def _copy_names(folder: Path) -> list[str]:
+    # Most folders have none, and then the machine's id need not be read.
+    return [name for name in names_beginning(folder, ".harnessd-") if name.startswith(_prefix())]
 
 
 def _prefix() -> str:
