@@ -120,8 +120,6 @@ class ChangeTracker:
             self._seen.clear()
             self.workspace.own_writes.clear()
             return Changes((), is_survey=True)
-        if not is_first and self._mounted != tree.identity:
-            self._mounted, self.remote = tree.identity, remote_kind(tree.root)
         gone = self._seen.keys() - tree.themes.keys()
         self._moved_at.extend(started for _ in gone)
         is_burst = gone and len(self._moved_at) == _BURST_OF_MOVES and started - self._moved_at[0] <= _BURST_SECONDS
@@ -138,8 +136,14 @@ class ChangeTracker:
         if is_audit and before is not None and self._has_news_besides(hints, before, tree):
             self._missed_events = True
             self.want_survey()
+        if not is_first:
+            self._check_mount(tree)
         self._note(tree, tree.themes.values())
         return Changes(tree.themes, is_survey=True)
+
+    def _check_mount(self, tree: Tree) -> None:
+        if self._mounted != tree.identity:
+            self._mounted, self.remote = tree.identity, remote_kind(tree.root)
 
     def _has_news_besides(self, hints: set[str], before: Tree, tree: Tree) -> bool:
         own_writes = self.workspace.own_writes
@@ -160,6 +164,9 @@ class ChangeTracker:
                 fresh.append(theme)
                 if own_writes.get(folder, digest) != digest:
                     own_writes.pop(folder, None)
+        # A start leaves this out, but it must be known before any draft's quiet period is counted.
+        if any(theme.facts.blocks for theme in fresh):
+            self._check_mount(tree)
         # In a note of their own, people go on adding sections at the end.
         plain = [
             theme.key
