@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -109,6 +110,7 @@ def test_an_undo_that_reached_only_the_trash_can_be_made_again(harness):
 
 
 # Shrinking a failure would take minutes.
+@pytest.mark.heavy
 @settings(max_examples=settings().max_examples // 3, phases=[Phase.generate])
 @given(st.data())
 def test_changes_undone_in_any_order_lose_no_word(data):

@@ -1,6 +1,7 @@
 import tempfile
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +35,7 @@ def test_distil_then_undo_gives_back_the_bytes(data):
         assert not tracers(read(shed))
 
 
+@pytest.mark.heavy
 @given(st.data())
 def test_undo_keeps_the_edits_made_in_between(data):
     text = data.draw(notes())

@@ -50,7 +50,8 @@ def case(*description):
         raise
 
 
-@pytest.mark.parametrize("fault", ["crash", pytest.param("fail", marks=heavy), pytest.param("jam", marks=heavy)])
+@heavy
+@pytest.mark.parametrize("fault", ["crash", "fail", "jam"])
 def test_a_fault_at_any_write_loses_nothing_and_the_rerun_converges(scene, fault):
     for number, name in enumerate(operations_of(scene)):
         with case(number, name):

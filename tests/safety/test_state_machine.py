@@ -243,6 +243,7 @@ class World(RuleBasedStateMachine):
         assert (self.harness.snapshot(), len(rig.requests)) == before
 
 
+@pytest.mark.heavy
 @pytest.mark.hypothesis
 def test_the_promises_hold_after_every_step(tmp_path):
     numbers = itertools.count()
