@@ -41,7 +41,7 @@ class Filing:
         self._circumstances = circumstances
         self._token = new_commit_id()
         # Blocks that the pass has not seen, made by two others coming together, or by one being parted.
-        self.merged: list[Block] = []
+        self._unseen: list[Block] = []
         self.deferred: Hold | None = None
         # The engine that chose the themes for a source's blocks.
         self.router = ""
@@ -96,14 +96,14 @@ class Filing:
             return None
         edit = replace(revision.edit(opened.theme, "pass", workspace.stamp()), pass_id=self._token)
         changeset = commit(workspace, opened.tree, Changeset((edit,)), self._options)
-        known = {block.hash for block in note.blocks}
-        self.merged += [block for block in edit.after.blocks if block.hash not in known]
-        if self._options.dry_run:
-            for diff in changeset.diffs:
-                self._outcome.add_diff(diff)
-        else:
+        self._record(changeset)
+        if not self._options.dry_run:
             Memory(workspace, opened.key).parted(note, edit.after)
         return opened._replace(note=edit.after)
+
+    def take_unseen(self) -> list[Block]:
+        unseen, self._unseen = self._unseen, []
+        return unseen
 
     def commit(self, opened: ThemeNote, proposal: Proposal | None, *, as_read: bool = False) -> ThemeNote:
         """Returns the note as it then is. With `as_read`, any change to it since `opened` stops the commit."""
@@ -122,15 +122,20 @@ class Filing:
         edit, outcome = changeset.edits[-1], self._outcome
         outcome.count(proposal.plan if proposal else Plan())
         outcome.transfers.update(record.kind[3:] for record in edit.records if record.kind.startswith("to "))
-        before, after = ({block.hash: block for block in note.blocks} for note in (edit.before, edit.after))
-        self.merged += [block for block in edit.after.blocks if block.hash not in before]
+        self._record(changeset)
+        if not self._options.dry_run:
+            before, after = ({block.hash for block in note.blocks} for note in (edit.before, edit.after))
+            self._workspace.held_plans.pop(opened.key, None)
+            Memory(self._workspace, opened.key).keep_only(edit.after, before - after)
+        return self._latest._replace(note=edit.after)
+
+    def _record(self, changeset: Changeset) -> None:
+        edit = changeset.edits[-1]
+        before = {block.hash for block in edit.before.blocks}
+        self._unseen += [block for block in edit.after.blocks if block.hash not in before]
         if self._options.dry_run:
             for diff in changeset.diffs:
-                outcome.add_diff(diff)
-        else:
-            self._workspace.held_plans.pop(opened.key, None)
-            Memory(self._workspace, opened.key).keep_only(edit.after, before.keys() - after.keys())
-        return self._latest._replace(note=edit.after)
+                self._outcome.add_diff(diff)
 
     def _changeset(self, read: ThemeNote, proposal: Proposal | None, as_read: bool, checks: Checks) -> Changeset:
         """The plan, on the note as it is now. The targets of transfers are written first, and the note last."""

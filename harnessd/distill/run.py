@@ -179,8 +179,7 @@ class _Pass:
         blocks = drafts.pending(opened)
         if parted := self._filing.part(opened, blocks):
             self._opened = parted
-            drafts.add(self._filing.merged)
-            self._filing.merged.clear()
+            drafts.add(self._filing.take_unseen())
             return None
         if self._send_addressed(blocks):
             return None
@@ -265,8 +264,7 @@ class _Pass:
         engine = workspace.settings.engines.get(self._found.engine)
         if proposal and engine and engine.kind == "builtin" and engine.guess and not self._options.dry_run:
             remember_guesses(workspace, self._opened, proposal)
-        self._drafts.add(self._filing.merged)
-        self._filing.merged.clear()
+        self._drafts.add(self._filing.take_unseen())
         if not self._options.dry_run and self._drafts.pending(self._opened):
             self._opened = workspace.open(self._opened.tree, self._opened.theme)
 

@@ -8,7 +8,7 @@ from pygls.workspace import PositionCodec
 from harnessd.languages import languages
 from harnessd.note.line_edits import LineEdit
 from harnessd.note.marks import read_opening
-from harnessd.note.model import SECTIONS, Passage
+from harnessd.note.model import SECTIONS, Block, Note, Passage
 from harnessd.note.pastes import as_drafts
 from harnessd.note.redaction import secret_lines
 from harnessd.note.titles import name_key
@@ -58,7 +58,7 @@ class Lines:
 
 def hints(note: OpenNote, lines: Lines) -> list[lsp.Diagnostic]:
     parsed = passages_of(note.workspace, note.theme).note
-    blocks = {draft[0].line: as_one(parsed, draft) for draft in as_drafts(parsed.blocks)}
+    blocks = {block.line: block for block in _drafts_in(parsed)}
     found = []
     for each in waiting(note.workspace, note.tree, theme=note.theme).blocks:
         block = blocks[each.line]
@@ -75,8 +75,7 @@ def hints(note: OpenNote, lines: Lines) -> list[lsp.Diagnostic]:
 
 def code_actions(note: OpenNote, lines: Lines, uri: str, line: int) -> list[lsp.CodeAction]:
     """None carries an edit, which the editor would apply before the trash is written."""
-    parsed = passages_of(note.workspace, note.theme).note
-    blocks = [as_one(parsed, draft) for draft in as_drafts(parsed.blocks)]
+    blocks = _drafts_in(passages_of(note.workspace, note.theme).note)
     commands = [lsp.Command("File the drafts", FILE, arguments=[uri])] if blocks else []
     for number in (number for number, block in enumerate(blocks) if _covers(lines.range_of(block), line)):
         for each in waiting(note.workspace, note.tree, theme=note.theme, with_new=True, start=number, limit=1).blocks:
@@ -122,6 +121,10 @@ def hover(note: OpenNote, lines: Lines, line: int) -> lsp.Hover | None:
     # As Markdown, a draft could make the editor fetch an image.
     content = lsp.MarkupContent(lsp.MarkupKind.PlainText, "\n\n".join(dict.fromkeys(origins)))
     return lsp.Hover(content, lines.range_of(item)) if origins else None
+
+
+def _drafts_in(note: Note) -> list[Block]:
+    return [as_one(note, draft) for draft in as_drafts(note.blocks)]
 
 
 def _covers(span: lsp.Range, line: int) -> bool:

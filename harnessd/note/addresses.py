@@ -9,11 +9,11 @@ from harnessd.note.names import names_meant, spoken_key
 
 _WORD = r"\w[\w\u0300-\u036f\u0900-\u0e7f\u3099\u309a-]{0,100}+(?>\.\w{1,100}+)*+"
 _ENDING = re.compile(r"(?:[ \u00a0]?[:,：]|(?=\s)|$)\s*+")
+_WIKILINK = re.compile(r"\[\[(?P<link>[^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,200})?\]\]")
 _ANYWHERE = re.compile(
     rf"(?<![^\W_])(?<!/)@(?>[\w-]{{1,100}}+/(?=\w))*+(?P<at>{_WORD})"
-    r"|\[\[(?P<link>[^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,200})?\]\](?=[*_]{0,2}[ \u00a0]?:)"
+    rf"|{_WIKILINK.pattern}(?=[*_]{{0,2}}[ \u00a0]?:)"
 )
-_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,200})?\]\]")
 # What may stand in front of an address is never longer.
 _OPENING_CHARS = 100
 _SHORTEST_START = 3
@@ -81,7 +81,7 @@ def opening_link(line: str) -> str:
     """The name in a wikilink at the head of a line, with or without a colon."""
     found = _WIKILINK.search(line, 0, 1000)
     is_first = found and found.start() <= _OPENING_CHARS and _is_opening(line[: found.start()].rstrip("*_="))
-    return _linked(found[1]) if found and is_first else ""
+    return _linked(found["link"]) if found and is_first else ""
 
 
 def after_address(line: str) -> str | None:

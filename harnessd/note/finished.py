@@ -26,7 +26,7 @@ def read_finished(text: str) -> Finished | None:
     """What its first line says."""
     mark = read_mark(text)
     said = read_opening(mark.rest if mark else text).rest.partition("\n")[0].rstrip()
-    if mark and mark.kind in ("done", "cancelled"):
+    if mark and mark.is_over:
         return Finished(said if mark.kind == "done" and "\n" not in mark.rest else "")
     if len(said) > SHORT_BLOCK_CHARS:
         return None

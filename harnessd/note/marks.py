@@ -40,7 +40,11 @@ class Marked(NamedTuple):
     @property
     def is_kept(self) -> bool:
         """Whether the mark says something of its own, such as that this was decided, and so is filed too."""
-        return self.kind in ("context", "done", "cancelled")
+        return self.kind == "context" or self.is_over
+
+    @property
+    def is_over(self) -> bool:
+        return self.kind in ("done", "cancelled")
 
 
 class Opening(NamedTuple):

@@ -199,7 +199,7 @@ def _is_reopened(draft: str, results: list[str], *, is_alone: bool) -> bool:
     tasks = [text[task.words_start :] for text in results if (task := task_of(text)) and task.is_open]
     if is_alone and read_finished(draft):
         return len(tasks) == len(results) or any(map(read_finished, tasks))
-    is_over = any(mark.kind in ("done", "cancelled") for mark in map(read_mark, tasks) if mark)
+    is_over = any(mark.is_over for mark in map(read_mark, tasks) if mark)
     return is_over and any(map(read_finished, draft.split("\n")))
 
 
