@@ -17,11 +17,12 @@ from msgspec import Struct
 from harnessd.config.paths import as_on_disk
 from harnessd.note.model import digest_of
 from harnessd.system.durable import NO_FOLLOW, sync_file, sync_folder, write_new, write_whole
-from harnessd.system.machine import machine_id
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import names_beginning, read_bytes
+from harnessd.tree.own_names import own_names, own_prefix
+from harnessd.tree.reading import read_bytes
 
 FORMAT = 1
+_KIND = "recovery"
 _LABEL_BYTES = 16 << 10
 
 
@@ -62,7 +63,7 @@ class Copy(NamedTuple):
 
 def save_copy(folder: Path, note: Path, old: bytes, new: bytes) -> Path:
     label = Label(FORMAT, quote(os.fsencode(note)), note.lstat().st_ino, len(old), digest_of(old + new))
-    file = folder / f"{_prefix()}{secrets.token_hex(4)}"
+    file = folder / f"{own_prefix(_KIND)}{secrets.token_hex(4)}"
     write_whole(file, b"".join((msgspec.json.encode(label), b"\n", old, new)), 0o600)
     return file
 
@@ -70,7 +71,7 @@ def save_copy(folder: Path, note: Path, old: bytes, new: bytes) -> Path:
 def copies_in(folder: Path) -> list[Copy]:
     """The copies left by interrupted writes. Needs the commit lock, or it would find those under way."""
     copies = []
-    for file in (folder / name for name in _copy_names(folder)):
+    for file in (folder / name for name in own_names(folder, _KIND)):
         if file.suffix == ".partial":
             # Never finished, so its note was never touched.
             file.unlink()
@@ -90,14 +91,14 @@ def copies_in(folder: Path) -> list[Copy]:
 
 def notes_with_copies(folder: Path) -> Iterator[Path]:
     """Spelled as they were stored. It changes nothing, so the folder may be another root's."""
-    for name in _copy_names(folder):
+    for name in own_names(folder, _KIND):
         with suppress(OSError, msgspec.DecodeError, UnicodeError):
             first_line = read_bytes(folder / name, _LABEL_BYTES).partition(b"\n")[0]
             yield _note_of(msgspec.json.decode(first_line, type=Label))
 
 
 def has_copies(folder: Path) -> bool:
-    return bool(_copy_names(folder))
+    return bool(own_names(folder, _KIND))
 
 
 def discard(copy: Copy, *, once_synced: Path | None = None) -> None:
@@ -125,13 +126,3 @@ def keep_versions(copy: Copy, found: bytes | None) -> None:
 
 def _note_of(label: Label) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(label.path)))
-
-
-def _copy_names(folder: Path) -> list[str]:
-    # Most folders have none, and then the machine's id need not be read.
-    return [name for name in names_beginning(folder, ".harnessd-") if name.startswith(_prefix())]
-
-
-def _prefix() -> str:
-    # A private theme's copies get synced, and another machine's are not ours to act on.
-    return f".harnessd-{machine_id()[:8]}-recovery-"

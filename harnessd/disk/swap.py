@@ -17,10 +17,10 @@ from pathlib import Path
 from harnessd.disk.exclusive import NoExclusiveAccessError, busy, exclusive
 from harnessd.note.model import digest_of
 from harnessd.system.durable import read_all, sync_folder, write_new
-from harnessd.system.machine import machine_id
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.kept import kept_name
-from harnessd.tree.reading import names_beginning, read_bytes
+from harnessd.tree.own_names import own_names, own_prefix
+from harnessd.tree.reading import read_bytes
 
 # Without exclusive access, nothing but time says that the last writer has let go.
 DISPLACED_GRACE_SECONDS = 60
@@ -33,7 +33,7 @@ def swap_in(
     file: Path, old: bytes | None, new: bytes, holding: Path, mtime_ns: int | None = None, mode: int = 0o600
 ) -> None:
     """Put `new` in place of `old`, None being no file. `holding` is a folder on the same volume."""
-    fresh = holding / f"{_prefix()}new-{secrets.token_hex(4)}"
+    fresh = holding / f"{own_prefix('new')}{secrets.token_hex(4)}"
     write_new(fresh, new, mode)
     is_done = False
     try:
@@ -43,7 +43,7 @@ def swap_in(
             _copy_attributes(file, fresh, mtime_ns)
             # The name says which contents are safe to delete, whenever a crash comes.
             known = "-".join([digest_of(old), digest_of(new), secrets.token_hex(4)])
-            displaced = holding / f"{_prefix()}displaced-{known}"
+            displaced = holding / f"{own_prefix('displaced')}{known}"
             if not _by_exchange(fresh, displaced, file, old):
                 _by_link(fresh, displaced, file, old)
         sync_folder(file.parent)
@@ -57,11 +57,11 @@ def swap_in(
 
 def sweep(holding: Path, superseded: bytes | None = None) -> None:
     """Delete displaced files that stayed as they were; bring any other into view. Needs the commit lock."""
-    for name in names_beginning(holding, _prefix()):
+    for name in own_names(holding, "new", "displaced"):
         file = holding / name
-        if name.startswith(f"{_prefix()}new-"):
+        if name.startswith(own_prefix("new")):
             os.unlink(file)
-        elif known := re.fullmatch(rf"{re.escape(_prefix())}displaced-(\w+)-(\w+)-\w+", name):
+        elif known := re.fullmatch(rf"{re.escape(own_prefix('displaced'))}(\w+)-(\w+)-\w+", name):
             if (content := _final_content(file)) is None:
                 continue
             # With a second name, the file lives on under it.
@@ -72,12 +72,12 @@ def sweep(holding: Path, superseded: bytes | None = None) -> None:
 
 
 def has_leftovers(holding: Path) -> bool:
-    return bool(names_beginning(holding, f"{_prefix()}new-", f"{_prefix()}displaced-"))
+    return bool(own_names(holding, "new", "displaced"))
 
 
 def can_exchange(folder: Path) -> bool:
     """Tried on scratch files: one file system is known to accept the call and overwrite instead."""
-    first, second = (folder / f"{_prefix()}new-{secrets.token_hex(4)}" for _ in range(2))
+    first, second = (folder / f"{own_prefix('new')}{secrets.token_hex(4)}" for _ in range(2))
     try:
         first.write_bytes(b"1")
         second.write_bytes(b"2")
@@ -88,11 +88,6 @@ def can_exchange(folder: Path) -> bool:
     finally:
         first.unlink(missing_ok=True)
         second.unlink(missing_ok=True)
-
-
-def _prefix() -> str:
-    # These files get synced, and another machine's are not ours to sweep.
-    return f".harnessd-{machine_id()[:8]}-"
 
 
 def _is_settled(file: Path) -> bool:

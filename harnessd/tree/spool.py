@@ -11,11 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from harnessd.config.paths import real_path
-from harnessd.system.machine import machine_id
-from harnessd.tree.reading import list_names, names_beginning, read_bytes
+from harnessd.tree.own_names import own_names, own_prefix
+from harnessd.tree.reading import list_names, read_bytes
 from harnessd.tree.theme import Theme, Tree
 
 FORMAT = 1
+_KIND = "spool"
 _LABEL_BYTES = 16384
 
 
@@ -39,8 +40,7 @@ class Spooled(NamedTuple):
 
 
 def spool_prefix() -> str:
-    # A private theme's spool gets synced, and another machine would deliver it a second time.
-    return f".harnessd-{machine_id()[:8]}-spool-"
+    return own_prefix(_KIND)
 
 
 def encode_spooled(theme: Theme, text: str) -> bytes:
@@ -73,8 +73,7 @@ def spooled_in(folders: Iterable[Path], tree: Tree, elsewhere: Iterable[Path]) -
 
 
 def _labelled(folders: Iterable[Path]) -> Iterator[tuple[Path, Label | None]]:
-    prefix = spool_prefix()
-    for file in (folder / name for folder in folders for name in names_beginning(folder, prefix)):
+    for file in (folder / name for folder in folders for name in own_names(folder, _KIND)):
         label = None
         with suppress(OSError, msgspec.DecodeError, UnicodeError):
             label = msgspec.json.decode(read_bytes(file, _LABEL_BYTES).partition(b"\n")[0], type=Label)
