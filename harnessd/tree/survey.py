@@ -12,20 +12,18 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
-from harnessd.errors import RootMissingError, StateError, cause_of
-from harnessd.note.model import MAX_NOTE_BYTES, digest_of
+from harnessd.errors import RootMissingError, cause_of
+from harnessd.note.model import digest_of
 from harnessd.note.titles import Titles, name_key
 from harnessd.state.records import State
-from harnessd.state.store import Topic
 from harnessd.tree import sync
-from harnessd.tree.candidates import Candidates, is_old_enough, signature_of
-from harnessd.tree.facts import Facts, facts_of, read_facts, unread
-from harnessd.tree.hold import HeldError
+from harnessd.tree.candidates import Candidates
+from harnessd.tree.facts import Facts, read_facts, unread
 from harnessd.tree.keys import Keys
+from harnessd.tree.known_facts import KnownFacts
 from harnessd.tree.layout import (
     JOTTINGS_FILE,
     NOTE_TRASH_SUFFIX,
@@ -36,21 +34,13 @@ from harnessd.tree.layout import (
     is_prose_name,
 )
 from harnessd.tree.privacy import is_at_least, strictest
-from harnessd.tree.reading import is_evicted, list_names, read_file, special_file_hold
+from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.tiers import Tiers
 
 _VAULT_MARKER = "vault.cryptomator"
 _FILES_BESIDE_A_STRAY = 5
 _WINDOWS_JUNCTION = 0xA0000003
-
-
-class _Known(Struct, frozen=True, array_like=True):
-    # What the facts were read with: harnessd's version and the section titles.
-    reader: str
-    # Empty when the file was too fresh for its times to be trusted.
-    signature: tuple[int, ...]
-    facts: Facts
 
 
 class _Listing(NamedTuple):
@@ -77,14 +67,10 @@ class Surveyor:
         # pathlib would take a third of a survey's time.
         self._prefix = os.path.join(layout.root, "")
         self._titles = titles
-        self._reader = reader
-        self._topic = Topic(state.store, "facts", _Known)
+        self._known = KnownFacts(layout, titles, state, reader)
         self._keys = Keys(state)
         self._candidates = Candidates(layout.root, state.store)
         self._lock = threading.RLock()
-        self._known = self._topic.all()
-        self._learnt: dict[str, _Known] = {}
-        self._met: set[str] = set()
         self._strays: list[str] = []
         self._root_device = 0
         self._start_looking()
@@ -103,7 +89,7 @@ class Surveyor:
         """
         with self._lock:
             identity, top = self._root_listing()
-            self._met.clear()
+            self._known.met.clear()
             self._strays = []
             self._start_looking()
             self._swept = self._candidates.as_last_seen() if is_quick else {}
@@ -120,9 +106,9 @@ class Surveyor:
                     continue
                 themes += found
                 places += below
-            gone = self._known.keys() - self._met
-            themes = self._keys.assign(themes, {path: self._known[path].facts.digest for path in gone})
-            self._save(gone)
+            gone = self._known.unmet()
+            themes = self._keys.assign(themes, gone)
+            self._known.save(set(gone))
             self._candidates.save(self._swept)
             unrecognised = tuple(self._unrecognised)
             note_trashes = tuple(sorted(self._note_trashes))
@@ -161,7 +147,7 @@ class Surveyor:
             except (OSError, IndexError):
                 return None
             finally:
-                self._save(set())
+                self._known.save(set())
             if theme and (key := self._keys.known(theme) or self._keys.at_its_path(theme)):
                 return self._keys.keyed(theme, key)
             # Only the whole tree tells a new theme from one that has moved.
@@ -174,8 +160,7 @@ class Surveyor:
         return False
 
     def source_titles(self, path: str) -> Titles:
-        """All that follows Incoming is drafts only in harnessd's own jottings.md."""
-        return self._titles if name_key(path) == JOTTINGS_FILE else self._titles.for_source()
+        return self._known.source_titles(path)
 
     def _reach(self, folder: str) -> tuple[_Place, _Listing, Theme | None] | None:
         inside: _Place | None = _TOP
@@ -197,16 +182,10 @@ class Surveyor:
             self._start_looking()
             above = [strictest(self._causes(theme.place).values()) for theme in tree.themes.values()]
         for theme, imposed in zip(tree.themes.values(), above, strict=True):
-            known = self._known.get(theme.path)
             if not is_at_least(theme.tier, imposed):
                 return self.survey()
-            with suppress(OSError):
-                if (
-                    known
-                    and known.facts is theme.facts
-                    and known.signature == signature_of(os.lstat(self._prefix + theme.path))
-                ):
-                    continue
+            if self._known.is_current(theme.path, theme.facts):
+                continue
             now = self.theme_at(theme.place)
             if now is None or (now.tier, now.takes_transfers) != (theme.tier, theme.takes_transfers):
                 return self.survey()
@@ -218,7 +197,7 @@ class Surveyor:
             status, top = root.stat(), self._list("")
         except OSError as error:
             raise RootMissingError(f"The root {root} cannot be read: {cause_of(error)}.", _remedy(error)) from None
-        if self._known and not (top.files or top.folders):
+        if not (self._known.is_empty or top.files or top.folders):
             raise RootMissingError(
                 f"The root {root} is empty, though it held notes.", "Mount its drive, or run `harnessd init` there."
             )
@@ -241,9 +220,10 @@ class Surveyor:
         changed = os.stat(self._prefix + place.path).st_mtime_ns
         if is_quick and self._candidates.was_bare(place.path, changed):
             return [], []
-        met = len(self._met) + len(self._note_trashes)
+        met = len(self._known.met) + len(self._note_trashes)
         found, below = self._look(place)
-        has_any = found or below or self._swept.get(place.path) or met < len(self._met) + len(self._note_trashes)
+        has_met = met < len(self._known.met) + len(self._note_trashes)
+        has_any = found or below or self._swept.get(place.path) or has_met
         self._candidates.note_bare(place.path, None if has_any else changed)
         return found, below
 
@@ -279,11 +259,11 @@ class Surveyor:
         path = f"{place.path}/{name}".lstrip("/")
         if not (name.lower().endswith(".md") and is_prose_name(name)) or self._layout.is_ignored(path):
             return None
-        facts, known = self._facts(path), self._known.get(path)
+        facts, known = self._known.read(path), self._known.last(path)
         if facts and not facts.digest and known:
             # It cannot be read just now, and is still what it was.
-            self._met.add(path)
-            facts = replace(facts, is_tracked=known.facts.is_tracked, is_source=known.facts.is_source)
+            self._known.met.add(path)
+            facts = replace(facts, is_tracked=known.is_tracked, is_source=known.is_source)
         has_work = facts and (facts.has_incoming or facts.hold or name_key(path) == JOTTINGS_FILE)
         if facts is None or not (facts.is_tracked or (facts.is_source and has_work)):
             return None
@@ -319,7 +299,7 @@ class Surveyor:
         names = self._swept[place.path]
         is_small = names and sum(name.endswith(".md") for name in listing.files) <= _FILES_BESIDE_A_STRAY
         for path in (f"{place.path}/{name}" for name in names if is_small):
-            facts = None if self._layout.is_ignored(path) else self._facts(path)
+            facts = None if self._layout.is_ignored(path) else self._known.read(path)
             if facts and facts.header and facts.has_incoming and not (facts.is_tracked or facts.is_source):
                 yield path
 
@@ -346,10 +326,10 @@ class Surveyor:
             usual if usual in related else next((name for name in related if name_key(name) == f"{stem}.md"), None)
         )
         path = f"{place.path}/{note_name or usual}"
-        if not (related or path in self._known) or self._layout.is_ignored(path):
+        if not (related or self._known.last(path)) or self._layout.is_ignored(path):
             return None
         siblings = [name for name in related if name != note_name]
-        facts = self._facts(path) if note_name else None
+        facts = self._known.read(path) if note_name else None
         if facts is None:
             facts = self._facts_of_absent(path, usual, siblings)
         if facts is None or not facts.is_note or facts.is_tracked:
@@ -387,56 +367,17 @@ class Surveyor:
         if not file.is_relative_to(self._layout.root):
             return read_facts(file, self._titles)
         with self._lock:
-            return self._facts(file.relative_to(self._layout.root).as_posix())
+            return self._known.read(file.relative_to(self._layout.root).as_posix())
 
     def _facts_of_absent(self, path: str, name: str, siblings: list[str]) -> Facts | None:
         if hold := sync.stand_in_hold(name, siblings):
             return unread(hold)
         # Absent or empty is often half a save. Meanwhile the themes inside must stay as private as they were.
-        known = self._known.get(path)
-        if known and known.facts.tier != "cloud" and sync.is_mid_save(self._layout.root / path, siblings):
-            self._met.add(path)
-            return Facts(header=known.facts.header, privacy=known.facts.tier)
+        known = self._known.last(path)
+        if known and known.tier != "cloud" and sync.is_mid_save(self._layout.root / path, siblings):
+            self._known.met.add(path)
+            return Facts(header=known.header, privacy=known.tier)
         return None
-
-    def _facts(self, path: str) -> Facts | None:
-        """None when the file is gone or empty."""
-        known = self._known.get(path)
-        known = known if known and known.reader == self._reader else None
-        try:
-            status = os.lstat(self._prefix + path)
-            signature = signature_of(status)
-            if known and known.signature == signature and not is_evicted(status):
-                self._met.add(path)
-                return known.facts
-            file = self._layout.root / path
-            if hold := special_file_hold(file, status):
-                return unread(hold)
-            trusted = is_old_enough(status)
-            data = read_file(file, MAX_NOTE_BYTES + 1)
-        except FileNotFoundError:
-            return None
-        except HeldError as error:
-            return unread(error.hold)
-        if not data.strip():
-            return None
-        if known and known.facts.digest == digest_of(data):
-            facts = known.facts
-        else:
-            is_source = self._layout.is_source(path) and not (
-                "/" in path and name_key(file.stem) == name_key(file.parent.name)
-            )
-            facts = facts_of(data, self._titles, self.source_titles(path) if is_source else None)
-        self._met.add(path)
-        self._known[path] = self._learnt[path] = _Known(self._reader, signature if trusted else (), facts)
-        return facts
-
-    def _save(self, gone: set[str]) -> None:
-        for path in gone:
-            del self._known[path]
-        learnt, self._learnt = self._learnt, {}
-        with suppress(StateError):
-            self._topic.change(learnt, gone)
 
     def _trash_conflicts(self, top: _Listing, themes: list[Theme]) -> Iterator[str]:
         folders = [f"{theme.folder_path}/{theme.own_trash}" for theme in themes if theme.own_trash]
