@@ -94,6 +94,8 @@ def test_a_failure_at_any_move_is_resumed(harness, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "rename", rename_then_fail)
+        # A retry in a later second adds to the trash, which takes a rename that could never succeed here.
+        patch.setattr("harnessd.workspace.Workspace.stamp", lambda self: "2026-04-02 10:00:00")
         codes = [harness.run("adopt", "--apply", file, "--yes").code for _ in range(30)]
 
     assert codes.count(1) > 10 and codes[-1] == 0
