@@ -50,8 +50,7 @@ def case(*description):
         raise
 
 
-@heavy
-@pytest.mark.parametrize("fault", ["crash", "fail", "jam"])
+@pytest.mark.parametrize("fault", ["crash", pytest.param("fail", marks=heavy), pytest.param("jam", marks=heavy)])
 def test_a_fault_at_any_write_loses_nothing_and_the_rerun_converges(scene, fault):
     for number, name in enumerate(operations_of(scene)):
         with case(number, name):
