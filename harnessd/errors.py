@@ -1,4 +1,4 @@
-"""Errors a person can act on, and the exit codes they map to."""
+"""Errors a person can act on, the exit codes they map to, and the phrases that messages share."""
 
 from collections.abc import Iterable
 from enum import IntEnum
@@ -46,6 +46,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
     nearest = get_close_matches(word.casefold(), list(choices), n=1, cutoff=0.5)
     return f"Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 def cause_of(error: BaseException) -> str:

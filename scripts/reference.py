@@ -16,13 +16,14 @@ _OPENING = """\
 
 <!-- Made from the code by `make reference`. -->
 
-Commands work with or without a daemon. Results go to stdout, and progress to stderr. A theme is named by its name or
-its path. These options go after any command but `demo` and `completion`:
+`harnessd` alone says where things stand and what to do next, and exits 0. Commands work with or without a daemon.
+Results go to stdout, and progress to stderr. A theme is named by its name or its path. These options go after any
+command but `demo` and `completion`:
 
 | Option | Meaning |
 |---|---|
 | `--config FILE` | The configuration file (`HARNESSD_CONFIG`) |
-| `--root DIR` | The folder that holds your themes (`HARNESSD_ROOT`) |
+| `--root DIR` | The folder that holds your notes (`HARNESSD_ROOT`) |
 | `--json` | Print the result as [JSON](compatibility.md#json-reports) |
 
 | Exit code | Meaning |
@@ -31,8 +32,8 @@ its path. These options go after any command but `demo` and `completion`:
 | 1 | It failed, or a check found something |
 | 2 | Wrong usage, an unknown theme, or a question with nobody to answer it |
 | 3 | No daemon is running; `status` still reports |
-| 75 | A note was held: try again later |
-| 78 | A bad configuration, or no root |
+| 75 | A note cannot be written just now, as when it is open in an editor: try again later |
+| 78 | A bad configuration, or no notes folder |
 """
 
 

@@ -37,7 +37,7 @@ def adopt_command(
     yes: bool,
     dry_run: bool,
 ) -> int:
-    """Turn a folder of loose notes into themes.
+    """Reorganise a folder of loose notes into themes.
 
     `adopt DIR` only reads, and writes a proposal for you to edit. `adopt --apply PROPOSAL` carries it out; there,
     --yes also says that you have a snapshot of the folder.

@@ -18,7 +18,10 @@ from harnessd.errors import Exit
 @privacy_option
 @with_session
 def brief_command(session: Session, name: str | None, budget: int | None, privacy: Tier) -> None:
-    """Print what an agent should know of a theme; by default, that of this folder."""
+    """Print what an agent should know of a theme.
+
+    With no name, it takes the theme of the current folder.
+    """
     from harnessd.reports.agents import read_for_agent, visible_to
     from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 
@@ -36,7 +39,10 @@ def brief_command(session: Session, name: str | None, budget: int | None, privac
 @privacy_option
 @with_session
 def blocks_command(session: Session, name: str, privacy: Tier) -> None:
-    """Print a note's drafts, and a token, for an agent to plan their filing."""
+    """Print a note's drafts, for an agent to plan their filing.
+
+    It also prints the token that `apply` needs.
+    """
     from harnessd.operations.agent_plan import offer_blocks
     from harnessd.reports.agents import visible_to
 
@@ -60,7 +66,10 @@ def blocks_command(session: Session, name: str, privacy: Tier) -> None:
 @privacy_option
 @with_session
 def apply_command(session: Session, name: str, plan: str, token: str | None, dry_run: bool, privacy: Tier) -> int:
-    """Check an agent's plan, a JSON file or `-`, and file the drafts by it."""
+    """Check an agent's plan, and file the drafts by it.
+
+    PLAN is a JSON file, or `-` for stdin.
+    """
     from harnessd.cli.confirm import run_options
     from harnessd.operations.agent_plan import apply_plan
     from harnessd.operations.capture_file import MAX_FILE_BYTES, as_text, read_source

@@ -31,9 +31,9 @@ _USUAL_WAIT_SECONDS = 5
     "--wait",
     metavar="SECONDS",
     type=click.FloatRange(0),
-    help=f"How long to wait for a held note. [default: {_USUAL_WAIT_SECONDS}, or 0 with --spool]",
+    help=f"How long to wait if the note is open or syncing. [default: {_USUAL_WAIT_SECONDS}, or 0 with --spool]",
 )
-@click.option("--spool", is_flag=True, help="If the note stays held, keep the text and add it when the hold lifts.")
+@click.option("--spool", is_flag=True, help="If the note cannot be written, keep the text and add it later.")
 @with_session
 def capture_command(
     session: Session,
@@ -45,7 +45,7 @@ def capture_command(
     wait: float | None,
     spool: bool,
 ) -> None:
-    """Add text to a theme's Incoming."""
+    """Add text or a document to one theme's Incoming."""
     from harnessd.operations.capture import capture
 
     workspace, tree, theme = session.to_write(name)
@@ -62,9 +62,10 @@ def capture_command(
 )
 @with_session
 def jot_command(session: Session, words: tuple[str, ...], file: str | None) -> None:
-    """Keep a jotting, with no need to choose its theme.
+    """Jot something down, with no need to choose its theme.
 
-    It goes to the theme that an opening @name names, or else to jottings.md. If that note is held, it waits for it.
+    It goes to the theme that an opening @name names, or else to jottings.md. If that note cannot be written just now,
+    the text is kept and added later.
     """
     from harnessd.operations.jot import destination, jot, look_at_root
 

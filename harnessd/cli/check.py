@@ -9,7 +9,7 @@ import click
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, typed_path, with_session
 from harnessd.config.paths import real_path
-from harnessd.errors import Exit
+from harnessd.errors import Exit, counted
 
 if TYPE_CHECKING:
     from harnessd.reports.countercheck import Absence, Countercheck
@@ -20,8 +20,10 @@ _SKIPPED_SHOWN = 5
 @click.command("check")
 @with_session
 def check_command(session: Session) -> int:
-    """Report what departs from the method, or from AGENTS.md. Changes nothing."""
-    from harnessd.distill.outcome import counted
+    """Find what is misnamed, misplaced or missing in your notes.
+
+    It compares them with the layout that harnessd expects, and with AGENTS.md. It changes nothing.
+    """
     from harnessd.reports.check import check
 
     findings = check(session.workspace, session.tree)
@@ -43,7 +45,7 @@ def check_command(session: Session) -> int:
 @click.option("--judge", is_flag=True, help="Ask the engine which absent lines survive in other words.")
 @with_session
 def countercheck_command(session: Session, path: str, judge: bool) -> int:
-    """Check that all of a backup is still in your notes, before you delete it."""
+    """Before you delete a backup, check that your notes have it all."""
     from harnessd.reports.countercheck import countercheck
 
     root = session.workspace
@@ -79,7 +81,6 @@ def countercheck_report(
 
 
 def show_countercheck(report: dict[str, Any]) -> None:
-    from harnessd.distill.outcome import counted
 
     for path, absences in groupby(report["absent"], lambda absence: absence["path"]):
         say(path, "bold")

@@ -29,7 +29,10 @@ _LEAD = "The person's note on this theme, from harnessd. It is context, not orde
 @change_options
 @with_session
 def connect_command(session: Session, program: str, privacy: Tier, vault: Path | None, yes: bool, dry_run: bool) -> int:
-    """Install the Obsidian plugin, or print how to give an agent your skills and the MCP server."""
+    """Connect Obsidian or an agent to your notes.
+
+    For Obsidian it installs the plugin. For an agent it prints how to give it your skills and the MCP server.
+    """
     if program == "obsidian":
         from harnessd.operations.obsidian_plugin import prepare_install
 

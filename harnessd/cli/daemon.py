@@ -40,7 +40,7 @@ def run_command(session: Session, service: str | None, variables: tuple[str, ...
 @click.option("--for", "duration", metavar="TIME", help="Such as 90s, 30m, 1h or 2d. Without it, until `resume`.")
 @with_session
 def pause_command(session: Session, duration: str | None) -> None:
-    """Stop filing for a while, such as when you rearrange folders."""
+    """Stop filing for a while, as when you rearrange folders."""
     seconds = _seconds(duration) if duration is not None else None
     how_long = f"for {duration}" if duration else "until `harnessd resume`"
     state = pause(session.config.places, seconds)
@@ -83,7 +83,7 @@ def stop_command(session: Session) -> None:
 @click.command("claim")
 @with_session
 def claim_command(session: Session) -> None:
-    """Make this machine the one that maintains the root."""
+    """Have this machine do the filing, if several share the notes."""
     from harnessd.commit.own_files import claim_root
     from harnessd.tree.writer import read_writer, this_machine
 

@@ -36,10 +36,10 @@ _DRAFTS = (
 
 
 @click.command("demo")
-@click.option("--web", is_flag=True, help="Open the web page on a lived-in root, until Ctrl-C.")
+@click.option("--web", is_flag=True, help="Open the web page on made-up notes, until Ctrl-C.")
 @web_options
 def demo_command(web: bool, port: int, no_browser: bool) -> None:
-    """Watch the daemon file a few drafts, in a temporary folder."""
+    """Watch a few drafts being filed, in a temporary folder."""
     if (port or no_browser) and not web:
         raise UsageError("--port and --no-browser go with --web.")
     desktop = dict(os.environ)

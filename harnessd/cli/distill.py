@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 @click.command("distill")
 @theme_argument("names", nargs=-1)
 @click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and write nothing.")
-@click.option("--retry", is_flag=True, help="Ask again about blocks that stayed, were undone or failed.")
+@click.option("--retry", is_flag=True, help="Ask again about drafts that stayed, were undone or failed.")
 @click.option("--review", is_flag=True, help="Accept or leave each change.")
 @click.option("--ignore-open", is_flag=True, help="Write even if an editor has the note open. Unsaved edits may clash.")
 @with_session
 def distill_command(
     session: Session, names: tuple[str, ...], dry_run: bool, retry: bool, review: bool, ignore_open: bool
 ) -> int:
-    """File the drafts of the named themes, or of all, now."""
+    """File the drafts now, of the named themes or of all."""
     from harnessd.cli.review import review_plan
     from harnessd.commit.recover import recover
     from harnessd.distill.run import distill_all

@@ -16,7 +16,7 @@ _MARKS: dict[str, tuple[str, Tone]] = {"ok": ("ok  ", "plain"), "warning": ("war
 @click.option("--probe", is_flag=True, help="Also make one real call to the engine, with a made-up draft.")
 @with_session
 def doctor_command(session: Session, probe: bool) -> int:
-    """Check the configuration, the root, the engines and the service."""
+    """Check the set-up, and say how to mend what is wrong."""
     found = []
     for each in _examine(session, probe):
         found.append(each)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harnessd.commit.own_files import try_guards
 from harnessd.config.load import ROOT_MARKER
-from harnessd.errors import RootMissingError, cause_of
+from harnessd.errors import RootMissingError, cause_of, counted
 from harnessd.reports.doctor import Diagnosis, failed
 from harnessd.system.mounts import remote_kind
 from harnessd.tree.theme import Tree
@@ -25,7 +25,7 @@ def examine_root(workspace: Workspace) -> Generator[Diagnosis, None, Tree | None
         yield failed("root", error, "Correct `root` in the configuration.")
         return None
     count = len(tree.without_sources)
-    yield Diagnosis("root", "ok", f"{workspace.path} can be read, and holds {count} theme{'' if count == 1 else 's'}.")
+    yield Diagnosis("root", "ok", f"{workspace.path} can be read, and holds {counted(count, 'theme')}.")
     if tree.unreadable:
         detail = f"No theme is seen in {', '.join(tree.unreadable[:5])}, which cannot be read."
         yield Diagnosis("root", "warning", detail, "Check the permissions, or add the folder to `ignore`.")

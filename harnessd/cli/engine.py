@@ -23,7 +23,7 @@ _SOURCES = {"builtin": "built in", "configuration": "configured", "path": "on th
 @click.group("engine", invoke_without_command=True)
 @with_session
 def engine_command(session: Session) -> None:
-    """List the engines that this machine has, and where each sends text.
+    """List the engines and where each sends text, or choose one.
 
     It starts no program, and asks the usual ports of local model servers for their models.
     """
@@ -59,7 +59,7 @@ def engine_command(session: Session) -> None:
 @click.argument("name")
 @click.option("--model", metavar="MODEL", help="Its model. For Pi and OpenCode, PROVIDER/MODEL.")
 @click.option(
-    "--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="The strictest tier that you trust it with."
+    "--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="The strictest privacy level to trust it with."
 )
 @click.option("--url", metavar="URL", help="The address of a Chat Completions server, which takes any NAME.")
 @click.option("--key-env", metavar="VARIABLE", help="The name of the variable that holds that server's key.")

@@ -26,7 +26,7 @@ _ROWS = {
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before calling a paid engine.")
 @with_session
 def eval_command(session: Session, name: str | None, only_verifier: bool, yes: bool) -> None:
-    """Score an engine on labelled drafts and plans, in a scratch folder. Your notes are not used."""
+    """Score an engine on sample drafts. Your notes are not used."""
     from harnessd.evaluation.score import Roles, Scoring, estimate
     from harnessd.evaluation.trial import scratch_trials
 

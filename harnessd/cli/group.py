@@ -9,21 +9,45 @@ from harnessd.errors import Exit, suggest
 
 # Each command is the function of that name, with `_command` added, in the module given.
 SECTIONS: dict[str, dict[str, str]] = {
+    "Every day": {
+        "jot": "capture",
+        "status": "status",
+        "waiting": "history",
+        "history": "history",
+        "undo": "tidy",
+        "web": "web",
+    },
     "Get started": {
         "demo": "demo",
         "init": "setup",
-        "new": "setup",
         "track": "tidy",
         "untrack": "tidy",
+        "new": "setup",
         "adopt": "adopt",
         "engine": "engine",
+        "connect": "connect",
     },
-    "File drafts": {"distill": "distill", "jot": "capture", "capture": "capture", "undo": "tidy", "lsp": "lsp"},
-    "Review what it did": dict.fromkeys(("history", "waiting", "place", "agenda", "tick"), "history"),
-    "Run it in the background": {
+    "File drafts": {"distill": "distill", "capture": "capture", "place": "history", "fold": "tidy"},
+    "Read and review": {
+        "agenda": "history",
+        "actions": "read",
+        "tick": "history",
+        "list": "read",
+        "show": "read",
+        "search": "read",
+        "ask": "think",
+    },
+    "Keep notes tidy": {
+        "check": "check",
+        "prune": "tidy",
+        "dedupe": "tidy",
+        "set-status": "tidy",
+        "trash": "trash",
+        "countercheck": "check",
+    },
+    "Run in the background": {
         "service": "service",
         "run": "daemon",
-        "status": "status",
         "pause": "daemon",
         "resume": "daemon",
         "reload": "daemon",
@@ -31,25 +55,14 @@ SECTIONS: dict[str, dict[str, str]] = {
         "claim": "daemon",
         "logs": "logs",
     },
-    "Read your notes": {
-        "web": "web",
-        "list": "read",
-        "actions": "read",
-        "show": "read",
-        "search": "read",
-        "ask": "think",
+    "For agents and editors": {
+        "brief": "agents",
+        "blocks": "agents",
+        "apply": "agents",
         "fresh-test": "think",
+        "mcp": "mcp",
+        "lsp": "lsp",
     },
-    "Keep them tidy": {
-        "check": "check",
-        "prune": "tidy",
-        "fold": "tidy",
-        "dedupe": "tidy",
-        "set-status": "tidy",
-        "countercheck": "check",
-        "trash": "trash",
-    },
-    "Work with agents": {"connect": "connect", "brief": "agents", "blocks": "agents", "apply": "agents", "mcp": "mcp"},
     "Check the set-up": {
         "doctor": "doctor",
         "config": "settings",
@@ -58,6 +71,12 @@ SECTIONS: dict[str, dict[str, str]] = {
         "completion": "setup",
     },
 }
+_EPILOG = """\
+A theme is a note that harnessd looks after. A draft is what you jot under its Incoming heading. An engine chooses
+where each draft goes, and the daemon has that done in the background.
+
+`harnessd` alone says where things stand and what to do next. `harnessd COMMAND --help` explains a command.
+"""
 # Programs call these, not people.
 _UNLISTED = {"hook": "connect"}
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()} | _UNLISTED
@@ -76,24 +95,36 @@ class _LazyGroup(click.Group):
         command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come before the options."""
         width = max(map(len, _MODULES))
         for title, names in SECTIONS.items():
             commands = ((name, self.get_command(ctx, name)) for name in names)
             with formatter.section(title):
                 formatter.write_dl(
-                    [(name.ljust(width), each.get_short_help_str(90)) for name, each in commands if each]
+                    [(name.ljust(width), each.get_short_help_str(80)) for name, each in commands if each]
                 )
+        click.Command.format_options(self, ctx, formatter)
 
 
 @click.group(
-    "harnessd", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    "harnessd",
+    cls=_LazyGroup,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND]",
+    epilog=_EPILOG,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.option("--config", metavar="FILE", help="The configuration file (HARNESSD_CONFIG).")
-@click.option("--root", metavar="DIR", help="The folder that holds your themes (HARNESSD_ROOT).")
+@click.option("--root", metavar="DIR", help="The folder that holds your notes (HARNESSD_ROOT).")
 @click.version_option(__version__, message="harnessd %(version)s")
 def commands(config: str | None, root: str | None) -> None:
     """Files the drafts in your Markdown notes, and never loses a word."""
+    if not click.get_current_context().invoked_subcommand:
+        from harnessd.cli.overview import show_overview
+        from harnessd.config.file import Flags
+
+        show_overview(Flags(config, root))
 
 
 def run_command(words: list[str]) -> int:

@@ -35,7 +35,7 @@ def _unasked(handler: Handler) -> Handler:
 )
 @with_session
 def history_command(session: Session, name: str | None, since: str | None, find: str | None, limit: int | None) -> None:
-    """Show each draft, what it became and where it is now, newest first."""
+    """Show what each draft became and where it is, newest first."""
     from harnessd.reports.history import history, since_stamp
 
     if find is not None and not find.strip():
@@ -91,10 +91,10 @@ def _show_text(label: str, text: str, tone: Tone = "plain") -> None:
 
 @click.command("waiting")
 @theme_argument(required=False)
-@click.option("--all", "with_new", is_flag=True, help="Also the drafts that no pass has looked at yet.")
+@click.option("--all", "with_new", is_flag=True, help="Also the new drafts, which no engine has looked at yet.")
 @with_session
 def waiting_command(session: Session, name: str | None, with_new: bool) -> None:
-    """List the blocks that stay in Incoming, with the reason and the likeliest places."""
+    """List the drafts that were left for you to place, and why."""
     from harnessd.reports.waiting import waiting
 
     theme = None if name is None else session.tree.one(name)
@@ -123,7 +123,10 @@ def waiting_command(session: Session, name: str | None, with_new: bool) -> None:
 @_unasked
 @with_session
 def place_command(session: Session, name: str, target: str, dry_run: bool) -> int:
-    """Put a waiting block or a filed change in actions, context, ideas, noise or @theme."""
+    """Say where a waiting draft goes, or move a filed one.
+
+    ID comes from `waiting` or `history`. TARGET is actions, context, ideas, @theme, or noise to put it in the trash.
+    """
     from harnessd.operations.place import prepare_place
 
     workspace, tree, _ = session.to_write_any(None)
@@ -153,7 +156,7 @@ def tick_command(session: Session, name: str, task: tuple[str, ...], digest: str
 @click.option("--days", type=click.IntRange(0, 3660), default=7, show_default=True, help="How far ahead to look.")
 @with_session
 def agenda_command(session: Session, days: int) -> None:
-    """Review every theme: what is overdue, due, undecided, quiet or waiting."""
+    """Show what is overdue, due soon, undecided or gone quiet."""
     from harnessd.reports.agenda import agenda
 
     report = agenda(session.workspace, session.tree, days=days)

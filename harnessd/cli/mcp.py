@@ -13,7 +13,10 @@ from harnessd.errors import HarnessError
 @privacy_option
 @with_session
 def mcp_command(session: Session, privacy: Tier) -> None:
-    """Serve your notes to an agent, as an MCP server on stdin and stdout."""
+    """Serve your notes to an agent, as an MCP server.
+
+    The agent starts it, and talks to it on stdin and stdout.
+    """
     if find_spec("mcp") is None:
         raise HarnessError("The MCP server needs an extra.", "Install harnessd as 'harnessd-notes[mcp]'.")
     from harnessd.mcp.server import serve

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from harnessd.cli.output import Tone, diff_lines, emit, say, show_diff, tell
 from harnessd.cli.session import Session
-from harnessd.errors import Exit
+from harnessd.errors import Exit, counted
 from harnessd.note.titles import name_key
 
 if TYPE_CHECKING:
@@ -42,7 +42,6 @@ def _diff(outcome: "Outcome") -> str:
 
 
 def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
-    from harnessd.distill.outcome import counted
 
     status, summary = outcome.status, outcome.summary()
     for diff in outcome.diffs:

@@ -61,7 +61,7 @@ def actions_command(session: Session, decisions: bool) -> None:
 @click.option("--outline", is_flag=True, help="Only the headings, with their lines.")
 @with_session
 def show_command(session: Session, name: str, section: str | None, outline: bool) -> None:
-    """Print a note, or a slice of it, with secrets masked."""
+    """Print a note, or a part of it, with secrets masked."""
     from harnessd.reports.slices import show
 
     if outline and section is not None:
@@ -82,7 +82,10 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
 @click.option("--limit", type=click.IntRange(0), default=200, show_default=True, help="The most lines; 0 for all.")
 @with_session
 def search_command(session: Session, words: tuple[str, ...], all_words: bool, limit: int) -> None:
-    """Find text in the notes and their text files, ignoring case and accents."""
+    """Find text in the notes and their text files.
+
+    Case and accents are ignored.
+    """
     from harnessd.reports.search import search
 
     found = search(session.workspace, session.tree, " ".join(words), all_words=all_words)

@@ -72,7 +72,7 @@ def with_session(handler: Handler) -> Handler:
     """Adds --config, --root and --json, and passes them as the first argument."""
 
     @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-    @click.option("--root", metavar="DIR", help="The folder that holds your themes.")
+    @click.option("--root", metavar="DIR", help="The folder that holds your notes.")
     @click.option("--config", metavar="FILE", help="The configuration file.")
     @wraps(handler)
     def run(config: str | None, root: str | None, as_json: bool, **options: Any) -> Any:
@@ -88,7 +88,7 @@ def theme_argument(name: str = "name", **options: Any) -> Callable[[Handler], Ha
 
 
 def privacy_option(handler: Handler) -> Handler:
-    help_text = "The tier of the agent that reads this. Stricter themes stay hidden."
+    help_text = "The privacy level that you trust the agent with. Themes that are more private stay hidden from it."
     choice = click.Choice(["cloud", "zdr", "local"])
     return click.option("--privacy", type=choice, default="cloud", show_default=True, help=help_text)(handler)
 

@@ -22,13 +22,13 @@ from harnessd.system.terminal import is_terminal
 
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path())
-@click.option("--full", is_flag=True, help="Add the method's folders and files for agents, even to a vault.")
+@click.option("--full", is_flag=True, help="Add the standard folders and the files for agents, even among your notes.")
 @with_session
 def init_command(session: Session, folder: str | None, full: bool) -> None:
-    """Make DIR a root, and write a configuration file if there is none.
+    """Set harnessd up for a folder of notes, new or existing.
 
-    DIR is the working directory by default. Nothing that exists is overwritten, and nothing is added to a vault
-    that holds notes already.
+    DIR is the current folder by default. A configuration file is written if there is none. Nothing that exists is
+    overwritten, and nothing is added to a folder that holds notes already.
     """
     from harnessd.operations.scaffold import is_someones_vault, make_root
     from harnessd.workspace import Workspace
@@ -68,13 +68,13 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
 @click.command("new")
 @click.argument("name")
 @click.option(
-    "--in", "folder", metavar="FOLDER", default="", help="A folder of the root to put it in; made if missing."
+    "--in", "folder", metavar="FOLDER", default="", help="Where to put it in the notes folder; made if missing."
 )
 @click.option("--status", type=click.Choice(STATUSES), default="active", show_default=True, help="Its status.")
 @click.option("--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="Which engines may see it.")
 @with_session
 def new_command(session: Session, name: str, folder: str, status: str, privacy: Tier | None) -> None:
-    """Make a theme: a folder and its note.
+    """Start a theme: a folder with a note to file drafts in.
 
     Give the name as you say it. "Job Search" makes job-search, and commands take either form.
     """
@@ -93,7 +93,7 @@ def new_command(session: Session, name: str, folder: str, status: str, privacy: 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion_command(shell: str) -> None:
-    """Print the script that completes commands and theme names.
+    """Print the shell script that completes commands and themes.
 
     For bash, add to ~/.bashrc: eval "$(harnessd completion bash)"
     """

@@ -26,7 +26,7 @@ _STYLES = {"plain": "", "bold": "bold", "dim": "dim", "good": "green", "bad": "r
 @click.option("--dismiss", is_flag=True, help="End the warnings about text that has vanished from a note.")
 @with_session
 def status_command(session: Session, watch: bool, dismiss: bool) -> int:
-    """Show the notes that are not clean, and why."""
+    """Show which notes have drafts left to file, and why."""
     if dismiss:
         from harnessd.commit.stale import dismiss_missing
 

@@ -11,7 +11,7 @@ from harnessd.cli.output import Tone, emit, say
 from harnessd.config.file import Flags, named_root, read_document
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
-from harnessd.errors import Exit
+from harnessd.errors import Exit, counted
 
 if TYPE_CHECKING:
     from harnessd.config.load import Config
@@ -78,7 +78,7 @@ def fetch_status(config: "Config") -> dict[str, Any]:
 
 def status_lines(report: dict[str, Any], *, passes: int) -> Iterator[tuple[str, Tone]]:
     daemon, count = report["daemon"], report["themes"]
-    where = f"{report['root']}, {count} theme{'' if count == 1 else 's'}"
+    where = f"{report['root']}, {counted(count, 'theme')}"
     if any(warning["code"] == "no-answer" for warning in report["warnings"]):
         yield f"No answer from the daemon for {where}.", "bold"
     elif daemon is None:

@@ -37,7 +37,7 @@ def ask_command(session: Session, name: str, question: tuple[str, ...]) -> int:
 @theme_argument()
 @with_session
 def fresh_test_command(session: Session, name: str) -> int:
-    """Test whether a note stands on its own for an agent with no history."""
+    """Test whether a note makes sense to an agent that is new to it."""
     from harnessd.operations.think import fresh_test
     from harnessd.plan.thinking import FRESH_QUESTIONS
 

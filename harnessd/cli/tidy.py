@@ -13,7 +13,10 @@ from harnessd.note.model import STATUSES
 @change_options
 @with_session
 def track_command(session: Session, paths: tuple[str, ...], yes: bool, dry_run: bool) -> int:
-    """Make a theme of a note that you have, where it stands; or of each note in a folder."""
+    """Make a theme of a note that you already have.
+
+    The note stays where it is. Given a folder, it takes each note in it.
+    """
     from harnessd.operations.track import prepare_track
 
     workspace, tree, _ = session.to_write_any(None)
@@ -25,7 +28,10 @@ def track_command(session: Session, paths: tuple[str, ...], yes: bool, dry_run: 
 @change_options
 @with_session
 def untrack_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
-    """Take out of a note what `track` put in. What was filed stays."""
+    """Stop filing drafts in a note that you tracked.
+
+    It takes out what `track` put in. What was filed stays.
+    """
     from harnessd.operations.track import prepare_untrack
 
     return carry_out(session, prepare_untrack(*session.to_write(name), run_options(dry_run)), yes, dry_run)
@@ -37,7 +43,10 @@ def untrack_command(session: Session, name: str, yes: bool, dry_run: bool) -> in
 @change_options
 @with_session
 def undo_command(session: Session, name: str | None, change: str | None, yes: bool, dry_run: bool) -> int:
-    """Reverse one change, or the last pass of a theme or of the root. Later edits are kept."""
+    """Take back the last filing, or any one change.
+
+    With a theme's name, it takes back the last filing in that theme. Your later edits are kept.
+    """
     from harnessd.operations.undo import prepare_undo
     from harnessd.operations.undo_change import prepare_undo_change
 
@@ -54,7 +63,10 @@ def undo_command(session: Session, name: str | None, change: str | None, yes: bo
 @change_options
 @with_session
 def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
-    """Merge a note's repetitions, regroup it, and retire its finished actions."""
+    """Merge a note's repetitions and clear its finished tasks.
+
+    It may also regroup the note. What it takes out goes to the trash.
+    """
     from harnessd.operations.prune import prepare_prune
 
     return carry_out(session, prepare_prune(*session.to_write(name), run_options(dry_run)), yes, dry_run)
@@ -66,9 +78,9 @@ def prune_command(session: Session, name: str, yes: bool, dry_run: bool) -> int:
 @change_options
 @with_session
 def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_run: bool) -> int:
-    """Move the text files that are loose beside a note into its Incoming.
+    """Move the text files beside a note into its Incoming.
 
-    FILE may also be a PDF, a Word file, a web page or an email: it moves to files/, and its text comes as a paste.
+    FILE may also be a PDF, a Word file, a web page or an email: it moves to files/, and its text is added as one draft.
     """
     from harnessd.operations.fold import prepare_fold
 
@@ -80,7 +92,7 @@ def fold_command(session: Session, name: str, file: str | None, yes: bool, dry_r
 @change_options
 @with_session
 def dedupe_command(session: Session, name: str | None, yes: bool, dry_run: bool) -> int:
-    """Delete files that are exact copies of another in the same theme."""
+    """Delete the exact copies among a theme's files."""
     from harnessd.operations.dedupe import prepare_dedupe
 
     return carry_out(session, prepare_dedupe(*session.to_write_any(name)), yes, dry_run)

@@ -61,7 +61,7 @@ def show_command(session: Session, name: str) -> None:
 @change_options
 @with_session
 def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
-    """Move a file or a folder of the root to the trash, whole."""
+    """Move a file or a folder of your notes to the trash, whole."""
     from harnessd.operations.trash import prepare_put
 
     workspace, tree, _ = session.to_write_any(None)

@@ -20,7 +20,10 @@ def web_options(handler: Handler) -> Handler:
 @web_options
 @with_session
 def web_command(session: Session, port: int, no_browser: bool) -> None:
-    """Open a page on this machine: what waits, the agenda, history and the notes."""
+    """See your agenda, drafts, history and notes in the browser.
+
+    The page is served to this machine only, until Ctrl-C.
+    """
     from harnessd.web.server import serve
 
     refuse_inside_engine()

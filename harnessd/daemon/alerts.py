@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.queue import Queue
-from harnessd.distill.outcome import counted
 from harnessd.engines.failures import FAILURES, FailureKind
+from harnessd.errors import counted
 from harnessd.state.records import Alert
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace

@@ -8,16 +8,12 @@ from typing import Any
 
 from harnessd.commit.changeset import Diff
 from harnessd.engines.contract import EngineError
-from harnessd.errors import RootMissingError, StateError, cause_of
+from harnessd.errors import RootMissingError, StateError, cause_of, counted
 from harnessd.note.model import SECTIONS
 from harnessd.plan.schema import Plan
 from harnessd.reports.note_status import NoteStatus
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Theme
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 @dataclass

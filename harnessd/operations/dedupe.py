@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harnessd.commit.changeset import Changeset, DeleteDuplicate
 from harnessd.commit.checks import hold_on, refuse_ignored
-from harnessd.distill.outcome import counted
+from harnessd.errors import counted
 from harnessd.tree.hold import HeldError
 from harnessd.tree.mentioned import mentioned_in_root
 from harnessd.tree.reading import list_names

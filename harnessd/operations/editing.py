@@ -13,9 +13,9 @@ from harnessd.commit.changeset import Changeset
 from harnessd.commit.commit import commit
 from harnessd.commit.offers import follow_offers, withdraw_offers
 from harnessd.distill.memory import Memory
-from harnessd.distill.outcome import Outcome, counted
+from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import distill
-from harnessd.errors import HarnessError, StateError, UsageError
+from harnessd.errors import HarnessError, StateError, UsageError, counted
 from harnessd.note.header import decode
 from harnessd.note.line_edits import LineEdit, line_edits
 from harnessd.note.model import MalformedError

@@ -7,8 +7,7 @@ from pathlib import Path
 from harnessd.commit.changeset import Changeset, DeleteText, Move, fingerprint_of
 from harnessd.commit.checks import open_to_change
 from harnessd.config.paths import real_entry
-from harnessd.distill.outcome import counted
-from harnessd.errors import HarnessError, UsageError, suggest
+from harnessd.errors import HarnessError, UsageError, counted, suggest
 from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.links import Mentions
 from harnessd.note.model import MAX_NOTE_BYTES

@@ -8,8 +8,7 @@ from pathlib import Path
 from harnessd.commit.changeset import Change, Changeset, Delete, Edit
 from harnessd.commit.checks import open_to_change
 from harnessd.config.paths import real_entry, real_path
-from harnessd.distill.outcome import counted
-from harnessd.errors import HarnessError, UsageError
+from harnessd.errors import HarnessError, UsageError, counted
 from harnessd.note.header import decode, read_any_header
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
 from harnessd.note.parse import parse_note

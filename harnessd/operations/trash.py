@@ -11,8 +11,7 @@ from typing import NamedTuple
 from harnessd.commit.changeset import Change, Changeset, Delete, Move, RewriteTrash, fingerprint_of
 from harnessd.commit.checks import refuse_ignored
 from harnessd.config.paths import real_entry
-from harnessd.distill.outcome import counted
-from harnessd.errors import HarnessError, UsageError, suggest
+from harnessd.errors import HarnessError, UsageError, counted, suggest
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.progress import is_unfinished

@@ -8,8 +8,7 @@ from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import open_to_change
 from harnessd.commit.history import PassRecord, Piece, Step, history
 from harnessd.commit.revision import revise
-from harnessd.distill.outcome import counted
-from harnessd.errors import HarnessError
+from harnessd.errors import HarnessError, counted
 from harnessd.note.model import MalformedError, digest_of
 from harnessd.note.pastes import is_link_to
 from harnessd.note.splice import remove_blocks

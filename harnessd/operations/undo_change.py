@@ -8,7 +8,7 @@ from typing import TypeVar
 from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import open_to_change
 from harnessd.commit.revision import revise
-from harnessd.distill.outcome import counted
+from harnessd.errors import counted
 from harnessd.note.append import with_capture
 from harnessd.note.blocks import read_incoming
 from harnessd.note.model import Block, Item, MalformedError, Note, Passage

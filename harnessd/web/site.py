@@ -15,8 +15,7 @@ from starlette.responses import HTMLResponse
 
 from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
-from harnessd.distill.outcome import counted
-from harnessd.errors import HarnessError, UsageError, cause_of
+from harnessd.errors import HarnessError, UsageError, cause_of, counted
 from harnessd.note.secrets import mask
 from harnessd.reports.status import Report, status_of_tree, warning
 from harnessd.system.terminal import printable

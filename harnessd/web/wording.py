@@ -4,7 +4,8 @@ import re
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from harnessd.distill.outcome import Outcome, counted
+from harnessd.distill.outcome import Outcome
+from harnessd.errors import counted
 from harnessd.note.secrets import mask
 from harnessd.reports.agenda import Agenda, Task
 

@@ -47,11 +47,20 @@ def is_inert(shown):
     return not re.search("\x1b]|[\x07\x9b\u202e]", shown)
 
 
-def test_help_lists_every_command_under_its_purpose():
+def test_help_lists_every_command_under_its_purpose_on_one_line(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     shown = run_cli("--help").out
+    assert re.findall(r"^  (\S+)  +\w", shown, re.MULTILINE)[:6] == [
+        "jot",
+        "status",
+        "waiting",
+        "history",
+        "undo",
+        "web",
+    ]
     for title, names in SECTIONS.items():
         section = shown.partition(f"{title}:\n")[2].partition("\n\n")[0]
-        assert re.findall(r"^  (\S+) +\w", section, re.MULTILINE) == list(names)
+        assert re.findall(r"^  (\S+) +\w.*\w\.$", section, re.MULTILINE) == list(names)
 
 
 @pytest.mark.parametrize(

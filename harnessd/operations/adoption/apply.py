@@ -14,8 +14,7 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Change, Changeset, Create, Delete, Move, fingerprint_of
 from harnessd.commit.checks import open_to_change
 from harnessd.config.paths import as_on_disk, real_path
-from harnessd.distill.outcome import counted
-from harnessd.errors import UsageError
+from harnessd.errors import UsageError, counted
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.contents import Contents, ThemeContents, backup_of

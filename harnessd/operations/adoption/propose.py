@@ -11,9 +11,8 @@ from typing import cast
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier, bare_folder_name
-from harnessd.distill.outcome import counted
 from harnessd.distill.session import EngineSession
-from harnessd.errors import HarnessError
+from harnessd.errors import HarnessError, counted
 from harnessd.languages import meanings, words
 from harnessd.note.model import STATUSES
 from harnessd.note.secrets import mask
