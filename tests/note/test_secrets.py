@@ -1,6 +1,7 @@
 """A secret reaches no engine and no trash, and ordinary talk of secrets is left alone."""
 
 import random
+import re
 import unicodedata
 from base64 import b64encode, encodebytes
 from pathlib import Path
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from harnessd.languages import words
 from harnessd.note.redaction import masked_lines, secret_lines
 from harnessd.note.secrets import MASK, mask
+from harnessd.trash.format import read_records
 from tests.kit.harness import append, incoming, read
 
 
@@ -44,7 +46,10 @@ def test_a_block_with_a_secret_is_never_sent_or_trashed_by_this_pass_or_a_later_
         assert result.code == 0
     assert incoming(file) == held
     assert [block["text"] for request in engine.requests() for block in request["blocks"]] == ["a draft"]
-    assert not [hidden for _, hidden in SECRETS if hidden in harness.trashed() + result.text]
+    assert [record.data.strip() for _, record in read_records(harness.trash.read_bytes())] == [b"a draft"]
+    # A theme's key and a change's id are random, and may hold the digits of a PIN.
+    trashed = re.sub(r"\b[0-9a-f]{12,15}\b", "", harness.trashed())
+    assert not [hidden for _, hidden in SECRETS if hidden in trashed + result.text]
     assert harness.status("garden")["reason"] == "secret"
 
 
