@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from harnessd.trash import store
 from tests.kit.harness import Harness, engines_in_process
 
 # Seeded, so that a run is the same everywhere. HYPOTHESIS_PROFILE=long searches at random, and for longer.
@@ -17,13 +18,14 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    # Two more than there are cores, since a test often waits: for a daemon, or for a second look at a file.
-    return (yield) + 2
+    # One more than there are cores, since some tests wait for a daemon.
+    return (yield) + 1
 
 
 def pytest_collection_finish():
     # What is imported by now lives to the end, so no collection need walk it again.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -34,9 +36,10 @@ def scripted_engines():
 
 @pytest.fixture(autouse=True)
 def no_waiting_for_the_disk(request, monkeypatch):
-    """No syncs in this process, unless the real disk is the subject."""
+    """No syncs in this process, and no pause before a second look at a new trash, unless the disk is the subject."""
     if request.path.parent.name != "disk" and not request.node.get_closest_marker("heavy"):
         monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+        monkeypatch.setattr(store, "_SECOND_LOOK_SECONDS", 0)
 
 
 @pytest.fixture(autouse=True)

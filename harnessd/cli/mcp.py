@@ -19,6 +19,6 @@ def mcp_command(session: Session, privacy: Tier) -> None:
     """
     if find_spec("mcp") is None:
         raise HarnessError("The MCP server needs an extra.", "Install harnessd as 'harnessd-notes[mcp]'.")
-    from harnessd.mcp.server import serve
+    from harnessd.mcp.server import server_for
 
-    serve(session.config, privacy)
+    server_for(session.config, privacy).run("stdio")

@@ -138,14 +138,14 @@ class _Tools:
         return _json(outcome.report())
 
 
-def serve(config: Config, tier: Tier) -> None:
+def server_for(config: Config, tier: Tier) -> MCPServer:
     server = MCPServer("harnessd", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = _Tools(config, tier)
     for name in ("list", "show", "brief", "search", "agenda", "status", "blocks", "capture", "jot", "apply"):
         writes = name in ("capture", "jot", "apply")
         hints = ToolAnnotations(read_only_hint=not writes, destructive_hint=False, open_world_hint=False)
         server.tool(name, annotations=hints, structured_output=False)(_explaining(getattr(tools, name)))
-    server.run("stdio")
+    return server
 
 
 def _explaining(tool: Callable[P, str]) -> Callable[P, str]:

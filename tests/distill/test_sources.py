@@ -9,7 +9,7 @@ import pytest
 from harnessd.system.locks import locked
 from tests.engines.simulation import Simulation
 from tests.kit.harness import incoming, read
-from tests.mcp.test_server import drive
+from tests.kit.mcp import drive
 
 ROWS = tomllib.loads(Path(__file__).with_name("routing.toml").read_text("utf-8"))
 DAY = "---\nmood: ok\n---\n# Monday\n\nMy diary.\n\n## Incoming\n{}\n\n## Actions\n- [ ] mine\n\n@garden also mine\n"

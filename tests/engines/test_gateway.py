@@ -7,7 +7,7 @@ from harnessd.plan.prompt import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from harnessd.workspace import Workspace
 from tests.kit.harness import ALL_TASKS, incoming, note_text, read
-from tests.mcp.test_server import drive
+from tests.kit.mcp import drive
 
 
 @pytest.fixture

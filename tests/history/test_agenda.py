@@ -9,7 +9,7 @@ import pytest
 
 from harnessd.plan.values.due import due_day
 from tests.kit.harness import append
-from tests.mcp.test_server import drive
+from tests.kit.mcp import drive
 
 # A Thursday.
 TODAY = date(2026, 4, 2)

@@ -175,11 +175,9 @@ class Harness:
         self.trash.parent.mkdir(parents=True)
         self.config_file.parent.mkdir()
         self._daemons = []
-        self._settings = {}
-        # `builtin` keeps to marks, so that a test does not depend on its guesses.
-        self.configure(root=str(self.root), watch={"quiet_seconds": 0.1}, engines={"builtin": {"guess": False}})
-        # Nor on today's date.
-        self.configure(relative_dates="off")
+        self._settings = {"root": str(self.root), "watch": {"quiet_seconds": 0.1}}
+        # A test depends neither on the guesses of `builtin` nor on today's date.
+        self.configure(engines={"builtin": {"guess": False}}, relative_dates="off")
 
     def __enter__(self):
         return self

@@ -1,30 +1,12 @@
-import asyncio
 import json
 import os
 import sys
 
-from mcp import Client, StdioServerParameters
-
 from tests.kit.harness import incoming, read
+from tests.kit.mcp import drive, drive_process
 from tests.kit.notes import entry
 
 TOOLS = {"jot", "list", "show", "brief", "search", "agenda", "capture", "status", "blocks", "apply"}
-
-
-def drive(harness, script, *options):
-    """Runs `script(call, client)` against a real server. A refusal comes back as "error: …"."""
-
-    async def session():
-        program, *arguments = harness.command("mcp", *options)
-        async with Client(StdioServerParameters(command=program, args=arguments, env=dict(os.environ))) as client:
-
-            async def call(tool, **values):
-                result = await client.call_tool(tool, values)
-                return ("error: " if result.is_error else "") + result.content[0].text
-
-            await script(call, client)
-
-    asyncio.run(session())
 
 
 def test_the_official_client_drives_every_tool(harness):
@@ -51,7 +33,7 @@ def test_the_official_client_drives_every_tool(harness):
         harness.write("garden/garden.md.lock", "")
         assert json.loads(await call("capture", name="garden", text="later", spool=True))["state"] == "spooled"
 
-    drive(harness, script)
+    drive_process(harness, script)
 
     assert "- The hose is 20 m.\n" in read(file) and incoming(file) == ""
 
@@ -98,4 +80,4 @@ def test_the_callers_tier_opens_themes_and_a_theme_made_private_closes_at_once(h
         harness.theme("health", header="privacy: local", context="- asthma")
         assert "There is no theme" in await call("brief", name="health")
 
-    drive(harness, script, "--privacy", "zdr")
+    drive_process(harness, script, "--privacy", "zdr")

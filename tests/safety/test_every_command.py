@@ -11,8 +11,8 @@ from tests.editors.client import Editor
 from tests.engines.simulation import Simulation
 from tests.kit.engine import usual_answer
 from tests.kit.harness import ALL_TASKS, append, read
+from tests.kit.mcp import drive
 from tests.kit.web import served
-from tests.mcp.test_server import drive
 
 SECRET, PRIVATE, ADDRESSED = "Tr0ub4dor", "melanoma", "biopsy"
 TAINTED = f"wifi password: {SECRET}&3\n\n@health {ADDRESSED} on Monday\n\ntodo: sand the floor"
