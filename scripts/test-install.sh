@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs harnessd outside the checkout, from a wheel and from a git URL, and has each copy's daemon file a draft.
-# The wheel is built from the working tree; the git URL gives the last commit.
+# Installs harnessd outside the checkout. It follows the README in a fresh clone and from a wheel, and then has a copy
+# with no extras, from a git URL, file a draft. The wheel is built from the working tree; the others are the last commit.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -26,10 +26,23 @@ git -C "$repository" add --all --force
 git -C "$repository" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \
     commit --quiet --no-verify --message "The last commit"
 
-for source in "$wheel" "git+file://$repository"; do
-    place=$(mktemp -d "$scratch/copy.XXXXXX")
-    UV_TOOL_DIR=$place/tools UV_TOOL_BIN_DIR=$place/bin PATH=$place/bin:$PATH \
-        $uv tool install --quiet --python "$checkout/.venv/bin/python" "$source"
-    (cd "$place" && "$checkout/.venv/bin/python" -I "$checkout/tests/autostart/first_run.py" bin/harnessd)
-    echo "Installed from ${source/"$scratch"\//}: the daemon filed a draft, and its socket answered."
-done
+git clone --quiet "$repository" "$scratch/clone"
+
+# The README calls uv by its name.
+export PATH=$PATH:$checkout/.tools/uv/bin
+python=$checkout/.venv/bin/python
+
+cd "$(mktemp -d "$scratch/copy.XXXXXX")"
+"$python" -I "$checkout/tests/docs/follow_readme.py" "$scratch/clone"
+echo "In a fresh clone, the README took a vault to a filed jotting on the page."
+
+cd "$(mktemp -d "$scratch/copy.XXXXXX")"
+cp "$checkout/README.md" .
+"$python" -I "$checkout/tests/docs/follow_readme.py" . "$wheel"
+echo "From ${wheel##*/}, it did the same."
+
+cd "$(mktemp -d "$scratch/copy.XXXXXX")"
+UV_TOOL_DIR=$PWD/tools UV_TOOL_BIN_DIR=$PWD/bin PATH=$PWD/bin:$PATH \
+    uv tool install --quiet --python "$python" "git+file://$repository"
+"$python" -I "$checkout/tests/autostart/first_run.py" bin/harnessd
+echo "Installed from a git URL with no extras, the daemon filed a draft, and its socket answered."

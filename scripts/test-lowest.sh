@@ -16,6 +16,7 @@ from packaging.requirements import Requirement
 with open("pyproject.toml", "rb") as stream:
     document = tomllib.load(stream)
 project = document["project"]
+del project["optional-dependencies"]["all"]  # It only names the other extras.
 for line in sum(project["optional-dependencies"].values(), project["dependencies"]):
     if not any(bound.operator == ">=" for bound in Requirement(line).specifier):
         sys.exit(f"{line} has no lower bound.")
