@@ -1,4 +1,4 @@
-"""The words of each language, from one TOML file each. `docs/languages.md` says what a file holds.
+"""The words of each language, from one TOML file each. `docs/architecture.md` says what a file holds.
 
 A key such as `dates.noon` is read from every language at once, since a note may mix them. No file is read before
 its words are asked for.

@@ -64,7 +64,7 @@ def test_the_manual_gives_every_key_of_an_engine_its_default_and_its_kinds():
         assert named == {kind for kind in KIND_KEYS if key in keys_of_kind(kind)}, key
 
 
-@pytest.mark.parametrize("page", ["configuration", "engines", "privacy", "builtin"])
+@pytest.mark.parametrize("page", ["configuration", "engine-kinds", "engine-protocol", "filing", "privacy"])
 def test_every_sample_in_the_manual_is_valid(page):
     samples = re.findall(r"(?s)```toml\n(.*?)```", read(PROJECT / f"docs/{page}.md"))
     assert samples

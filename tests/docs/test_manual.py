@@ -33,17 +33,19 @@ def test_the_command_reference_equals_the_code():
     assert page("docs/commands.md") == command_reference(), "run `make reference`"
 
 
-def test_the_door_for_a_vault_leads_to_a_filed_jotting(home):
+def test_the_readmes_commands_file_a_jotting_in_a_vault(home):
+    """`make test-install` types all of them, into an installed copy."""
     (note := home / "vault/Home/Kitchen.md").parent.mkdir(parents=True)
     note.write_text("## Tasks\n- [ ] paint\n")
-    for line in fenced(page("docs/getting-started.md"), "sh")[0].splitlines():
-        assert run_cli(*shlex.split(line)[1:]).code == 0
-    assert "## Tasks\n- [ ] paint\n- [ ] measure for the fridge\n" in read(note)
+    for line in fenced(page("README.md"), "sh")[2].splitlines()[:-1]:
+        words = shlex.split(line, comments=True)[1:]
+        assert run_cli(*words, *(["--yes"] if words[0] == "track" else [])).code == 0
+    assert "## Tasks\n- [ ] paint\n- [ ] measure the wall for the fridge\n" in read(note)
 
 
 def test_the_getting_started_commands_do_what_the_page_says(home):
     text = page("docs/getting-started.md")
-    for line in "".join(fenced(text, "sh")[1:]).splitlines():
+    for line in "".join(fenced(text, "sh")).splitlines():
         program, *words = shlex.split(line)
         result = run_cli(*words)
         assert (program, result.code) == ("harnessd", 3 if words == ["status"] else 0), result.text
@@ -51,9 +53,6 @@ def test_the_getting_started_commands_do_what_the_page_says(home):
     note = home / "harness/garden/garden.md"
     assert re.search(r"Actions\n- \[ \] order the.*Context\n- decided: no.*Ideas\n- a pond", read(note), re.DOTALL)
     assert incoming(note) == ""
-    for settings in fenced(text, "toml"):
-        (home / "sample.toml").write_text(settings, encoding="utf-8")
-        assert run_cli("config", "show", "--config", home / "sample.toml").code == 0
 
 
 def test_the_readmes_note_is_filed_as_shown(harness):
@@ -77,9 +76,16 @@ def test_the_demo_files_its_drafts_and_leaves_nothing_behind(home):
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
 def test_links_lead_somewhere(file):
     prose = re.sub(r"```.*?```|`[^`\n]*`(?!\])", "", file.read_text("utf-8"), flags=re.DOTALL)
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+    for path, anchor in re.findall(r'(?:\]\(|src=")(?!https:)([^)"#]*)#?([^)"]*)', prose):
         target = file.parent / path if path else file
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
+
+
+def test_each_page_that_the_code_names_exists():
+    files = [*PROJECT.glob("*.toml"), *PROJECT.glob("harnessd/**/*.py"), *PROJECT.glob("harnessd/**/*.toml")]
+    named = {name for file in files for name in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))}
+
+    assert named and [name for name in named if not (PROJECT / name).exists()] == []
 
 
 def test_every_page_task_and_finding_is_listed():
@@ -87,5 +93,5 @@ def test_every_page_task_and_finding_is_listed():
     codes = set(re.findall(r'Finding\(\s*"([\w-]+)", (?:"error"|"warning"|severity)', sources))
 
     assert len(codes) > 20 and [code for code in codes if f"`{code}`" not in page("docs/tidying.md")] == []
-    assert [task for task in TASKS if f"`{task}`" not in page("docs/tasks.md")] == []
+    assert [task for task in TASKS if f"`{task}`" not in page("docs/engine-protocol.md")] == []
     assert [file.name for file in PAGES[1:] if f"docs/{file.name}" not in page("README.md")] == []

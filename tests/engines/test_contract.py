@@ -257,7 +257,7 @@ def test_a_key_that_happens_to_be_exported_is_not_spent(bench, monkeypatch):
 
 @only("codex")
 def test_codex_sends_no_tool_for_a_named_model_but_does_send_its_global_instructions(bench):
-    """The exception that docs/engines.md lists."""
+    """The exception that docs/engine-kinds.md lists."""
     table = bench.table()
     (bench.home / ".codex/AGENTS.md").write_text("triceratops")
     for model in ("gpt-5.5", "gpt-6.2-sol", "not-in-the-catalog"):
