@@ -13,6 +13,8 @@ from harnessd.note.titles import Titles, heading_key, title_for
 _KEY = r"""[ \t]*["']?harnessd(?:-[a-z]+)?["']?[ \t]*:[^\n]*\n"""
 # Stands in a front matter that was empty before, and so must stay.
 _PLACEHOLDER = "# harnessd"
+# Makes a comment of the key that the note had, such as `harnessd: false`, for as long as it is tracked.
+_SET_ASIDE = "# until tracked, "
 _OWN_LINES = re.compile(rf"^(?:{_KEY}(?>[ \t]*+- [^\n]*+\n)*+|{_PLACEHOLDER}\r?\n)", re.MULTILINE | re.IGNORECASE)
 _SECTION_TITLE = re.compile(r"^#{1,2}[ \t]", re.MULTILINE)
 
@@ -62,7 +64,7 @@ def untracked(text: str, titles: Titles) -> str:
     if note.incoming_start is not None and not text[note.incoming_start :].strip() and own.endswith("(harnessd)"):
         text = re.sub(r"(?:\r?\n \r?\n|(?<=\n)\r?\n)\Z", "", text[: note.titles[-1].start])
     opening, start, end, closing = front_matter_span(text) or (0, 0, 0, 0)
-    rest = _OWN_LINES.sub("", text[start:end])
+    rest = re.sub(rf"(?im)^{_SET_ASIDE}(?=harnessd:)", "", _OWN_LINES.sub("", text[start:end]))
     if rest or _PLACEHOLDER in text[start:end]:
         return text[:start] + rest + text[end:]
     return text[:opening] + text[closing:]
@@ -74,10 +76,11 @@ def _with_keys(text: str, keys: dict[str, str], newline: str) -> str:
         lines = "".join(f"{key}: {value}{newline}" for key, value in keys.items())
         return f"{mark}---{newline}{lines}---{newline}{text.removeprefix(mark)}"
     _, start, end, _ = span
-    # A key that says `false`, as Obsidian leaves an unticked box, gives way.
-    source = re.sub(r"(?im)^harnessd:[^\n]*\n", "", text[start:end])
+    source = re.sub(r"(?im)^harnessd:[ \t]*(?:true|yes)\b[^\n]*\n", "", text[start:end])
+    source = re.sub(r"(?im)^(?=harnessd:)", _SET_ASIDE, source)
     indent = indented[0] if (indented := re.search(r"(?m)^ *(?=[^\s#])", source)) else ""
-    lines = "".join(f"{indent}{key}: {value}{newline}" for key, value in keys.items() if f"{key}:" not in source)
+    present = re.findall(r"""(?m)^[ \t]*["']?([\w-]+)["']?[ \t]*:""", source)
+    lines = "".join(f"{indent}{key}: {value}{newline}" for key, value in keys.items() if key not in present)
     return text[:start] + (source or _PLACEHOLDER + newline) + lines + text[end:]
 
 

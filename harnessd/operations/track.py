@@ -55,7 +55,8 @@ def prepare_track(workspace: Workspace, tree: Tree, named: Sequence[str]) -> Cha
                 raise HarnessError(f"{path} cannot be tracked. {error}") from None
             remarks.append(f"{path} is left as it is. {error}")
             continue
-        changes += _with_no_trace(workspace, text_edit(workspace, file, old, note.text, "harnessd: false", tiers))
+        former_key = "\n".join(re.findall(r"(?im)^harnessd:.*", old))
+        changes += _with_no_trace(workspace, text_edit(workspace, file, old, note.text, former_key, tiers))
         names.append(file.stem)
         if note.blocks:
             remarks.append(f"{path} has {counted(len(note.blocks), 'draft')} under Incoming already, to be filed.")

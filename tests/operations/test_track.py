@@ -23,6 +23,8 @@ HEADS = [
     "---\n---\n",
     "---\ntags: [a]\n---\n",
     "\n---\n  a: 1\n  b: 2\n...\n",
+    "---\nharnessd: false\n---\n",
+    "---\na: 1\nharnessd:\n# harnessd: false\nb: 2\n---\n",
     "---\naliases:\n- x\n# note\n---\n\n",
 ]
 LINES = [
@@ -65,7 +67,10 @@ def test_track_then_untrack_gives_back_the_bytes(mark, head, lines, is_crlf):
         assert untracked(opted_in, Titles()) == text
 
 
-@pytest.mark.parametrize("text", [OWN, "", "no header and no last line", "---\nprivacy: local\n---\nmine\n"])
+@pytest.mark.parametrize(
+    "text",
+    [OWN, "", "no header and no last line", "---\nprivacy: local\n---\nmine\n", "---\r\nharnessd: false\r\n---\r\n"],
+)
 def test_the_commands_leave_no_trace(harness, text):
     harness.trash.parent.rmdir()
     file = harness.write("Home/My Garden.md", text)
@@ -114,7 +119,7 @@ def test_an_incoming_title_alone_is_not_consent(harness):
     harness.run("distill")
     assert read(file) == text
     harness.run("track", file, "--yes"), harness.run("distill")
-    assert "- [ ] mine" in read(file) and "false" not in read(file)
+    assert "- [ ] mine" in read(file)
 
 
 def test_a_folder_is_tracked_without_what_is_not_the_persons_notes(harness):
