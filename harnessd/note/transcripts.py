@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -60,6 +60,13 @@ def read_conversations(text: str) -> list[Conversation] | None:
     return found if is_export else None
 
 
+def joined(turns: Iterable[Turn], speaker: str) -> Iterator[Turn]:
+    """With that speaker's turns in a row as one."""
+    for each, run in groupby(turns, lambda turn: turn.speaker):
+        texts = [turn.text for turn in run]
+        yield from (Turn(each, text) for text in (["\n\n".join(texts)] if each == speaker else texts))
+
+
 def _records(text: str) -> tuple[list[Any], int]:
     """With the number of damaged lines: a session that was killed leaves half a one."""
     try:
@@ -109,8 +116,7 @@ def _exported(record: Record) -> Conversation:
 
 def _conversation(title: str, branch: Branch, *, is_agents: bool) -> Conversation:
     reader = _Reader(is_agents)
-    runs = groupby(reader.turns(branch.kept), lambda turn: turn.speaker)
-    turns = [Turn(speaker, "\n\n".join(turn.text for turn in run)) for speaker, run in runs]
+    turns = list(reader.turns(branch.kept))
     reader.left_out["branch"] += len(list(_Reader(is_agents).turns(branch.abandoned)))
     return Conversation(title, turns, reader.left_out, not is_agents)
 

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from harnessd.errors import UsageError, cause_of
 from harnessd.note.markdown import RULER, Enclosures
 from harnessd.note.titles import fold
-from harnessd.note.transcripts import Conversation, Omission, Turn
+from harnessd.note.transcripts import Conversation, Omission, Turn, joined
 from harnessd.note.wording import with_lf
 from harnessd.plan.render import own_words
 from harnessd.tree.reading import list_names, read_bytes
@@ -97,7 +97,8 @@ def as_pastes(conversations: Iterable[Conversation], title: str | None) -> tuple
 
 def _as_paste(conversation: Conversation) -> str:
     title = re.sub("%%|<!--", " ", conversation.title).strip()
-    return "\n\n".join([*([f"### {title}"] if title else []), *map(_labelled, conversation.turns)])
+    turns = joined(joined(conversation.turns, "User"), "Assistant")
+    return "\n\n".join([*([f"### {title}"] if title else []), *map(_labelled, turns)])
 
 
 def _labelled(turn: Turn) -> str:

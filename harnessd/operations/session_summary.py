@@ -1,7 +1,7 @@
 """Capturing what a session with an agent decided, learnt and left open."""
 
 import json
-from itertools import takewhile
+from itertools import groupby, takewhile
 from operator import eq
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from harnessd.config.schema import Tier
 from harnessd.distill.session import EngineSession
 from harnessd.note.model import digest_of
 from harnessd.note.titles import fold
-from harnessd.note.transcripts import read_conversations
+from harnessd.note.transcripts import Turn, joined, read_conversations
 from harnessd.operations.capture import capture
 from harnessd.operations.capture_file import read_source
 from harnessd.plan.summary import Summary, marked_lines, summary_lines, summary_request
@@ -35,8 +35,10 @@ def debrief(workspace: Workspace, tree: Tree, theme: Theme, transcript: Path, ag
         _refuse_if_more_private(tree.seen_from(agent), theme, source)
         turns = [turn for each in read_conversations(source) or () for turn in each.turns]
         digests = [digest_of(f"{key}{turn.speaker}{turn.text}".encode())[:8] for turn in turns]
-        read = turns_read.get(key) or digests[: (sessions.get(key) or (0, 0))[1]]
-        fresh = turns[sum(1 for _ in takewhile(bool, map(eq, read, digests))) :]
+        read = turns_read.get(key) or digests[: _surely_read(turns, (sessions.get(key) or (0, 0))[1])]
+        unchanged = sum(takewhile(bool, map(eq, read, digests)))
+        # A request cuts each turn short, so the person's stay apart.
+        fresh = list(joined(turns[unchanged:], "Assistant"))
         if not fresh:
             return 0
         try:
@@ -57,6 +59,15 @@ def debrief(workspace: Workspace, tree: Tree, theme: Theme, transcript: Path, ag
         sessions.change({key: (workspace.clock.wall(), len(turns))}, oldest)
         turns_read.change({key: digests}, oldest)
     return len(lines)
+
+
+def _surely_read(turns: list[Turn], runs_read: int) -> int:
+    """An earlier release kept no digests, and counted one speaker's turns in a row as one."""
+    runs = [list(run) for _, run in groupby(turns, lambda turn: turn.speaker)][:runs_read]
+    if runs and runs[-1][0].speaker == "User":
+        # The others may have been typed since.
+        del runs[-1][1:]
+    return sum(map(len, runs))
 
 
 def _refuse_if_more_private(seen: Tree, theme: Theme, transcript: str) -> None:

@@ -276,12 +276,13 @@ def test_a_failure_is_still_reported(harness, release):
     assert (harness.status("garden")["state"], harness.status("garden")["reason"]) == ("failed", "engine-error")
 
 
-def test_the_turns_of_a_session_are_not_captured_twice(harness, release):
+@pytest.mark.parametrize("answers", [[("assistant", "Noted.")], []])
+def test_the_turns_of_a_session_are_captured_once(harness, release, answers):
     file, transcript = harness.theme(), harness.base / "session.jsonl"
     event = json.dumps({"cwd": str(file.parent), "transcript_path": str(transcript)})
 
     for doors, words in ((release, "decided: beech"), (harness, "idea: an arch")):
-        for role, text in (("user", words), ("assistant", "Noted.")):
+        for role, text in (("user", words), *answers):
             append(transcript, json.dumps({"type": role, "message": {"role": role, "content": text}}) + "\n")
         doors.run("hook", "debrief", stdin=event)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harnessd.engines.nesting import INSIDE_ENGINE
-from tests.kit.harness import ALL_TASKS, eventually, incoming
+from tests.kit.harness import ALL_TASKS, append, eventually, incoming
 
 SUMMARY = {"decisions": ["The hedge will be beech."], "lessons": ["Beech costs 99 €."], "open": ["Order 12 plants."]}
 
@@ -103,3 +103,18 @@ def test_a_session_that_saw_a_more_private_theme_leaves_nothing(harness, event):
 
     assert (incoming(file), engine.requests()) == ("", [])
     assert "session not captured" in harness.run("logs").out
+
+
+def test_each_of_the_persons_turns_in_a_row_is_read_once(harness, event):
+    file = harness.theme()
+    for words in ("idea: an arch", "todo: dig"):
+        append(event["transcript_path"], said("user", words))
+        hook(harness, "debrief", event)
+    assert incoming(file) == "- decided: beech\n- idea: an arch\n\n- todo: dig"
+
+
+def test_a_long_paste_does_not_hide_the_persons_next_turn_from_the_engine(harness, event):
+    engine, _ = harness.engine(tasks=ALL_TASKS), harness.theme()
+    append(event["transcript_path"], said("user", "a line of a log\n" * 2000) + said("user", "So we take yew."))
+    hook(harness, "debrief", event)
+    assert "So we take yew." in engine.heard()
