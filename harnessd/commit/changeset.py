@@ -35,6 +35,8 @@ class Edit(Struct, frozen=True):
     restored: tuple[str, ...] = ()
     # The items whose section the person chose, which the offline engine learns from.
     placed: tuple[Item, ...] = ()
+    # The hash of each block that it brings from an earlier day, with that day.
+    written: tuple[tuple[str, str], ...] = ()
 
 
 class Create(Struct, frozen=True):

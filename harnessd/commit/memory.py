@@ -30,6 +30,8 @@ def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
         state.trust([key])
     elif edit.cause == "transfer":
         state.edit_blocks(key, after - before, today, came_by_transfer=True)
+        for block, day in edit.written:
+            state.edit_blocks(key, [block], today, written=day, came_by_transfer=True)
     elif edit.cause == "undo":
         state.edit_blocks(key, after - before, today, undone=True, sent_to="", sent_at="", came_back=False)
     if edit.prune_mark:

@@ -176,15 +176,14 @@ class Filing:
             self.leave(opened, blocks, "filing it would change the note's structure. Move it yourself")
             return Changeset()
         stamp = proposal.stamp if proposal else workspace.stamp()
+        memory, leaving = Memory(workspace, opened.key), {block.hash: block.hash for block in transfers.leaving}
         if not self._options.dry_run:
-            memory = Memory(workspace, opened.key)
-            memory.sent((block.hash for block in transfers.leaving), stamp)
-            for arrival in transfers.edits:
-                memory.pass_on({block.hash: block.hash for block in transfers.leaving}, opened.theme, arrival)
+            memory.sent(leaving, stamp)
+        arrivals = [memory.dated(arrival, leaving, opened.theme) for arrival in transfers.edits]
         links = pass_links(revision, proposal, transfers.leaving, Link(self._token, engine=self.router))
         revision = revision._replace(links=links)
         edit = revision.edit(opened.theme, "pass", stamp, {block: to.key for block, to in transfers.leaving.items()})
-        return Changeset((*transfers.edits, replace(edit, pass_id=self._token)))
+        return Changeset((*arrivals, replace(edit, pass_id=self._token)))
 
 
 def _removals(proposal: Proposal | None) -> dict[Passage, str]:

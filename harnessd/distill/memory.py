@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harnessd.commit.changeset import Edit
 from harnessd.distill.outcome import Outcome
 from harnessd.engines.contract import EngineError, UnusableEngineError
@@ -44,17 +46,19 @@ class Memory:
             parts = (block.hash for block in new if block.text in whole.text)
             self._edit(parts, written=known[hashed].written or known[hashed].seen)
 
-    def pass_on(self, arriving: Mapping[str, str], source: Theme, arrival: Edit) -> None:
+    def dated(self, arrival: Edit, arriving: Mapping[str, str], source: Theme) -> Edit:
         """A block keeps its day of writing in the theme that it is about to be sent to. A daily note names that day.
 
         `arriving` has the hash of each block as it arrives, with the one that it has here.
         """
         known, today = self._workspace.state.note(self._key).blocks, self._workspace.clock.today()
         named = day_in_name(source.file.stem) if source.is_source else ""
+        days = []
         for block in arriving.keys() & {block.hash for block in arrival.after.blocks}:
             memory = known.get(arriving[block])
             if (written := named or (memory.written or memory.seen if memory else today)) != today:
-                Memory(self._workspace, arrival.theme.key)._edit([block], written=written, came_by_transfer=True)
+                days.append((block, written))
+        return replace(arrival, written=tuple(days))
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
         self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False, failed_under="")

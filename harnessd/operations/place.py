@@ -211,11 +211,10 @@ class _Placing:
         revision = revision._replace(links=links_of(revision, [], known))
         edit = revision.edit(source.theme, "hand", self._workspace.stamp(), dict.fromkeys(blocks, target.key))
         arrival = Edit(target.theme, "transfer", target.note, grown)
+        arrival = Memory(self._workspace, source.key).dated(arrival, arriving, source.theme)
         # An editor may have dropped the edits that went with an earlier delivery.
         is_there = self._workspace.buffer and _hashes(grown) == _hashes(target.note)
         result = f"{source.theme.name}: it has gone to the Incoming of {target.theme.name}."
-        if not self._options.dry_run:
-            Memory(self._workspace, source.key).pass_on(arriving, source.theme, arrival)
         return Changeset((edit,) if is_there else (arrival, edit), result, remarks=tuple(remarks))
 
     def _as_sent(self, source: ThemeNote, draft: list[Block], target: Theme) -> str:

@@ -1,5 +1,6 @@
 """`waiting`, `place` and `tick`: settling by hand, with no engine and no question."""
 
+import sys
 import time
 
 import pytest
@@ -191,3 +192,19 @@ def test_a_task_is_ticked_by_its_digest_only_while_it_is_the_same(harness):
 
     assert "- [ ] dig\n- [x] sow" in read(note)
     assert harness.run("tick", "garden", task["line"], "--digest", task["digest"]).code == 75
+
+
+@pytest.mark.parametrize("command", ["place", "distill"])
+def test_a_transfer_that_is_refused_gives_no_day_to_the_same_words_typed_there(harness, command):
+    harness.configure(relative_dates="tasks", routing={"sources": ["Daily/*.md"]})
+    shed, draft = harness.theme("shed"), "@shed todo: paint tomorrow"
+    harness.write("Daily/2020-03-14.md", f"## Incoming\n{draft}\n")
+    words = [waiting(harness, "--all")[0]["id"], "@shed"] if command == "place" else []
+    harness.configure(hooks={"before_write": [sys.executable, "-IS", "-c", "1 / 0"]})
+    assert harness.run(command, *words).code != 0 and incoming(shed) == ""
+
+    harness.configure(hooks=None)
+    append(shed, f"{draft}\n")
+    harness.run("distill", "shed")
+
+    assert "- [ ] paint tomorrow 📅" in read(shed) and "2020" not in read(shed)
