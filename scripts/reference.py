@@ -6,7 +6,10 @@ from pathlib import Path
 
 import click
 
-from harnessd.autostart.managers import sample_definitions
+from harnessd.autostart.launch import Launch
+from harnessd.autostart.launchd import Launchd
+from harnessd.autostart.systemd import Systemd
+from harnessd.autostart.windows import TaskScheduler
 from harnessd.cli.group import SECTIONS, commands
 
 PROJECT = Path(__file__).parents[1]
@@ -64,6 +67,24 @@ def _describe(command: click.Command | None, name: str, parent: click.Context) -
 
 def _is_own(parameter: click.Parameter) -> bool:
     return isinstance(parameter, click.Option) and parameter.opts[0] not in _COMMON
+
+
+def sample_definitions() -> dict[str, str]:
+    """The files of `service/`, by name."""
+    linux, mac, windows = "/home/you", "/Users/you", r"C:\Users\you"
+    tool = ".local/share/uv/tools/harnessd-notes/bin/python"
+    windows_python = rf"{windows}\AppData\Roaming\uv\tools\harnessd-notes\Scripts\python.exe"
+    linux_path = {"PATH": f"{linux}/.local/bin:/usr/local/bin:/usr/bin:/bin"}
+    mac_path = {"PATH": f"{mac}/.local/bin:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin"}
+    return {
+        "harnessd.service": Systemd.render(_sample(f"{linux}/{tool}", f"{linux}/harness", linux_path)),
+        "harnessd.plist": Launchd.render(_sample(f"{mac}/{tool}", f"{mac}/harness", mac_path)),
+        "harnessd-task.xml": TaskScheduler.render(_sample(windows_python, rf"{windows}\harness", {})),
+    }
+
+
+def _sample(python: str, root: str, environment: dict[str, str]) -> Launch:
+    return Launch("harnessd", python, root, None, environment, r"COMPUTER\you")
 
 
 def main() -> None:

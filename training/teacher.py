@@ -17,7 +17,7 @@ from sentencepiece import SentencePieceProcessor
 from wordfreq import get_frequency_dict, top_n_list
 
 from harnessd.engines.builtin.guess import vectors
-from harnessd.note.titles import fold
+from harnessd.languages import fold
 from training.corpus import LANGUAGES
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -16,8 +16,8 @@ from harnessd.engines.builtin.guess.features import Reading, read, slot_of
 from harnessd.engines.builtin.guess.model import FEATURE_SLOTS, LABELS, Model, Weights
 from harnessd.engines.builtin.guess.vectors import DIMENSIONS
 from harnessd.engines.builtin.guess.words import tokens_of
+from harnessd.languages import fold
 from harnessd.note.model import SECTIONS
-from harnessd.note.titles import fold
 from training.corpus import DEVELOPMENT, LANGUAGES, Example, digest, read_examples, read_file
 from training.network import VECTOR_SCALE, Array, fit_network
 from training.patterns import made_examples

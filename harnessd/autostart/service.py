@@ -6,10 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harnessd.autostart.launch import Launch, native_platform
-from harnessd.autostart.managers import MANAGERS
+from harnessd.autostart.launch import Launch, Platform, native_platform
+from harnessd.autostart.launchd import Launchd
+from harnessd.autostart.manager import Manager
 from harnessd.autostart.record import Record, all_records, read_record, record_file, write_record
 from harnessd.autostart.supervised import failure_file, last_failure
+from harnessd.autostart.systemd import Systemd
+from harnessd.autostart.windows import TaskScheduler
 from harnessd.config.paths import real_path
 from harnessd.config.places import Places, private_folder
 from harnessd.control.client import NoDaemonError, call, stop_daemon
@@ -17,6 +20,7 @@ from harnessd.errors import HarnessError
 from harnessd.plan.schema import PROTOCOL
 from harnessd.system.durable import write_whole
 
+MANAGERS: dict[Platform, type[Manager]] = {kind.platform: kind for kind in (Systemd, Launchd, TaskScheduler)}
 ANSWER_SECONDS = 60.0
 Report = dict[str, Any]
 
@@ -44,7 +48,7 @@ class Service:
         write_record(self.places, Record(launch, kept))
         private_folder(manager.file.parent)
         # Before registering, as Task Scheduler may start a task at once.
-        self._make_way()
+        self._stop_and_forget_failure()
         write_whole(manager.file, definition, 0o644)
         manager.register()
         self._start()
@@ -53,7 +57,7 @@ class Service:
         if not self.is_installed:
             raise HarnessError(f"No service is installed for {self.root}.", "Run `harnessd service install`.")
         if not _is_a_service(self._status()):
-            self._make_way()
+            self._stop_and_forget_failure()
             self._start()
 
     def stop(self) -> None:
@@ -83,7 +87,7 @@ class Service:
             "enabled": self.is_installed and self.manager.starts_at_login(),
             "running": is_running,
             "daemon": {key: status["daemon"][key] for key in ("pid", "state")} if status else None,
-            "problem": self._trouble(status, record) if status and is_running else self._why_down(record),
+            "problem": self._problem_while_running(status, record) if status and is_running else self._why_down(record),
             "other_roots": [other.launch.root for other in all_records() if real_path(other.launch.root) != self.root],
         }
 
@@ -94,7 +98,7 @@ class Service:
             return None
         return self.manager.base_environment() | record.launch.environment | record.kept
 
-    def _make_way(self) -> None:
+    def _stop_and_forget_failure(self) -> None:
         stop_daemon(self.places)
         failure_file(self.places).unlink(missing_ok=True)
 
@@ -128,7 +132,7 @@ class Service:
             return f"Its Python, {record.launch.python}, is gone. Run `harnessd service install` again."
         return last_failure(self.places)
 
-    def _trouble(self, status: Report, record: Record | None) -> str | None:
+    def _problem_while_running(self, status: Report, record: Record | None) -> str | None:
         state = status["daemon"]["state"]
         # The terminal's access does not carry over to an agent, which is refused, or waits behind a prompt.
         if self.manager.platform == "launchd" and record and state in ("starting", "root-missing"):

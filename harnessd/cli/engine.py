@@ -73,10 +73,10 @@ def use_command(
     """
     from harnessd.autostart.service import Service
     from harnessd.cli.doctor_engines import try_engine
-    from harnessd.operations.engine_choice import Choice, Wishes
+    from harnessd.operations.engine_choice import Choice, EngineOptions
     from harnessd.workspace import Workspace
 
-    choice = Choice(session.flags, name, Wishes(model, privacy, url, key_env))
+    choice = Choice(session.flags, name, EngineOptions(model, privacy, url, key_env))
     config, destination = choice.config, destination_of(choice.engine)
     workspace = Workspace(config)
     if choice.engine.kind != "builtin":

@@ -62,7 +62,7 @@ def actions_command(session: Session, decisions: bool) -> None:
 @with_session
 def show_command(session: Session, name: str, section: str | None, outline: bool) -> None:
     """Print a note, or a part of it, with secrets masked."""
-    from harnessd.reports.slices import show
+    from harnessd.reports.show import show
 
     if outline and section is not None:
         raise UsageError("Give either --section or --outline.")

@@ -91,7 +91,7 @@ def status(session: Session) -> int:
 def print_definition(session: Session, platform: "Platform | None") -> None:
     """Print the definition that `install` would write."""
     from harnessd.autostart.launch import launch_for, native_platform
-    from harnessd.autostart.managers import MANAGERS
+    from harnessd.autostart.service import MANAGERS
 
     manager = MANAGERS[platform or native_platform()](session.config.places)
     definition = manager.render(launch_for(session.config, manager.name))

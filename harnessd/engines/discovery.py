@@ -62,6 +62,10 @@ def is_ollama_cloud(model: str | None) -> bool:
     return bool(re.search(r":(?:\S+-)?cloud$", model or ""))
 
 
+def is_openrouter(url: str) -> bool:
+    return f".{host_of(url)}".rstrip(".").endswith(".openrouter.ai")
+
+
 def host_of(url: str) -> str:
     """Without the port, or a password that the address may hold."""
     try:

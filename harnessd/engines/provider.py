@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from harnessd.config.schema import EngineSettings
 from harnessd.engines.contract import EngineError, Setup
-from harnessd.engines.discovery import host_of
+from harnessd.engines.discovery import is_openrouter
 from harnessd.tree.hold import Hold
 
 # The options by which `args` would replace the model, or add another.
@@ -96,10 +96,6 @@ def _unchosen_provider(setup: Setup) -> _Doubt:
         if not (is_named or any(config["model"] for config in opencode_settings(setup).values())):
             return "may turn to OpenCode's free models", 'Set "model" in OpenCode\'s configuration.'
     return None
-
-
-def is_openrouter(url: str) -> bool:
-    return f".{host_of(url)}".rstrip(".").endswith(".openrouter.ai")
 
 
 def _codex_provider(engine: EngineSettings) -> str | None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from harnessd.languages import fold
 from harnessd.note.model import Note
-from harnessd.note.titles import fold
 
 NEIGHBOUR = "garden"
 

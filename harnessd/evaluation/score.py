@@ -9,7 +9,7 @@ from harnessd.config.schema import EngineSettings
 from harnessd.evaluation.cases import SCENARIOS, LabelledBlock, labelled_blocks
 from harnessd.evaluation.rewordings import LabelledPlan, labelled_plans
 from harnessd.evaluation.trial import Trial, Trials
-from harnessd.note.titles import fold
+from harnessd.languages import fold
 from harnessd.plan.prompt import as_json, fixed_chars
 from harnessd.plan.verification import problems_from
 

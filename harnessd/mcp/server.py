@@ -24,7 +24,7 @@ from harnessd.reports.agents import read_for_agent, status_within, visible_to
 from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 from harnessd.reports.listing import list_themes
 from harnessd.reports.search import search
-from harnessd.reports.slices import show
+from harnessd.reports.show import show
 from harnessd.reports.status import survey_status
 from harnessd.tree.theme import Tree
 from harnessd.workspace import RunOptions, Workspace

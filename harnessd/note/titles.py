@@ -8,8 +8,7 @@ from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from harnessd.languages import fold as fold
-from harnessd.languages import languages, pattern
+from harnessd.languages import fold, languages, pattern
 from harnessd.note.model import Title
 
 _DESCRIPTION = re.compile(r"\s\s|\t|\s[-(\[|·]|[–—]|:\s")

@@ -58,8 +58,7 @@ def read_for(
     if not is_document:
         found = as_capture(text, title)
         return found._replace(remarks=(*found.remarks, *other_shards(file)))
-    from harnessd.operations.documents.keeping import place_for, text_for
-    from harnessd.operations.documents.reading import read_document
+    from harnessd.operations.documents.document import place_for, read_document, text_for
 
     kept = place_for(theme, document := read_document(file, encoding))
     remarks = (f"The original is kept as {kept.file.relative_to(workspace.path).as_posix()}.", *document.remarks)

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from harnessd.errors import UsageError, cause_of
+from harnessd.languages import fold
 from harnessd.note.markdown import RULER, Enclosures
-from harnessd.note.titles import fold
 from harnessd.note.transcripts import Conversation, Omission, Turn, joined
 from harnessd.note.wording import with_lf
 from harnessd.plan.render import own_words

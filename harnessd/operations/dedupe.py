@@ -36,7 +36,7 @@ def prepare_dedupe(workspace: Workspace, tree: Tree, theme: Theme | None) -> Cha
     wanted = {each.path for each in themes}
     groups = list(_identical(workspace, tree, wanted))
     linked = mentioned_in_root(workspace.layout, tree, {copy.file.name for group in groups for copy in group})
-    doomed: dict[_Copy, _Copy] = {}
+    to_delete: dict[_Copy, _Copy] = {}
     remarks = []
     for group in groups:
         by_theme = defaultdict(list)
@@ -50,13 +50,13 @@ def prepare_dedupe(workspace: Workspace, tree: Tree, theme: Theme | None) -> Cha
                 if reasons[copy]:
                     remarks.append(f"{copy} is the same as {kept}, and stays: {reasons[copy]}.")
                 else:
-                    doomed[copy] = kept
+                    to_delete[copy] = kept
         if len(by_theme) > 1:
             remarks.append(f"The same in several themes, which each keep it: {', '.join(map(str, group))}.")
     return Changeset(
-        tuple(DeleteDuplicate(copy.file, kept.file) for copy, kept in doomed.items()),
-        f"{counted(len(doomed), 'duplicate')} deleted." if doomed else "There is no duplicate to delete.",
-        tuple(f"Delete {copy}, the same as {kept}." for copy, kept in doomed.items()),
+        tuple(DeleteDuplicate(copy.file, kept.file) for copy, kept in to_delete.items()),
+        f"{counted(len(to_delete), 'duplicate')} deleted." if to_delete else "There is no duplicate to delete.",
+        tuple(f"Delete {copy}, the same as {kept}." for copy, kept in to_delete.items()),
         tuple(remarks),
     )
 

@@ -45,7 +45,7 @@ def candidates(settings: Settings) -> list[Candidate]:
     return found + [each for each in others if each.name not in settings.engines]
 
 
-class Wishes(NamedTuple):
+class EngineOptions(NamedTuple):
     """Keys of the engine's table. None leaves one as it is."""
 
     model: str | None = None
@@ -57,15 +57,15 @@ class Wishes(NamedTuple):
 class Choice:
     """`config` is the configuration as it would be. Nothing is written until `save`."""
 
-    def __init__(self, flags: Flags, name: str, wishes: Wishes) -> None:
+    def __init__(self, flags: Flags, name: str, options: EngineOptions) -> None:
         file, is_named = config_file(flags)
         self._old = read_config_bytes(file) if is_named or os.path.lexists(file) else b""
         before = parse_document(file, self._old)
-        if not all(text.isprintable() and text for text in (name, *wishes) if text is not None):
+        if not all(text.isprintable() and text for text in (name, *options) if text is not None):
             raise UsageError("A name or an option is empty, or holds a control character.")
         # The engine that it names now does not matter, even if there is no such engine.
         engines = config_from(flags, file, before | {"engine": "builtin"}).settings.engines
-        keys = _keys_for(name, engines, wishes)
+        keys = _keys_for(name, engines, options)
         self._values: Values = {("engine",): name} | {("engines", name, key): text for key, text in keys.items()}
         self._new = with_values(file, self._old, self._values)
         try:
@@ -93,11 +93,11 @@ def _is_read_only(file: Path) -> bool:
     return file.exists() and not (file.stat().st_mode & stat.S_IWUSR and os.access(file.parent, os.W_OK))
 
 
-def _keys_for(name: str, engines: dict[str, EngineSettings], wishes: Wishes) -> dict[str, str]:
-    keys = {key: text for key, text in wishes._asdict().items() if text is not None}
+def _keys_for(name: str, engines: dict[str, EngineSettings], options: EngineOptions) -> dict[str, str]:
+    keys = {key: text for key, text in options._asdict().items() if text is not None}
     if known := engines.get(name):
         is_redirected = any(keys.get(key, old := getattr(known, key)) != old for key in ("model", "base_url"))
-        if is_redirected and known.privacy != "cloud" and known.kind != "builtin" and not wishes.privacy:
+        if is_redirected and known.privacy != "cloud" and known.kind != "builtin" and not options.privacy:
             raise UsageError(
                 f"'{name}' may see `{known.privacy}` themes, and another model or address may send text elsewhere.",
                 f"Add --privacy {known.privacy} if that is still true, or else --privacy cloud.",
@@ -105,14 +105,14 @@ def _keys_for(name: str, engines: dict[str, EngineSettings], wishes: Wishes) -> 
         return keys
     if name in KIND_KEYS and name != "openai":
         return keys
-    if wishes.base_url or name == "openai":
-        if not (wishes.base_url and wishes.model):
+    if options.base_url or name == "openai":
+        if not (options.base_url and options.model):
             raise UsageError("A server needs an address and a model.", "Give both --url and --model.")
         return {"kind": "openai"} | keys
     if (url := (addresses := server_addresses()).get(name)) is None:
         advice = suggest(name, [*engines, *KIND_KEYS, *addresses]) or "`harnessd engine` lists them."
         raise UsageError(f"There is no engine '{name}'.", advice)
-    model = wishes.model or _only_model(name, url)
+    model = options.model or _only_model(name, url)
     # A model that fits on one machine is seldom fit to reword.
     return {"kind": "openai", "base_url": url, "model": model, "wording": "verbatim"} | keys
 

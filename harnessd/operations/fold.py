@@ -63,8 +63,7 @@ def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | No
 
 
 def _fold_document(workspace: Workspace, opened: ThemeNote, file: Path) -> Changeset:
-    from harnessd.operations.documents.keeping import place_for, text_for
-    from harnessd.operations.documents.reading import read_document
+    from harnessd.operations.documents.document import place_for, read_document, text_for
 
     theme, expected = opened.theme, fingerprint_of(file)
     if hold := special_file_hold(file, file.lstat()):

@@ -58,20 +58,20 @@ class _EditedNote:
         self._remains: set[Passage] = set()
 
     def without(self, step: Step) -> Reversal:
-        note, splices, homeless = self._note, [], []
+        note, splices, unplaced = self._note, [], []
         for hunk in step.hunks:
             cuts = self._cuts(hunk)
             place = cuts[0].start if cuts else self._place(hunk)
             if place is not None and not cuts and self._pieces(hunk):
                 cuts = self._remainder(hunk, place)
             if place is None:
-                homeless += self._pieces(hunk)
+                unplaced += self._pieces(hunk)
             elif restored := _restored(hunk, self._originals):
                 cuts = [Splice(place, cuts[0].end if cuts else place, restored), *cuts[1:]]
             splices += cuts
         edited = sum(len(hunk.items) for hunk in step.hunks) - len(self._leaving)
         pieces = [piece for hunk in step.hunks for piece in self._pieces(hunk)]
-        placed = list((Counter(pieces) - Counter(homeless)).elements())
+        placed = list((Counter(pieces) - Counter(unplaced)).elements())
         padded = [self._padded(splice) for splice in splices]
         bare = [splice._replace(text=note.newline) for splice in splices if splice.start < splice.end]
         # A heading that is put back would take in the drafts written since, so it may have to go after them.
@@ -86,10 +86,10 @@ class _EditedNote:
     def _pieces(self, hunk: Hunk) -> list[Piece]:
         return [piece for piece in hunk.pieces if piece.digest in self._originals]
 
-    def _finished(self, note: Note, homeless: list[Piece], removed: list[str], edited: int) -> Reversal:
-        for piece in homeless:
+    def _finished(self, note: Note, unplaced: list[Piece], removed: list[str], edited: int) -> Reversal:
+        for piece in unplaced:
             note, _ = with_capture(note, self._originals[piece.digest], self._titles)
-        return Reversal(note, removed, edited, sum(not piece.is_block for piece in homeless))
+        return Reversal(note, removed, edited, sum(not piece.is_block for piece in unplaced))
 
     def _cuts(self, hunk: Hunk) -> list[Splice]:
         """All that the hunk inserted, if it is still whole; otherwise those of its items that are unchanged."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harnessd.config.schema import Tier
 from harnessd.distill.session import EngineSession
+from harnessd.languages import fold
 from harnessd.note.model import digest_of
-from harnessd.note.titles import fold
 from harnessd.note.transcripts import Turn, joined, read_conversations
 from harnessd.operations.capture import capture
 from harnessd.operations.capture_file import read_source

@@ -33,7 +33,7 @@ class Cited(NamedTuple):
 def ask(workspace: Workspace, opened: ThemeNote, question: str) -> Cited:
     if not question.strip() or len(question) > _MAX_QUESTION_CHARS:
         raise UsageError(f"Give a question of 1 to {_MAX_QUESTION_CHARS:,} characters.")
-    return _consult(EngineSession(workspace, opened), opened, "ask", question, Answer, lambda answer: [answer])[0]
+    return _ask_engine(EngineSession(workspace, opened), opened, "ask", question, Answer, lambda answer: [answer])[0]
 
 
 def fresh_test(workspace: Workspace, opened: ThemeNote) -> tuple[dict[str, Cited], bool]:
@@ -41,7 +41,7 @@ def fresh_test(workspace: Workspace, opened: ThemeNote) -> tuple[dict[str, Cited
     session = EngineSession(workspace, opened)
     is_read = session.settings.kind != "builtin"
     if is_read:
-        answers = _consult(
+        answers = _ask_engine(
             session, opened, "fresh-test", "", FreshAnswers, lambda all: [all.purpose, all.state, all.decisions]
         )
     else:
@@ -51,7 +51,7 @@ def fresh_test(workspace: Workspace, opened: ThemeNote) -> tuple[dict[str, Cited
     return dict(zip(FreshAnswers.__struct_fields__, answers, strict=True)) | {"where": where}, is_read
 
 
-def _consult(
+def _ask_engine(
     session: EngineSession,
     opened: ThemeNote,
     task: str,

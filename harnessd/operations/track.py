@@ -13,9 +13,9 @@ from harnessd.note.header import decode, read_any_header
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
 from harnessd.note.parse import parse_note
 from harnessd.note.tracking import tracked, untracked
-from harnessd.reports.drift import ROOT_TEXTS
 from harnessd.tree.facts import Facts
 from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import ROOT_TEXTS
 from harnessd.tree.reading import read_file
 from harnessd.tree.sync import is_conflict_copy
 from harnessd.tree.theme import Theme, Tree

@@ -143,7 +143,7 @@ def _emptied(file: Path, scope: Scope | None) -> tuple[Change, int] | None:
         check_format(old)
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
-    doomed = staying = 0
+    leaving = staying = 0
     for name, record in read_records(old):
         if scope and not scope.holds(file, name, record):
             staying += 1
@@ -154,13 +154,13 @@ def _emptied(file: Path, scope: Scope | None) -> tuple[Change, int] | None:
                 "Nothing was deleted. Remove them by hand, or empty the whole trash.",
             )
         else:
-            doomed += 1
-    if not doomed and (scope or old in (b"", PREAMBLE)):
+            leaving += 1
+    if not leaving and (scope or old in (b"", PREAMBLE)):
         return None
     if file.name != TRASH_FILE and not staying:
-        return Delete(file, expected), doomed
+        return Delete(file, expected), leaving
     new = without_records(old, lambda name, record: scope.holds(file, name, record)) if scope else PREAMBLE
-    return RewriteTrash(file, old, new), doomed
+    return RewriteTrash(file, old, new), leaving
 
 
 def _deletions(path: Path) -> Iterator[Delete]:

@@ -8,10 +8,11 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harnessd.languages import fold
 from harnessd.note.model import Block, Item, Note, plain_lines
 from harnessd.note.opening import SUMMARY_CHARS
 from harnessd.note.secrets import Secrets, mask
-from harnessd.note.titles import fold, name_key
+from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
 from harnessd.plan.prompt import as_json
 from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary

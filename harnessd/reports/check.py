@@ -15,11 +15,12 @@ from harnessd.note.outline import Outline
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
 from harnessd.note.titles import is_rules_title, name_key
-from harnessd.reports.drift import ROOT_TEXTS, drift_findings
+from harnessd.reports.drift import drift_findings
 from harnessd.reports.findings import Finding, Severity, follows_the_method, surveyed_findings
 from harnessd.state.store import Topic
 from harnessd.trash.store import owners_of, records_in
 from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import ROOT_TEXTS
 from harnessd.tree.naming import short_name
 from harnessd.tree.sync import conflict_hold
 from harnessd.tree.theme import Theme, Tree

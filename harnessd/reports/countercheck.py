@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.errors import UsageError, cause_of
-from harnessd.languages import pattern
+from harnessd.languages import fold, pattern
 from harnessd.note.encoding import NotTextError
 from harnessd.note.redaction import masked_lines
-from harnessd.note.titles import fold
 from harnessd.note.wording import lines_of, with_lf
-from harnessd.reports.drift import ROOT_TEXTS
 from harnessd.trash.store import is_records_file, records_files
 from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import ROOT_TEXTS
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import (

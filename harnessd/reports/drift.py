@@ -18,7 +18,6 @@ from harnessd.tree.theme import Tree
 from harnessd.tree.walk import entries_of, is_folder, is_tool_folder, path_from, read_text, walk
 from harnessd.workspace import Workspace
 
-ROOT_TEXTS = ("AGENTS.md", "CLAUDE.md", "USER.md")
 _SKILLS = ".agents/skills"
 _PATH = re.compile(r"(?<![\w/.<>~:$*{}@\\-])[\w.][\w.-]{0,100}+/(?>[\w.-]{1,100}+/?){0,20}+(?![<*{$])")
 _NUMBERED = re.compile(r"\d{1,3}[-_.][^\W\d]")

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
+from harnessd.languages import fold
 from harnessd.note.markdown import HEADING, Enclosures
 from harnessd.note.redaction import masked_lines
-from harnessd.note.titles import fold
 from harnessd.note.wording import with_lf
 from harnessd.reports.agents import without_private
 from harnessd.system.durable import NO_FOLLOW

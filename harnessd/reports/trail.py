@@ -167,10 +167,10 @@ class Trail:
         for member in rows:
             wanted |= Counter(member.link.became)
         for reference in wanted.elements():
-            entries.append(self._standing(row, theme, reference, entries))
+            entries.append(self._current_entry(row, theme, reference, entries))
         return Undoing(theme, row, rows, entries)
 
-    def _standing(self, row: Row, theme: Theme, reference: str, taken: list[Passage]) -> Passage:
+    def _current_entry(self, row: Row, theme: Theme, reference: str, taken: list[Passage]) -> Passage:
         """The entry as it was written, or as `place` has since moved it."""
         for _ in range(_MAX_STEPS):
             if entry := self._passages_of(theme).unchanged(reference, taken):

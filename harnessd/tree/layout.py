@@ -15,6 +15,7 @@ Fixed = Literal["dashboard", "inbox", "trash"]
 TRASH_FILE = "trash.md"
 # What it rolls over to, named for that moment.
 ROLLED_TRASH = re.compile(r"trash-(\d{8}-\d{6})(?:-\d+)?\.md")
+ROOT_TEXTS = ("AGENTS.md", "CLAUDE.md", "USER.md")
 JOTTINGS_FILE = "jottings.md"
 # After a tracked note's name, for its own trash folder.
 NOTE_TRASH_SUFFIX = ".harnessd-trash"

@@ -12,9 +12,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harnessd.autostart.launch import Launch
-from harnessd.autostart.managers import MANAGERS, sample_definitions
+from harnessd.autostart.service import MANAGERS
 from harnessd.config.places import Places
 from harnessd.errors import UsageError
+from scripts.reference import sample_definitions
 from tests.autostart.fakes import task_arguments, task_field
 
 _PIECES = [*"aé中 %$&\"'\\;<>={}#\u00a0\u2028", "%PATH%", "%h", "${HOME}", "$(Arg0)", "]]>", "&amp;", "\\n"]

@@ -10,7 +10,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
-from harnessd.operations.documents import reading
+from harnessd.operations.documents import document
 from tests.kit.harness import eventually, incoming, read
 
 TRACKED = "---\nharnessd: true\n{}---\nMine.\n\n## Incoming\n"
@@ -128,7 +128,7 @@ def test_a_document_that_gives_no_text_is_refused_with_the_cause(harness, name, 
 
 def test_a_reading_that_takes_too_long_is_ended(harness, monkeypatch):
     harness.theme()
-    monkeypatch.setattr(reading, "_SECONDS", 0)
+    monkeypatch.setattr(document, "_SECONDS", 0)
 
     said = harness.run("capture", "garden", "--file", download(harness, "a.html", "<p>a</p>" * 100_000))
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harnessd.engines.adapters._scratch import scratch_folder as scratch_folder
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.nesting import INSIDE_ENGINE
 from harnessd.errors import cause_of

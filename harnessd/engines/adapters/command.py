@@ -1,6 +1,7 @@
 """The `command` kind: any program that reads a prompt or a JSON request, and prints its answer."""
 
-from harnessd.engines.adapters.child import environment, last_words, output_of, run_engine, scratch_folder
+from harnessd.engines.adapters._scratch import scratch_folder
+from harnessd.engines.adapters.child import environment, last_words, output_of, run_engine
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.failures import diagnose
 from harnessd.plan.prompt import Question, as_json

@@ -34,7 +34,7 @@ def ask(setup: Setup, question: Question) -> Reply:
     with agent_call(setup) as call:
         if Path(call.program).suffix.lower() in (".bat", ".cmd"):
             raise EngineError(setup.name, "not-installed", "a batch file would run the prompt as commands")
-        recipe = {"HERMES_HOME": str(_furnished_home(call)), "HERMES_SAFE_MODE": "1", "PYTHONUTF8": "1"}
+        recipe = {"HERMES_HOME": str(_isolated_home(call)), "HERMES_SAFE_MODE": "1", "PYTHONUTF8": "1"}
         call.require_version(TESTED_VERSION, recipe)
         usage_file = Path(call.file("usage.json", ""))
         arguments = ["-z", question.prompt, "-t", _EMPTY_TOOLSET, "--usage-file", str(usage_file)]
@@ -50,7 +50,7 @@ def ask(setup: Setup, question: Question) -> Reply:
     raise failure(setup, question, finished, spent, output.strip() if usage["failed"] else "")
 
 
-def _furnished_home(call: Call) -> Path:
+def _isolated_home(call: Call) -> Path:
     """It gets the user's provider and login, and none of their memory, hooks, plugins or servers."""
     theirs = users_folder(call.setup, "HERMES_HOME", _USUAL_HOME)
     config = _users_choices(call.setup, theirs / "config.yaml") | _ISOLATION

@@ -11,8 +11,8 @@ from harnessd.engines.adapters._http import Response, post
 from harnessd.engines.adapters._narrow import narrowed_schema
 from harnessd.engines.adapters._report import Report, having, last, read_report, with_thinking
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
+from harnessd.engines.discovery import is_openrouter
 from harnessd.engines.failures import diagnose
-from harnessd.engines.provider import is_openrouter
 from harnessd.plan.prompt import Question
 
 _ZERO_RETENTION = {"zdr": True, "data_collection": "deny"}

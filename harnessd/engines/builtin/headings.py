@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 
 from harnessd.engines.builtin.guess.words import is_grammar_word
-from harnessd.languages import pattern, words
+from harnessd.languages import fold, pattern, words
 from harnessd.note.secrets import MASK
-from harnessd.note.titles import fold, is_rules_title
+from harnessd.note.titles import is_rules_title
 from harnessd.plan.schema import Request
 
 _WORD = re.compile(r"[^\W_]++")

@@ -16,9 +16,8 @@ from harnessd.note.secrets import mask
 from harnessd.note.tracking import tracked
 from harnessd.operations.adoption.vault import Resolver, Vault
 from harnessd.operations.track import why_not_trackable
-from harnessd.reports.drift import ROOT_TEXTS
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import is_prose_name
+from harnessd.tree.layout import ROOT_TEXTS, is_prose_name
 from harnessd.tree.reading import is_evicted, list_names, read_file
 from harnessd.tree.sync import conflict_copies
 from harnessd.tree.theme import Tree
@@ -101,7 +100,7 @@ def take_inventory(workspace: Workspace, tree: Tree, vault: Vault, folder: Path)
             files.append(path)
     conflicts = _in_conflict(files)
     for path in files:
-        _sort(inventory, workspace.path / path, path, declared, path in conflicts)
+        _classify(inventory, workspace.path / path, path, declared, path in conflicts)
     resolver = Resolver(vault, vault.paths)
     inventory.links = {path: set(resolver.targets(path, text)) for path, text in vault.texts()}
     _keep_linked(workspace, tree, inventory)
@@ -146,7 +145,7 @@ def why_out_of_bounds(workspace: Workspace, tree: Tree, path: str) -> str | None
     return "is one of the root's own files" if path in ROOT_TEXTS else None
 
 
-def _sort(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_conflict: bool) -> None:
+def _classify(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_conflict: bool) -> None:
     try:
         status = file.lstat()
         is_context = _is_context(file.name, status.st_size)

@@ -11,8 +11,8 @@ from harnessd.engines.builtin.guess.features import Features
 from harnessd.engines.builtin.guess.guesser import Guesser, chances, reading_of, sure_section
 from harnessd.engines.builtin.guess.model import LABELS
 from harnessd.engines.builtin.guess.sketch import likeness, line_key, own_line, sketch_of
+from harnessd.languages import fold
 from harnessd.note.model import SECTIONS, Section
-from harnessd.note.titles import fold
 from harnessd.state.records import Correction
 
 # This bounds the work for a jotting, however long the note.

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from harnessd.engines.builtin.guess.features import slot_of
 from harnessd.engines.builtin.guess.words import is_grammar_word, tokens_of, without_typos
+from harnessd.languages import fold
 from harnessd.note.marks import read_opening
 from harnessd.note.tasks import task_of
-from harnessd.note.titles import fold
 from harnessd.state.records import Sketch
 
 _BITS = 256

@@ -10,7 +10,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from harnessd.engines.builtin.guess.vectors import Vectors
-from harnessd.note.titles import fold
+from harnessd.languages import fold
 
 _TOKEN = re.compile(
     r"(?P<link>!?\[\[[^\[\]\n]++\]\]|(?:https?://|www\.)\S++|(?<![\w.+-])[\w.+-]++@[\w.-]++)"
