@@ -73,7 +73,7 @@ def _user() -> str:
 
 
 def _texts(launch: Launch) -> Iterator[tuple[str, str]]:
-    yield "The root's path", launch.root
+    yield "The notes folder's path", launch.root
     yield "The configuration file's path", launch.config or ""
     yield "Python's path", launch.python
     yield from ((f"A folder in {key}", text) for key, text in launch.environment.items())

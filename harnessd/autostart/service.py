@@ -118,7 +118,7 @@ class Service:
             if status and is_late:
                 return
             if is_late or last_failure(self.places):
-                raise HarnessError("It does not answer.", "See `harnessd logs`, and `harnessd doctor`.")
+                raise HarnessError("The service does not answer.", "See `harnessd logs`, and `harnessd doctor`.")
             time.sleep(0.1)
 
     def _status(self) -> Report | None:

@@ -40,7 +40,7 @@ def adopt_command(
     """Reorganise a folder of loose notes into themes.
 
     `adopt DIR` only reads, and writes a proposal for you to edit. `adopt --apply PROPOSAL` carries it out; there,
-    --yes also says that you have a snapshot of the folder.
+    --yes also says that you have a backup of the folder.
     """
     if proposal is not None and folder is None:
         return _apply(session, typed_path(proposal), yes, dry_run)
@@ -65,10 +65,13 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
         raise UsageError(f"{out} exists already.", "Choose another name.")
     usual = session.config.found_root
     if usual and folder in usual.parents:
-        raise UsageError(f"{folder} holds your root, {usual}.", "Name the root, or a folder in it.")
+        raise UsageError(f"{folder} holds your notes folder, {usual}.", "Name that folder, or a folder in it.")
     if usual is None or not folder.is_relative_to(usual):
         session = Session(Flags(session.flags.config, str(folder)), session.as_json)
-        tell(f"{folder} will be a root of its own." + (f" To add it to {usual}, move it there first." if usual else ""))
+        tell(
+            f"{folder} will be a notes folder of its own."
+            + (f" To add it to {usual}, move it there first." if usual else "")
+        )
     workspace, tree = session.workspace, session.tree
     vault = vault_around(workspace.layout)
     inventory = take_inventory(workspace, tree, vault, folder)
@@ -104,7 +107,7 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     for sentence in () if is_empty else summary:
         say(sentence)
     if file:
-        say(f"Nothing has moved. Read and edit {file}, take a snapshot of the folder, then run:")
+        say(f"Nothing has moved. Read and edit {file}, make a backup of the folder, then run:")
         say(f"  harnessd adopt --apply {shlex.quote(str(file))}")
     else:
         say("There is nothing to adopt." if is_empty else "This was a dry run: no proposal was written.")
@@ -141,7 +144,7 @@ def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:
     workspace, tree, _ = session.to_write_any(None)
     adoption = Adoption(workspace, tree, proposal, run_options(dry_run))
     change = adoption.prepare()
-    question = f"Do you have a snapshot of {workspace.path}, and shall this go ahead?"
+    question = f"Do you have a backup of {workspace.path}, and shall this go ahead?"
     code, report = confirm_and_commit(session, change, yes, dry_run, question)
     if (report["changed"] or not change.changes) and (backups := adoption.backups(tree := workspace.surveyor.survey())):
         found = countercheck(workspace, tree, backups)

@@ -9,7 +9,7 @@ from harnessd.cli.outcomes import report_outcomes
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, privacy_option, theme_argument, with_session
 from harnessd.config.schema import Tier
-from harnessd.errors import Exit
+from harnessd.errors import Exit, counted
 
 
 @click.command("brief")
@@ -54,8 +54,12 @@ def blocks_command(session: Session, name: str, privacy: Tier) -> None:
     for block in request["blocks"]:
         say(f"{block['id']}: " + block["text"].replace("\n", "\n    "))
     if request["more"]:
-        say(f"Not shown, as they are for a later batch, undone or held back: {request['more']}.", "info")
-    say(f"Token: {request['token']}. --json adds the note's items." if request["blocks"] else "No block is to file.")
+        say(f"Not shown: {counted(request['more'], 'draft')} for a later round, undone or secret.", "info")
+    say(
+        f"Token: {request['token']}. --json adds the note's items."
+        if request["blocks"]
+        else "There is no draft to file."
+    )
 
 
 @click.command("apply")
@@ -86,5 +90,5 @@ def apply_command(session: Session, name: str, plan: str, token: str | None, dry
         emit({"protocol": 1, "problems": problems})
     else:
         say("\n".join(problems), "bad")
-        say("Nothing was written. Mend the plan and apply it again.")
+        say("Nothing was written. Correct the plan and apply it again.")
     return Exit.FAILED

@@ -84,8 +84,8 @@ def _report(session: Session, theme: "Theme", hold: "Hold | None", remarks: tupl
         state = {"state": "spooled" if hold else "captured", "reason": hold and hold.reason, "remarks": remarks}
         emit({"protocol": 1, "name": theme.name, "path": theme.path} | state)
     elif hold:
-        say(f"{theme.name} is held ({hold.reason}). {hold.detail}", "warn")
-        say("The text is kept. The daemon, or the next `distill` or `capture`, adds it once the hold lifts.")
+        say(f"Kept for later, as {theme.name} cannot be written just now. {hold.detail}", "warn")
+        say("Once it can, the daemon adds the text. So does `harnessd distill`.")
     else:
         say(f"Captured in {theme.path if theme.is_source else theme.name}.")
     for remark in () if session.as_json else remarks:
@@ -104,7 +104,7 @@ def _text(
     from harnessd.operations.capture_file import MAX_FILE_BYTES, Capture, as_capture, as_text, read_for
 
     if mistyped := next((word for word in words if re.fullmatch(r"--[a-z][a-z-]*|-h", word)), None):
-        raise UsageError(f"There is no option {mistyped}.", "See `harnessd capture --help`.")
+        raise UsageError(f"There is no option {mistyped}.", "--help lists the options.")
     if words and file is not None:
         raise UsageError("Give either a text or --file.")
     if words and words != ("-",):
@@ -113,6 +113,6 @@ def _text(
         path = real_path(typed_path(file))
         return read_for(session.workspace, tree, theme, path, encoding, conversation)
     if not (words or file) and is_terminal(sys.stdin):
-        raise UsageError("There is no text to capture.", "Give one, or `-` to read it from stdin, or --file.")
+        raise UsageError("No text was given.", "Type it after the command, or use `-` for stdin, or --file.")
     text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)
     return as_capture(text, conversation) if file else Capture(text)

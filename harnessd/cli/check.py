@@ -95,7 +95,7 @@ def show_countercheck(report: dict[str, Any]) -> None:
         say(f"Not checked (links, and the folders of tools): {', '.join(skipped[:_SKIPPED_SHOWN])}{more}", "info")
     checked = f"{counted(report['lines'], 'line')} in {counted(report['files'], 'file')} checked"
     if not report["absent"]:
-        say(f"{checked}: nothing is absent from the root.", "good")
+        say(f"{checked}: nothing is absent from your notes.", "good")
         return
     lines = sum(bool(absence["line"]) for absence in report["absent"])
     reworded = sum(bool(absence["survives_in"]) for absence in report["absent"])

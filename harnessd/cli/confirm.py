@@ -59,7 +59,7 @@ def confirm_and_commit(
     if change.changes and dry_run:
         result = "This was a dry run: nothing was changed."
     elif change.changes and not yes and (session.as_json or not is_terminal(sys.stdin)):
-        code, result = Exit.USAGE, "Nothing was changed, as there is nobody to ask. Pass --yes to go ahead."
+        code, result = Exit.USAGE, "Nothing was changed, as there is no terminal to ask you on. Add --yes to go ahead."
     elif change.changes and not (yes or _agrees(question)):
         result = "Nothing was changed."
     elif change.changes:

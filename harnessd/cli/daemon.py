@@ -91,11 +91,11 @@ def claim_command(session: Session) -> None:
     root = session.tree.root
     before = read_writer(root)
     if before and before.is_this_machine:
-        message = "This machine already maintains the root."
+        message = "This machine already files these notes."
     else:
         claim_root(root)
         session.nudge()
-        message = "This machine now maintains the root."
+        message = "This machine now files these notes."
         message += f" The daemon on {before.name} will stand by once this has synced." if before else ""
     if session.as_json:
         emit({"writer": this_machine().name, "before": before.name if before else None})

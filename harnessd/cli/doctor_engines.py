@@ -48,7 +48,7 @@ def examine_engines(
     told = [provider_hold(name, engine) for name, engine in settings.engines.items()]
     for tier in sorted({theme.tier for theme in tree.themes.values() if not theme.is_ignored} if tree else ()):
         if isinstance(held := route(settings, tier), Hold) and held not in told:
-            detail = f"No engine may see the themes that are `{tier}`, so their drafts wait."
+            detail = f"No engine may see the themes with `privacy: {tier}`, so their drafts wait."
             yield Diagnosis("privacy", "warning", detail, f'Name one under [privacy], such as {tier} = "builtin".')
     for name, hook in (("before_write", settings.hooks.before_write), ("notify", settings.hooks.notify)):
         if hook and not _where(hook[0], service_variables or shell):
@@ -116,7 +116,9 @@ def _engine(name: str, engine: EngineSettings, shell: Mapping[str, str], *, is_s
             remedy = f"{_REINSTALL}, whose PATH has it."
         yield Diagnosis(check, "failed", f"{who} finds no program '{missing}'.", remedy)
     else:
-        sandbox = "It cannot see the root." if engine.sandbox and working_bubblewrap() else "It runs in no sandbox."
+        sandbox = (
+            "It cannot see your notes folder." if engine.sandbox and working_bubblewrap() else "It runs in no sandbox."
+        )
         yield Diagnosis(check, "ok", f"{who} finds {_where(program, passed)}. {goes} {sandbox}")
     if program is not None:
         yield Diagnosis(check, "ok", f"Variables passed to it: {', '.join(sorted(passed))}.")
@@ -165,7 +167,7 @@ def _probe(workspace: Workspace) -> Diagnosis:
         plan = read_answer(Gateway(workspace).ask(name, nobody, Question("distill", request, Plan)), Plan)
     except EngineError as error:
         # Its own words are safe to show: it was given no note.
-        said = f" It said: {' '.join(error.said.split())}" if error.said else ""
+        said = f" It said: {' '.join(error.said.split()).rstrip('.')}." if error.said else ""
         # For these two, the usual remedy is to run this probe.
         remedies = {"bad-output": advice, "crashed": "Run it by hand, and check its settings."}
         return Diagnosis("probe", "failed", error.problem + said, remedies.get(error.kind, error.remedy))

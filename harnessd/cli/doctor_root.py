@@ -1,7 +1,6 @@
 """The doctor's look at the root: access, the watch limit, and how well a write is guarded there."""
 
 import os
-import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from harnessd.tree.writer import other_writer
 from harnessd.workspace import Workspace
 
 WATCH_LIMIT_FILE = Path("/proc/sys/fs/inotify/max_user_watches")
-_LOCAL_DISK = "For the full guard, keep the root on a local disk that you own."
+_LOCAL_DISK = "To rule that out, keep your notes on a local disk that you own."
 
 
 def examine_root(workspace: Workspace) -> Generator[Diagnosis, None, Tree | None]:
@@ -30,7 +29,7 @@ def examine_root(workspace: Workspace) -> Generator[Diagnosis, None, Tree | None
         detail = f"No theme is seen in {', '.join(tree.unreadable[:5])}, which cannot be read."
         yield Diagnosis("root", "warning", detail, "Check the permissions, or add the folder to `ignore`.")
     if writer := other_writer(workspace.path):
-        detail = f"{writer.name} maintains this root, so a daemon here stands by."
+        detail = f"The machine {writer.name} files these notes, so a daemon here stands by."
         yield Diagnosis("writer", "warning", detail, "To have this machine do it, run `harnessd claim`.")
     yield from _watch_limit(workspace)
     yield _guard(workspace.path)
@@ -68,13 +67,12 @@ def _guard(root: Path) -> Diagnosis:
         detail = f"Nothing can be written in {holder}: {cause_of(error)}."
         return Diagnosis("write", "failed", detail, "Check its permissions, its free space, and how it is mounted.")
     if remote := remote_kind(root):
-        detail = f"Weak guard: on {remote}, a write made beneath the mount or from another machine is not locked out."
+        detail = f"Weak guard: on {remote}, another machine or program could write to a note while harnessd does."
         return Diagnosis("write", "warning", detail, _LOCAL_DISK)
     if is_exclusive:
-        means = "a share mode" if sys.platform == "win32" else "a lease"
-        return Diagnosis("write", "ok", f"Full guard: {means} keeps other programs out while a note is written.")
+        return Diagnosis("write", "ok", "Full guard: other programs are kept out while a note is written.")
     if is_atomic:
         detail = "Swap guard: a note is exchanged in one step, and the old one is kept until it is seen unchanged."
         return Diagnosis("write", "ok", detail)
-    detail = "Weak guard: this file system offers neither exclusive access nor an exchange in one step."
+    detail = "Weak guard: on this file system, another program could write to a note while harnessd does."
     return Diagnosis("write", "warning", detail, _LOCAL_DISK)

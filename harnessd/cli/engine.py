@@ -45,7 +45,7 @@ def engine_command(session: Session) -> None:
         )
         for each in found
     ]
-    table([("  Engine", "Found", "Tier", "Text goes to"), *rows])
+    table([("  Engine", "Found", "Privacy", "Text goes to"), *rows])
     say()
     for each in found:
         if each.engine.model and each.source == "configuration":

@@ -12,10 +12,10 @@ from harnessd.errors import UsageError, suggest
 from harnessd.system.terminal import is_terminal
 
 _ROWS = {
-    "filed": "Real blocks filed",
+    "filed": "Real drafts filed",
     "filed_rightly": "  in the right section",
-    "literals_kept": "  their literals kept",
-    "taken_for_noise": "Real blocks taken for noise",
+    "literals_kept": "  figures and links kept",
+    "taken_for_noise": "Real drafts taken for noise",
     "noise_filed": "Noise filed",
 }
 
@@ -64,7 +64,7 @@ def _accepts_cost(name: str, engine: EngineSettings, cost: dict[str, Any], yes: 
         # Nothing says that a program of the person's own, with no price set, costs anything.
         if engine.kind == "command" and not cost["usd"]:
             return True
-        raise UsageError("Nothing was called, as there is nobody to ask.", "Pass --yes to accept that cost.")
+        raise UsageError("Nothing was called, as there is no terminal to ask you on.", "Add --yes to accept that cost.")
     return click.confirm("Go ahead?", default=False, err=True)
 
 
@@ -75,7 +75,7 @@ def _show(report: dict[str, Any]) -> None:
         say()
         for scenario, has_passed in report["scenarios"].items():
             say(f"{'pass' if has_passed else 'FAIL'}  {scenario}", "good" if has_passed else "bad")
-        say(f"\nGate refusals: {report['refusals']}. Passes with no usable answer: {report['failed_passes']}.\n")
+        say(f"\nFaults caught: {report['refusals']}. Notes with no usable answer: {report['failed_passes']}.\n")
     if verifier := report["verifier"]:
         table(
             [

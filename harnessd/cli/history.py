@@ -8,7 +8,7 @@ import click
 from harnessd.cli.confirm import carry_out, run_options
 from harnessd.cli.output import Tone, emit, say, tell
 from harnessd.cli.session import Handler, Session, theme_argument, with_session
-from harnessd.errors import UsageError
+from harnessd.errors import UsageError, counted
 
 if TYPE_CHECKING:
     from harnessd.reports.agenda import Task
@@ -39,7 +39,7 @@ def history_command(session: Session, name: str | None, since: str | None, find:
     from harnessd.reports.history import history, since_stamp
 
     if find is not None and not find.strip():
-        raise UsageError("There is nothing to find.")
+        raise UsageError("--find needs some text.")
     workspace, tree = session.workspace, session.tree
     page = history(
         workspace,
@@ -61,11 +61,15 @@ def history_command(session: Session, name: str | None, since: str | None, find:
     elif not page.changes and find:
         say("No change has that text. If it has not been filed yet, `harnessd search` will find it.")
     elif not page.changes:
-        say("Nothing was filed in that time." if since else "The trash holds no change yet.")
+        say(
+            "Nothing was filed in that time."
+            if since
+            else "Nothing has been filed since the trash was started or last emptied."
+        )
 
 
 def _show_change(change: "Change") -> None:
-    fate = f"transferred to {change.to}" if change.to else change.fate
+    fate = f"sent to {change.to}" if change.to else change.fate
     by = f" by {change.engine}" if change.engine else ""
     say(f"{change.id}  {change.at[:16]}  {change.theme}: {fate}{by}{', then undone' if change.undone else ''}", "bold")
     _show_text("was", change.original)
@@ -110,11 +114,11 @@ def waiting_command(session: Session, name: str | None, with_new: bool) -> None:
             say(f"  try  {', '.join(block.suggestions)}", "info")
         say()
     if any(block.placeable for block in report.blocks):
-        say("Settle one with `harnessd place ID TARGET`, where TARGET is actions, context, ideas, noise or @theme.")
+        say("Place one with `harnessd place ID TARGET`, where TARGET is actions, context, ideas, noise or @theme.")
     elif not report.blocks:
         say("Nothing waits for you.")
     if report.new and not with_new:
-        say(f"Drafts that no pass has looked at yet: {report.new}. --all lists them too.")
+        say(f"{counted(report.new, 'new draft is', 'new drafts are')} not filed yet. --all lists new drafts too.")
 
 
 @click.command("place")
@@ -176,7 +180,7 @@ def agenda_command(session: Session, days: int) -> None:
     for quiet in report.quiet:
         say(f"  {quiet.theme}: unchanged for {quiet.days} days")
     if report.waiting:
-        say(f"Blocks that wait for you: {report.waiting}. `harnessd waiting` lists them.")
+        say(f"{counted(report.waiting, 'draft waits', 'drafts wait')} for you: see `harnessd waiting`.")
 
 
 def _show_tasks(title: str, tasks: Sequence["Task"], tone: Tone) -> None:

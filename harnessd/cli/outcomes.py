@@ -7,6 +7,7 @@ from harnessd.cli.output import Tone, diff_lines, emit, say, show_diff, tell
 from harnessd.cli.session import Session
 from harnessd.errors import Exit, counted
 from harnessd.note.titles import name_key
+from harnessd.reports.causes import cause_in_words
 
 if TYPE_CHECKING:
     from harnessd.distill.outcome import Outcome
@@ -49,9 +50,9 @@ def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> 
     if summary:
         say(f"{name}: {summary}{' (dry run: nothing was written)' if dry_run else ''}.", "good")
     if outcome.decisions:
-        say(f"{name}: {counted(outcome.decisions, 'new ⚠ entry', 'new ⚠ entries')} for you to settle.", "info")
+        say(f"{name}: {counted(outcome.decisions, 'new line')} marked ⚠, for you to settle.", "info")
     if status and is_last and status.reason:
-        say(f"{name}: {status.state} ({status.reason}). {status.detail}", _TONES.get(status.state, "info"))
+        say(f"{name}: {cause_in_words(status.state, status.reason)}. {status.detail}", _TONES.get(status.state, "info"))
     elif not summary:
         say(
             f"{name}: {'left alone, as it says `harnessd: ignore`' if outcome.theme.is_ignored else 'nothing to file'}."

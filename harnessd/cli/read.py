@@ -8,6 +8,8 @@ from harnessd.cli.output import emit, say, table, tell
 from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.errors import UsageError
 
+_NO_THEME = "There is no theme yet. Start one with `harnessd new NAME`, or use a note of yours: `harnessd track NOTE`."
+
 
 @click.command("list")
 @click.option("--status", metavar="STATUS", help="Only the themes with this status.")
@@ -29,9 +31,9 @@ def list_command(session: Session, status: str | None) -> None:
             )
             for theme in themes
         ]
-        table([("Status", "Theme", "Actions", "⚠", "Incoming", "Where"), *rows])
+        table([("Status", "Theme", "Tasks", "To decide", "Drafts", "Where"), *rows])
     else:
-        say(f"No theme has the status '{status}'." if status else "There is no theme yet: `harnessd new NAME`.")
+        say(f"No theme has the status '{status}'." if status else _NO_THEME)
 
 
 @click.command("actions")

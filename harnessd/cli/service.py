@@ -25,11 +25,11 @@ def service_command() -> None:
 
 
 @service_command.command("install")
-@click.option("--claim/--no-claim", default=None, help="Whether to take the root over from another machine.")
+@click.option("--claim/--no-claim", default=None, help="Whether to take the filing over from another machine.")
 @click.option("--keep-env", "names", metavar="NAME", multiple=True, help="Also record this variable, such as a key.")
 @with_session
 def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int:
-    """Record this Python, configuration, root and PATH, and start the daemon.
+    """Record this Python, configuration, notes folder and PATH, and start the daemon.
 
     Run it again after an upgrade, or when your PATH has changed.
     """
@@ -144,11 +144,11 @@ def _offer_claim(session: Session, claim: bool | None) -> None:
     if writer is None:
         return
     if claim is None and _may_ask(session):
-        claim = click.confirm(f"{printable(writer.name)} maintains this root. Have this machine do it?", err=True)
+        claim = click.confirm(f"The machine {printable(writer.name)} files these notes. Do it here instead?", err=True)
     if claim:
         claim_root(session.config.root)
     else:
-        tell(f"{writer.name} maintains this root, so this service will stand by. To take over, run `harnessd claim`.")
+        tell(f"The machine {writer.name} files these notes, so this one stands by. `harnessd claim` changes that.")
 
 
 def _show(session: Session, report: dict[str, Any], done: str = "") -> int:
@@ -173,4 +173,4 @@ def describe(report: dict[str, Any]) -> str:
         now = f"is running ({daemon['state']}, pid {daemon['pid']})" if report["running"] else "is stopped"
         text = f"The service for {root} {now}. It {'starts' if report['enabled'] else 'does not start'} at login."
     is_by_hand = daemon and not (report["installed"] and report["running"])
-    return f"{text} A daemon started otherwise is running (pid {daemon['pid']})." if is_by_hand else text
+    return f"{text} A daemon that was started by hand is running (pid {daemon['pid']})." if is_by_hand else text

@@ -60,9 +60,7 @@ class Session:
         from harnessd.tree.writer import other_writer
 
         if writer := other_writer(self.config.root):
-            tell(
-                f"Warning: {writer.name} maintains this root. If it files the same note now, sync may make a conflict."
-            )
+            tell(f"Warning: the machine {writer.name} files these notes. If it does so now, sync may make a conflict.")
 
     def nudge(self) -> None:
         nudge(self.config.places.endpoint_file)

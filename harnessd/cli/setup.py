@@ -33,9 +33,10 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     from harnessd.operations.scaffold import is_someones_vault, make_root
     from harnessd.workspace import Workspace
 
-    root = root_at(typed_path(folder or session.flags.root or os.environ.get("HARNESSD_ROOT") or "."))
+    named = folder or session.flags.root or os.environ.get("HARNESSD_ROOT")
+    root = root_at(typed_path(named or "."))
     if os.path.lexists(root) and not root.is_dir():
-        raise UsageError(f"{root} is a file, not a folder.")
+        raise UsageError(f"{root} is a file, not a folder.", "Name the folder that holds your notes.")
     file, _ = config_file(session.flags)
     config = load_config(Flags(session.flags.config)) if os.path.lexists(file) else None
     workspace = Workspace(Config(config.settings if config else Settings(), file, {}, session.flags, root, "init"))
@@ -51,18 +52,22 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     if session.as_json:
         emit({"root": str(root), "made": made, "config": str(file), "engine": engine, "engines_found": kinds})
         return
-    nothing = "It holds your notes already, so nothing was added to it." if is_vault else "Nothing was missing."
-    say(f"{root} is a root. " + (f"Made: {', '.join(made)}." if made else nothing))
-    say(f"{'Kept' if config else 'Wrote'} {file}, with the engine '{engine}'.")
+    say(f"Set up {root} for your notes." if named else f"No folder was named, so the current one was set up: {root}")
+    nothing = "It holds your notes already, so nothing was added to it." if is_vault else "Nothing was missing in it."
+    say(f"Added to it: {', '.join(made)}." if made else nothing)
+    say(f"{'Kept' if config else 'Wrote'} the configuration, {file}, with the engine '{engine}'.")
     if config and config.settings.root and config.found_root != root:
-        say(f"That file names another root. To use this one, change `root` there, or pass --root {root}.", "warn")
+        say(f"It names another folder, {config.found_root}, and commands still use that one.", "warn")
+        say(f"To use this one, change `root` in that file, or add --root {root} to a command.", "warn")
+    elif not (named or config):
+        say("If you meant another folder, delete that file and run `harnessd init FOLDER`.", "warn")
     if engine == "builtin":
         found = ", ".join([*kinds, *installed_servers()])
-        others = f"Also found here: {found}." if found else "No other engine was found on the PATH."
-        say(f"builtin works offline and keeps your words. {others}")
+        others = f"Also found here: {found}." if found else "No other engine was found here."
+        say(f"That engine works offline, and never rewords your drafts. {others}")
         say("`harnessd engine` shows where each engine sends text, and `harnessd engine use NAME` switches.")
-    first = "`harnessd track NOTE` on one of your notes" if is_vault else "`harnessd new garden`"
-    say(f"Next: {first}, jot under its Incoming, then `harnessd distill` or `harnessd service install`.")
+    first = "choose one of your notes: `harnessd track NOTE`" if is_vault else "start a note: `harnessd new garden`"
+    say(f"Next, {first}. At any time, `harnessd` alone says what to do next.", "bold")
 
 
 @click.command("new")
@@ -87,7 +92,7 @@ def new_command(session: Session, name: str, folder: str, status: str, privacy: 
     if session.as_json:
         emit({"name": note.stem, "path": note.relative_to(workspace.path).as_posix()})
     else:
-        say(f"Made {note}. Jot your drafts at its end, under Incoming.")
+        say(f"Made {note}. Jot your drafts at its end, under Incoming. `harnessd distill` files them.")
 
 
 @click.command("completion")
@@ -108,12 +113,12 @@ def completion_command(shell: str) -> None:
 
 def _offer(kinds: Sequence[Kind]) -> str:
     say("Which engine should sort your drafts?")
-    say("  builtin: nothing leaves this machine. It files what is marked or plain to see, in your own words.")
+    say("  builtin: nothing leaves this machine. It keeps your words, and leaves unclear drafts to you.")
     for kind in kinds:
         say(f"  {kind}: text goes to {destination_of(EngineSettings(kind=kind))}.")
     say(
         "An engine gets the drafts, the rest of their note, and the name and first line of your other themes. "
-        "Secrets, and themes marked `privacy: local` or `zdr`, are held back."
+        "Secrets, and themes marked `privacy: local` or `zdr`, are not sent."
     )
     return str(click.prompt("Engine", type=click.Choice(["builtin", *kinds]), default="builtin"))
 

@@ -12,12 +12,14 @@ from harnessd.config.file import Flags, named_root, read_document
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
 from harnessd.errors import Exit, counted
+from harnessd.reports.causes import cause_in_words
 
 if TYPE_CHECKING:
     from harnessd.config.load import Config
 
 ANSWER_SECONDS = 5.0
 _QUICK_SECONDS = 0.5
+_DOING = {"standby": "Standing by, as the machine {} does the filing", "root-missing": "Waiting for the notes folder"}
 _TONES: dict[str, Tone] = {"held": "warn", "failed": "bad", "waiting": "info"}
 
 
@@ -85,20 +87,20 @@ def status_lines(report: dict[str, Any], *, passes: int) -> Iterator[tuple[str, 
         yield f"No daemon is running for {where}. Start one with `harnessd service install` or `harnessd run`.", "bold"
     else:
         until = f" until {_short(daemon['paused_until'])}" if daemon["paused_until"] else ""
-        behind = f" for {daemon['writer']}" if daemon["state"] == "standby" else ""
-        yield f"{daemon['state'].capitalize()}{until}{behind}: {where} (pid {daemon['pid']}).", "bold"
+        doing = _DOING.get(daemon["state"], daemon["state"].capitalize()).format(daemon["writer"])
+        yield f"{doing}{until}: {where} (pid {daemon['pid']}).", "bold"
     for note in report["notes"]:
-        why = f" ({note['reason']})" if note["reason"] else ""
+        why = cause_in_words(note["state"], note["reason"])
         since = f" since {_short(note['since'])}" if note["since"] and note["state"] in _TONES else ""
         yield (
-            f"{note['name']}: {note['state']}{why}{since}, {note['incoming']} in Incoming",
+            f"{note['name']}: {why}{since}, {counted(note['incoming'], 'draft')} in Incoming",
             _TONES.get(note["state"], "plain"),
         )
         if note["detail"]:
             yield f"    {note['detail']}", "plain"
     is_amiss = any(warning["code"] in ("overwritten", "missing-section") for warning in report["warnings"])
     if count and not report["notes"] and not is_amiss:
-        yield "Every note is clean.", "good"
+        yield "Every draft is filed.", "good"
     for warning in report["warnings"]:
         yield f"Warning: {warning['path'] + ': ' if warning['path'] else ''}{warning['detail']}", "warn"
     for done in daemon["passes"][-passes:] if daemon else ():

@@ -35,5 +35,5 @@ def announce(url: str, as_json: bool = False) -> None:
         print(json.dumps({"protocol": 1, "url": url}))
     else:
         say(url)
-        tell("The page is at that address until Ctrl-C. Keep it to yourself: it holds the token.")
+        tell("The page is at that address until Ctrl-C. Keep the address to yourself: it opens your notes.")
     sys.stdout.flush()

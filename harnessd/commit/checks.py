@@ -50,7 +50,9 @@ class Checks:
 
     def everything(self, changeset: Changeset) -> None:
         if not self._options.may_write():
-            raise HeldError(Hold("changed", "The daemon was paused or relieved during the pass."))
+            raise HeldError(
+                Hold("changed", "Filing was paused, or another machine took it over, so nothing was written.")
+            )
         self.holds(changeset)
         for change in _on_present_files(changeset):
             try:

@@ -63,7 +63,7 @@ def commit(workspace: Workspace, tree: Tree, changeset: Changeset | Builder, opt
             if not locks.enter_context(
                 locked(workspace.places.locks, "commit", wait_seconds=options.commit_wait_seconds)
             ):
-                raise HeldError(Hold("changed", "Another harnessd process is writing."))
+                raise HeldError(Hold("changed", "Another harnessd process is writing. That takes only a moment."))
             torn = recover_under_lock(workspace, tree)
         checks = Checks(workspace, tree, options, torn)
         changeset = changeset(checks) if callable(changeset) else changeset
@@ -92,7 +92,9 @@ def _run_hook(workspace: Workspace) -> bool:
         cause = f"exit code {finished.exit_code}" if finished.ending == "exited" else finished.ending
     except (OSError, ValueError) as error:
         cause = cause_of(error)
-    raise HeldError(Hold("hook-failed", f"The before_write hook failed ({cause}). Run it in the root to see why."))
+    raise HeldError(
+        Hold("hook-failed", f"The before_write hook failed ({cause}). Run it in the notes folder to see why.")
+    )
 
 
 class _Writer:
@@ -135,7 +137,7 @@ class _Writer:
             case Edit(theme=theme):
                 # An earlier change has just made this theme.
                 if (made := self._workspace.surveyor.theme_at(theme.place)) is None:
-                    raise HarnessError(f"{theme.path} is not seen as a theme's note.", "Mend it, and try again.")
+                    raise HarnessError(f"{theme.path} is not seen as a theme's note.", "`harnessd check` says why.")
                 self.make([replace(change, theme=made)])
             case Create(path, content):
                 files.create(root, path, content)

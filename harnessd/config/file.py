@@ -54,7 +54,9 @@ def read_config_bytes(file: Path) -> bytes:
     except OSError as error:
         raise ConfigError(f"{file} cannot be read: {cause_of(error)}.", "Check --config or HARNESSD_CONFIG.") from None
     if len(data) > MAX_CONFIG_BYTES:
-        raise ConfigError(f"{file} is over 1 MiB, too large for a configuration file.")
+        raise ConfigError(
+            f"{file} is over 1 MiB, too large for a configuration file.", "Check that it is the right one."
+        )
     return data
 
 
@@ -69,9 +71,9 @@ def parse_document(file: Path, data: bytes) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{file} is not valid TOML: {error}.", _toml_advice(text, str(error))) from None
     except ValueError:
-        raise ConfigError(f"{file} holds a number that is too long.") from None
+        raise ConfigError(f"{file} holds a number that is too long.", "Shorten it.") from None
     except RecursionError:
-        raise ConfigError(f"{file} nests its values too deeply.") from None
+        raise ConfigError(f"{file} nests its values too deeply.", "Flatten them.") from None
     return document
 
 

@@ -30,8 +30,8 @@ class Config(Struct, frozen=True):
     def root(self) -> Path:
         if self.found_root is None:
             raise ConfigError(
-                "No root is set, and no folder from here upwards looks like one.",
-                f"Run `harnessd init DIR`, pass --root DIR, or set `root` in {self.file}.",
+                "harnessd does not know where your notes are.",
+                f"Run `harnessd init FOLDER` to set it up. Or pass --root FOLDER, or set `root` in {self.file}.",
             )
         return self.found_root
 

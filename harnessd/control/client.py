@@ -20,7 +20,7 @@ class NoDaemonError(HarnessError):
 
     def __init__(
         self,
-        problem: str = "No daemon is running for this root.",
+        problem: str = "No daemon is running for these notes.",
         remedy: str = "Start one with `harnessd run`, or `harnessd service install`.",
     ) -> None:
         super().__init__(problem, remedy)

@@ -8,6 +8,7 @@ from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.queue import Queue
 from harnessd.engines.failures import FAILURES, FailureKind
 from harnessd.errors import counted
+from harnessd.reports.causes import cause_in_words
 from harnessd.state.records import Alert
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
@@ -34,7 +35,9 @@ class Alerts:
         self._known = self._topic.all()
 
     def decisions(self, theme: Theme, count: int) -> None:
-        self._notify("A decision waits", f"{_name(theme)} has {counted(count, 'new ⚠ entry', 'new ⚠ entries')}.")
+        self._notify(
+            "A decision waits", f"{_name(theme)} has {counted(count, 'new line')} marked ⚠, for you to settle."
+        )
 
     def has_lasted(self, key: str) -> bool:
         return key in self._known and self._known[key].is_sent
@@ -85,8 +88,9 @@ def causes_in(tree: Tree, queue: Queue, permission: WritePermission) -> Iterator
         elif status.reason == "budget" and "[limits]" in status.detail:
             yield budget, Cause("The budget is spent", status.detail)
         elif status.state in ("held", "failed") and not _was_told(queue, status.detail):
-            message = f"{_name(theme)} has waited for hours ({status.reason}). Run `harnessd status`."
-            yield held, Cause("A note is held", message, HELD_FOR_SECONDS)
+            why = cause_in_words(status.state, status.reason)
+            message = f"{_name(theme)} has waited for hours ({why}). Run `harnessd status`."
+            yield held, Cause("A note is not being filed", message, HELD_FOR_SECONDS)
 
 
 def _key_of(kind: FailureKind) -> str:

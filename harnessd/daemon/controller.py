@@ -193,7 +193,7 @@ class Controller:
         if len(self._unfaithful) >= _UNFAITHFUL_THEMES:
             self._unfaithful.clear()
             self.permission.pause(None)
-            message = "Three themes in a row failed verification. Check the engine, then run `harnessd resume`."
+            message = "The engine reworded three themes in a row badly. Check it, then run `harnessd resume`."
             log.warning("pausing", detail=message)
             self._surroundings.notify("harnessd has paused", message)
 
@@ -225,8 +225,8 @@ class Controller:
         if self._watch_problem:
             yield warning("not-watching", None, self._watch_problem)
         if remote := self.tracker.remote:
-            detail = f"The root is on {remote}, where a write made beneath the mount cannot be locked out."
-            yield warning("weak-guard", None, f"{detail} The quiet period is doubled.")
+            detail = f"Your notes are on {remote}, where harnessd cannot stop others from writing while it does."
+            yield warning("weak-guard", None, f"{detail} So it waits twice as long before it files a note.")
         if self._alerts.has_lasted("standby"):
             yield warning("standby", None, f"A draft has waited over a day. {self.permission.why_off()}")
         yield from self._tree_warnings

@@ -27,7 +27,7 @@ def answer_editor(controller: Controller, call: Jot | OfBuffer) -> Answer:
         summary = f"Kept for {theme.name}, and added later. {hold.detail}" if hold else f"Jotted in {theme.name}."
         return Answer({"name": theme.name, "path": theme.path, "spooled": hold is not None, "summary": summary})
     if (tree := controller.tracker.tree) is None:
-        raise RootMissingError(controller.tracker.problem or "The root has not been read yet.")
+        raise RootMissingError(controller.tracker.problem or "The daemon is still reading the notes. Try again.")
     if isinstance(call, Track):
         return Answer(track_open_note(workspace, tree, call.path, call.text).report())
     note = OpenNote(workspace, tree, call.path, call.text)

@@ -184,7 +184,7 @@ class _Daemon:
                 # Half a save must not drop the privacy settings for a moment.
                 raise ConfigError(f"{config.file} is empty or gone.", "Restart the daemon to use the defaults.")
             if config.found_root != self._config.root:
-                raise ConfigError(f"{config.file} names another root.", "Restart the daemon to move to it.")
+                raise ConfigError(f"{config.file} names another notes folder.", "Restart the daemon to move to it.")
         except ConfigError as error:
             if str(error) != self._controller.config_problem:
                 log.warning("not reloaded", detail=str(error))

@@ -57,5 +57,7 @@ class WritePermission:
         if self.is_paused:
             return "The daemon is paused. Run `harnessd resume`."
         if self.other_writer:
-            return f"{self.other_writer.name} maintains this root. To have this machine do it, run `harnessd claim`."
+            return (
+                f"The machine {self.other_writer.name} files these notes. To have this one do it, run `harnessd claim`."
+            )
         return None

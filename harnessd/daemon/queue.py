@@ -27,8 +27,10 @@ Start = Callable[[Callable[[], Outcome], Callable[[Outcome], None]], None]
 # When the note itself is their cause, these holds end only with a change to its folder.
 _NOT_POLLED = ("malformed", "too-large", "sync-conflict")
 _EXTRA_PASS_ATTEMPTS = 3
-_LATER = NoteStatus("queued", None, "It waits for the next scheduled run.")
-_BUSY = NoteStatus("held", "budget", "It has had its passes for this hour (passes_per_note_per_hour), and will resume.")
+_LATER = NoteStatus("queued", None, "It waits for the next scheduled run. `harnessd distill` files it now.")
+_BUSY = NoteStatus(
+    "held", "budget", "It was filed as often this hour as passes_per_note_per_hour allows. That will resume."
+)
 
 
 class _Job(NamedTuple):

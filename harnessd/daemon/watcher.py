@@ -124,7 +124,7 @@ class Watcher:
             observer.schedule(_Handler(self._in_root), str(self._root), recursive=True, event_filter=_WANTED)
         except OSError as error:
             is_limit = error.errno in (errno.ENOSPC, errno.EMFILE)
-            other = f"The root cannot be watched ({cause_of(error)}), so it is looked at every few seconds."
+            other = f"The notes folder cannot be watched ({cause_of(error)}), so it is looked at every few seconds."
             self._problem = _WATCH_LIMIT if is_limit else other
         for folder in {file.parent for file in self._config_files if file.parent.is_dir()}:
             with suppress(OSError):

@@ -21,7 +21,7 @@ class NoExclusiveAccessError(Exception):
 
 def busy(file: Path) -> HeldError:
     return HeldError(
-        Hold("open-in-editor", f"Another program has {file.name} open. The pass will run when it lets go.")
+        Hold("open-in-editor", f"Another program has {file.name} open. Filing goes on once it has closed it.")
     )
 
 

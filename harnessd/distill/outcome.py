@@ -74,11 +74,11 @@ class Outcome:
             self.ticked and f"{counted(self.ticked, 'task')} ticked",
             self.replaced and f"{counted(self.replaced, 'item')} replaced",
             self.moved and f"{counted(self.moved, 'item')} regrouped",
-            self.retired and f"{counted(self.retired, 'item')} retired",
+            self.retired and f"{counted(self.retired, 'item')} moved to the trash",
             *(f"{count} sent to {name}" for name, count in self.transfers.items()),
             self.covered and f"{self.covered} already there",
             self.noise and f"{self.noise} trashed as noise",
-            self.captured and f"{counted(self.captured, 'capture')} delivered",
+            self.captured and f"{counted(self.captured, 'waiting jotting')} added",
         ]
         return ", ".join(part for part in parts if isinstance(part, str) and part)
 

@@ -220,7 +220,7 @@ class _Pass:
             fitting = [] if block.in_paste else tree.addressees(block.text)
             target = fitting[0] if len(fitting) == 1 and fitting[0].key != theme.key else None
             if private and (target is None or any(each.key != target.key for each in private)):
-                why = f"it names a private theme. Open it with @{private[0].name} alone, or take that name out"
+                why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
                 self._filing.leave(opened, [block], why)
             # An engine knows the other themes by their names only.
             elif target is None or not (private or theme.is_source or not address_among(block.text, [target.name])):
@@ -228,7 +228,7 @@ class _Pass:
             elif awaited_target(tree, theme, target.key):
                 self._filing.route(opened, [block], target)
             else:
-                self._filing.leave(opened, [block], f"{target.name} cannot take it. Move it there yourself")
+                self._filing.leave(opened, [block], f"it cannot be added to {target.name}. Move it there yourself")
             settled.append(block)
         if settled:
             self._drafts.done(staying=settled)

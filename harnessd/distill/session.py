@@ -67,7 +67,9 @@ class EngineSession:
 
     def require(self, task: str) -> None:
         if self.settings.kind == "builtin":
-            raise HarnessError(f"The builtin engine cannot do `{task}`.", "Choose another: see `harnessd doctor`.")
+            raise HarnessError(
+                f"The builtin engine cannot do `{task}`.", "It needs a model: `harnessd engine` lists them."
+            )
         if not self.takes(task, self.engine):
             raise HarnessError(
                 f"The engine '{self.engine}' does not take the task `{task}`.", f'Add "{task}" to its `tasks`.'

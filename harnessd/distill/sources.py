@@ -20,7 +20,7 @@ _RULES = (
     "theme that it plainly belongs to. If none or several fit, it stays."
 )
 _PASTE = (
-    "it is a paste or a document. Send it whole with `harnessd place ID @theme`, where `harnessd waiting` gives the ID"
+    "it is pasted text or a document. Send it whole with `harnessd place ID @theme`; `harnessd waiting` gives the ID"
 )
 
 
@@ -69,6 +69,4 @@ def _advice(best: Sequence[Theme]) -> str:
         return "there is no theme to send it to. Make one with `harnessd track` or `harnessd new`"
     # What a pass says may be shown to an agent.
     names = [f"@{theme.name}" for theme in best if not theme.is_private] or ["@ and a theme's name"]
-    return (
-        f"its theme is not plain to see. Start it with {', '.join(names[:-1]) + ' or ' if names[1:] else ''}{names[-1]}"
-    )
+    return f"its theme is not clear. Start it with {', '.join(names[:-1]) + ' or ' if names[1:] else ''}{names[-1]}"

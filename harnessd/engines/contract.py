@@ -1,5 +1,6 @@
 """What every engine is given, returns and may raise."""
 
+import json
 import threading
 from pathlib import Path
 from typing import Protocol
@@ -37,7 +38,7 @@ class EngineError(HarnessError):
         super().__init__(f"The engine '{engine}' {problem}{f' ({fact})' if fact else ''}.", remedy)
         self.engine = engine
         self.kind = kind
-        self.said = said.strip()[-500:]
+        self.said = _without_json(said).strip()[-500:]
         self.spent = spent or Spent()
 
     @property
@@ -49,6 +50,24 @@ class EngineError(HarnessError):
     def is_repeatable(self) -> bool:
         """The same request would meet it again, however long one waited."""
         return self.behaviour == "halve" and self.kind != "timeout"
+
+
+def _without_json(said: str) -> str:
+    """A server wraps its error in JSON, and an agent passes that on after a few words of its own."""
+    before, brace, rest = said.partition("{")
+    try:
+        error, end = json.JSONDecoder().raw_decode(brace + rest)
+        messages = ": ".join(_messages_in(error))
+    except (ValueError, RecursionError):
+        return said
+    return before.removesuffix("[") + messages + rest[end - 1 :].removeprefix("]") if messages else said
+
+
+def _messages_in(error: object) -> list[str]:
+    if isinstance(error, dict):
+        keys = ("message", "detail", "error", "metadata", "raw")
+        return [message for key in keys for message in _messages_in(error.get(key))]
+    return [_without_json(error)] if error and isinstance(error, str) else []
 
 
 class UnusableEngineError(EngineError):

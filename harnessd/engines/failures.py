@@ -45,7 +45,7 @@ FAILURES: dict[FailureKind, Handling] = {
     "untested-version": Handling(
         "stop", "has an untested version", "Install the tested one, or set allow_untested_version = true.", _SET_UP
     ),
-    "bad-settings": Handling("stop", "has settings of its own that cannot be read", "Mend that file.", _SET_UP),
+    "bad-settings": Handling("stop", "has settings of its own that cannot be read", "Correct that file.", _SET_UP),
     "logged-out": Handling(
         "stop",
         "is logged out, or its key was refused",
@@ -57,7 +57,7 @@ FAILURES: dict[FailureKind, Handling] = {
     ),
     "unknown-model": Handling(
         "stop",
-        "was asked for a model or an address that its server lacks",
+        "has a model or an address that its server does not know",
         "Check `model`, and any `base_url`.",
         _SET_UP,
     ),

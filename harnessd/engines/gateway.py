@@ -94,7 +94,10 @@ class Gateway:
             tier = strictest([tier, theme.tier])
         if not is_at_least(settings.privacy, tier):
             raise HeldError(
-                Hold("privacy", f"This theme is `{tier}`, and the engine '{name}' is `{settings.privacy}`.")
+                Hold(
+                    "privacy",
+                    f"This theme has `privacy: {tier}`, and the engine '{name}' is only `{settings.privacy}`.",
+                )
             )
         if hold := provider_hold(name, settings):
             raise HeldError(hold)

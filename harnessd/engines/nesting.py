@@ -10,4 +10,4 @@ INSIDE_ENGINE = "HARNESSD_INSIDE_ENGINE"
 
 def refuse_inside_engine() -> None:
     if os.environ.get(INSIDE_ENGINE):
-        raise UsageError("An engine that harnessd started cannot start a pass.")
+        raise UsageError("This command cannot be run by an engine that harnessd itself started.")

@@ -24,7 +24,7 @@ def route(settings: Settings, tier: Tier, asked_for: str = "") -> str | Hold:
         if name and is_at_least(settings.engines[name].privacy, tier):
             return provider_hold(name, settings.engines[name]) or _unverifiable(settings, name, tier) or name
     name = routes[tier] or asked_for or settings.engine
-    remedy = f'Name a `{tier}` engine under [privacy], such as {tier} = "builtin".'
+    remedy = f'Name an engine for it under [privacy] in the configuration, such as {tier} = "builtin".'
     if routes[tier]:
         remedy = f'Name another under [privacy] or, if it is true, set privacy = "{tier}" in [engines.{name}].'
     return _too_lax(settings, name, tier, remedy)
@@ -58,12 +58,14 @@ def _unverifiable(settings: Settings, name: str, tier: Tier) -> Hold | None:
     engine = settings.engines[name]
     if engine.verify == "always" and engine.verify_with and verifier_of(settings, name, tier) is None:
         unsure = provider_hold(engine.verify_with, settings.engines[engine.verify_with])
-        return unsure or _too_lax(settings, engine.verify_with, tier, f"Give '{name}' a `verify_with` of that tier.")
+        return unsure or _too_lax(
+            settings, engine.verify_with, tier, f"Give '{name}' a `verify_with` that is as private."
+        )
     return None
 
 
 def _too_lax(settings: Settings, name: str, tier: Tier, remedy: str) -> Hold:
-    fact = f"This theme is `{tier}`, and the engine '{name}' is `{settings.engines[name].privacy}`"
+    fact = f"This theme has `privacy: {tier}`, and the engine '{name}' is only `{settings.engines[name].privacy}`"
     return Hold("privacy", f"{fact}, so nothing is sent. {remedy}")
 
 

@@ -133,8 +133,8 @@ def _covers(span: lsp.Range, line: int) -> bool:
 
 def _title_of(target: str) -> str:
     if target == "noise":
-        return "Trash this block as noise"
-    return f"Send this block to {target[1:]}" if target.startswith("@") else f"Put this block in {target.title()}"
+        return "Trash this draft as noise"
+    return f"Send this draft to {target[1:]}" if target.startswith("@") else f"Put this draft in {target.title()}"
 
 
 def _marks(text: str) -> dict[str, str]:

@@ -96,4 +96,4 @@ def _path_in(root: Path, uri: str) -> str:
     with suppress(ValueError):
         if file := to_fs_path(uri):
             return Path(os.path.realpath(file)).relative_to(root).as_posix()
-    raise UsageError(f"This file is outside the root, {root}.")
+    raise UsageError(f"This file is outside the notes folder, {root}.")

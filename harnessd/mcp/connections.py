@@ -66,7 +66,10 @@ class Connector:
             ]
         return [
             Step("Add the server", _typed(["codex", "mcp", "add", _NAME, "--", *self._command("mcp")])),
-            Step("Started in the root, Codex finds the skills. To have them anywhere", "\n".join(map(_typed, links))),
+            Step(
+                "Started in the notes folder, Codex finds the skills. To have them anywhere",
+                "\n".join(map(_typed, links)),
+            ),
         ]
 
     def _opencode(self) -> list[Step]:

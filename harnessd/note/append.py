@@ -48,7 +48,7 @@ def with_capture(note: Note, text: str, titles: Titles) -> tuple[Note, str]:
         is_open = bool(grown.blocks) and grown.blocks[-1].unclosed
         if (was_open or not is_open) and conflict_line(grown.data) is None:
             return grown, source
-    raise MalformedError(None, "The note ends in a fence or a comment that is never closed. Close it.")
+    raise MalformedError(None, "The note ends in a code block or a comment that is never closed. Close it.")
 
 
 def _with(note: Note, sources: Sequence[str], titles: Titles) -> Note:

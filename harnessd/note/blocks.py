@@ -84,7 +84,7 @@ def read_incoming(text: str, start: int, first_line: int, *, with_addresses: boo
             draft = _Draft(chunk, chunk, kind == "heading", is_entry, chunk if is_entry else None)
             drafts.append(draft)
             if len(drafts) > MAX_BLOCKS:
-                raise TooLargeError(chunk.line, "Incoming holds over 100,000 blocks. Move its bulk to files/.")
+                raise TooLargeError(chunk.line, "Incoming holds over 100,000 drafts. Move its bulk to files/.")
         if draft is not None and with_addresses:
             _follow_address(draft, chunk)
         after_blank = False

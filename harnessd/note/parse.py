@@ -167,7 +167,9 @@ def _check_order(body: Body, late: list[Title]) -> None:
 def _check_nothing_hides_incoming(text: str, start: int, body: Body, titles: Titles) -> None:
     for number, hidden in body.overruns:
         if first_title_line("incoming", hidden, 0, titles):
-            cause = "a fence, a comment or HTML runs on, and hides Incoming. Close it, and leave a blank line after it."
+            cause = (
+                "a code block, a comment or HTML is not closed, and hides Incoming. Close it, then add a blank line."
+            )
             raise MalformedError(number, cause)
     for line in _NEAR_TITLE.finditer(text, start):
         if titles.role_of(line[1]) == "incoming":

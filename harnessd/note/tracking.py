@@ -53,7 +53,7 @@ def tracked(text: str, titles: Titles) -> str:
         raise MalformedError(1, "a key cannot be added to this front matter. Write it as `key: value` lines.")
     note = parse_note(result.encode(), titles)
     if note.incoming_start is None or (added and note.blocks):
-        raise MalformedError(None, "It ends in a fence or a comment that is never closed. Close it.")
+        raise MalformedError(None, "It ends in a code block or a comment that is never closed. Close it.")
     return result
 
 

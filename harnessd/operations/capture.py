@@ -63,7 +63,7 @@ def capture(
                 spool(workspace, tree, theme, text)
                 return error
             else:
-                advice = "Nothing was kept. Try again later, or pass --spool to have the text wait for the note."
+                advice = "Nothing was kept. Try again later, or add --spool to have the text kept and added later."
                 raise HeldError(replace(error.hold, detail=f"{error.hold.detail} {advice}")) from None
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from harnessd.commit.changeset import Changeset, DeleteDuplicate
 from harnessd.commit.checks import hold_on, refuse_ignored
 from harnessd.errors import counted
+from harnessd.reports.causes import cause_in_words
 from harnessd.tree.hold import HeldError
 from harnessd.tree.mentioned import mentioned_in_root
 from harnessd.tree.reading import list_names
@@ -17,7 +18,7 @@ from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import documents_of, file_digest
 from harnessd.workspace import Workspace
 
-_LINKED, _READ_ONLY = "something links to it", "it is held (read-only)"
+_LINKED, _READ_ONLY = "something links to it", "it is read-only"
 _LASTING = (_LINKED, _READ_ONLY, None)
 
 
@@ -86,7 +87,7 @@ def _why_kept(workspace: Workspace, copy: _Copy, linked: set[str]) -> str | None
     if "conflict" in file.name.lower() or any(conflict_copies(name, [file.name]) for name in list_names(file.parent)):
         return "it is a conflict copy"
     hold = hold_on(workspace, file)
-    return f"it is held ({hold.reason})" if hold else None
+    return cause_in_words("held", hold.reason) if hold else None
 
 
 def _rank(copy: _Copy) -> tuple[bool, int, str]:

@@ -85,7 +85,9 @@ class OpenNote:
         if (saved := note_at(tree, path)) is None:
             tree = workspace.surveyor.survey()
             if (saved := note_at(tree, path)) is None:
-                raise UsageError("That is neither a theme's note nor a source.", "Track it, and save it.")
+                raise UsageError(
+                    "harnessd does not look after that note.", "Run `harnessd track` on it, or save it if you have."
+                )
         self._on_disk, self._saved, self._text = workspace, saved, text
         self.workspace = workspace.with_buffer(saved, _encoded(text))
         assert self.workspace.buffer is not None
@@ -110,7 +112,7 @@ class OpenNote:
         # Its spool is a capture's only sure copy, so it is not given to a buffer that may never be saved.
         spooled = (each.theme.key for each in self.workspace.spooled(self.tree) if each.theme)
         if captures := sum(key == self.theme.key for key in spooled):
-            summary = f"{summary.rstrip('.')}. {counted(captures, 'capture')} will be added once the note is closed."
+            summary = f"{summary.rstrip('.')}. {counted(captures, 'jotting')} will be added once the note is closed."
         return self._edited(summary, tuple(outcome.remarks), status)._replace(outcome=outcome)
 
     def place(self, block_id: str, target: str) -> Edited:
@@ -151,7 +153,7 @@ def track_open_note(workspace: Workspace, tree: Tree, path: str, text: str) -> E
     """No line of the person's leaves the note, so there is nothing to commit."""
     relative = PurePosixPath(path)
     if relative.is_absolute() or ".." in relative.parts or "\0" in path or relative.suffix.lower() != ".md":
-        raise UsageError("That is not the path of a Markdown note, from the root.")
+        raise UsageError("That is not the path of a Markdown note, from the notes folder.")
     try:
         if why := why_not_trackable(workspace, tree, path, decode(_encoded(text))):
             return Edited(text, [], f"{relative.stem} {why}")

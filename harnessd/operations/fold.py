@@ -98,9 +98,9 @@ def _why_not_unasked(opened: ThemeNote, file: Path) -> str | None:
     if document_kind(file.name):
         return "is a document. Name it to take in its text and move it to files/."
     if not is_prose_name(file.name):
-        return "is a resource: it belongs in files/."
+        return "is not prose, so it belongs in files/."
     if file.name in Mentions(opened.note.text):
-        return "is linked from the note, so it seems a resource for files/. Name it to fold it."
+        return "is linked from the note, so it may belong in files/. Name it to fold it."
     if file.name in opened.theme.lookalikes:
         return "may be a conflict copy. Name it to fold it."
     if file.name.lower() in ENTRY_FILES or (file.parent / ".git").exists():
@@ -121,7 +121,7 @@ def _why_not(workspace: Workspace, theme: Theme, file: Path, data: bytes) -> str
             "Move it to a password manager, or add %% not-secret %% on its line."
         )
     if not is_at_least(theme.tier, tier := workspace.tiers().of(file, text)):
-        return f"is `{tier}`, and this theme is not. Move it to a folder of its own name, or to a private theme."
+        return f"is more private than this theme. Move it to a folder of its own name, or to a `{tier}` theme."
     return None if text.strip() else "is empty."
 
 

@@ -46,7 +46,7 @@ def jot(workspace: Workspace, tree: Tree, text: str, files: Sequence[Create] = (
     theme, text = destination(tree, checked_text(text))
     try:
         if tree.identity == (0, 0):
-            raise HeldError(Hold("changed", f"The root {workspace.path} cannot be read just now."))
+            raise HeldError(Hold("changed", f"The notes folder {workspace.path} cannot be read just now."))
         commit_captures(workspace, tree, theme, [text], _OPTIONS, files)
         return Jotted(theme, None)
     except (HarnessError, OSError) as error:

@@ -50,5 +50,7 @@ def _settings_folder(root: Path, named: Path | None) -> Path:
         raise UsageError(f"{named} is not an Obsidian vault.", remedy)
     vault = real_path(settings.parent)
     if not (vault.is_relative_to(root) or root.is_relative_to(vault)):
-        raise UsageError(f"No note of {vault} is in the root, {root}.", "Pass --root, or run `harnessd init` there.")
+        raise UsageError(
+            f"No note of {vault} is in the notes folder, {root}.", "Pass --root, or run `harnessd init` there."
+        )
     return vault / settings.name

@@ -62,7 +62,7 @@ def _read_target(tree: Tree, word: str) -> Theme | str:
     if word.startswith("@") and word[1:].strip():
         return tree.one(word[1:])
     if word.lower() not in (*SECTIONS, "noise"):
-        raise UsageError(f"'{word}' is no place for a block.", "Give actions, context, ideas, noise or @theme.")
+        raise UsageError(f"'{word}' is not a place for a draft.", "Give actions, context, ideas, noise or @theme.")
     return word.lower()
 
 
@@ -84,8 +84,8 @@ class _Placing:
         try:
             row = undo.trail.named(name)
         except UsageError:
-            remedy = "`harnessd waiting` and `harnessd history` list them. A block's id changes when it is edited."
-            raise UsageError(f"There is no waiting block or change '{name}'.", remedy) from None
+            remedy = "`harnessd waiting` and `harnessd history` list them. A draft's ID changes when it is edited."
+            raise UsageError(f"There is no waiting draft or change '{name}'.", remedy) from None
         if undo.trail.is_undone(row) and (since := undo.trail.since_undone(row)):
             if isinstance(since, Found):
                 return self._found(undo, since)
@@ -129,7 +129,7 @@ class _Placing:
         )
         remarks = [*undo.remarks, *placed.remarks]
         if isinstance(self._target, Theme) and self._target.is_private and not theme.is_private:
-            remarks.append(f"The root's trash still has its copy: `harnessd trash empty {theme.name}` deletes it.")
+            remarks.append(f"The shared trash still has its copy: `harnessd trash empty {theme.name}` deletes it.")
         return replace(placed, changes=(*others, edit), remarks=tuple(remarks))
 
     def blocks(self, opened: ThemeNote, blocks: list[Block], written: str = "") -> Changeset:
@@ -233,7 +233,7 @@ class _Placing:
         if not target.theme.takes_blocks:
             return f"{name} is archived, has no Incoming title, or is no theme"
         if target.note.blocks and target.note.blocks[-1].unclosed:
-            return f"{name} ends in a fence or a comment that is never closed. Close it"
+            return f"{name} ends in a code block or a comment that is never closed. Close it"
         # A document's own links never led to this folder, and the one to its original is mended.
         documents = {block for draft in as_drafts(blocks) if any(map(is_document, draft[:2])) for block in draft}
         for block in blocks:

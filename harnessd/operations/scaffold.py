@@ -69,13 +69,16 @@ def place_of_theme(workspace: Workspace, tree: Tree, name: str, parent: Path) ->
         advice = f"Try '{short_name(name)}'." if short_name(name) else ""
         raise UsageError("A theme's name is lower-case letters, digits and hyphens.", advice)
     if not parent.is_relative_to(workspace.path):
-        raise UsageError(f"{parent} is outside the root, {workspace.path}.")
+        raise UsageError(f"{parent} is outside the notes folder, {workspace.path}.", "Choose a folder inside it.")
     above, in_theme = "", False
     for part in (*parent.relative_to(workspace.path).parts, name):
         is_production = in_theme and above not in tree.themes
         is_repository = above and above not in tree.themes and (workspace.path / above / ".git").exists()
         if is_production or is_repository or workspace.layout.is_off_limits(above, part, in_theme=in_theme):
-            raise UsageError(f"No note is sought in {f'{above}/{part}'.lstrip('/')}.", "Choose another name or folder.")
+            raise UsageError(
+                f"harnessd does not look for notes in {f'{above}/{part}'.lstrip('/')}.",
+                "Choose another name or folder.",
+            )
         above = f"{above}/{part}".lstrip("/")
         in_theme = in_theme or above in tree.themes
     if twin := next((theme for theme in tree.themes.values() if name_key(theme.name) == name), None):

@@ -91,7 +91,7 @@ def why_not_trackable(workspace: Workspace, tree: Tree, path: str, text: str) ->
     if theme and theme.path == path and not theme.is_source:
         return "is a theme already."
     if workspace.layout.is_source(path):
-        return "is a source, whose drafts go to other notes."
+        return "holds jottings for other notes, so it cannot be a theme."
     if path in ROOT_TEXTS or is_conflict_copy(workspace.path / path) or _OF_A_PLUGIN.search(text, 0, 2000):
         return "is left as it is: it belongs to another program."
     if read_any_header(text)[0].mode in ("ignore", "manual") and not re.search(r"(?im)^harnessd:\s*false", text):
@@ -112,11 +112,13 @@ def _notes_at(workspace: Workspace, word: str) -> Iterator[tuple[Path, bool]]:
     paths = [real_path(path) if path.is_dir() else real_entry(path) for path in paths]
     path = next((path for path in paths if layout.is_the_persons(path) or os.path.lexists(path)), None)
     if path is None:
-        raise UsageError(f"There is no note {word}.", "Give its path, from here or from the root.")
+        raise UsageError(f"There is no note {word}.", "Give its path, from here or from the notes folder.")
     if layout.is_the_persons(path):
         raise UsageError("harnessd does not open the dashboard or the inbox.", "Move the note out of there first.")
     if not path.is_relative_to(root):
-        raise UsageError(f"{path} is outside the root, {root}.", "Pass --root, or run `harnessd init` in its vault.")
+        raise UsageError(
+            f"{path} is outside the notes folder, {root}.", "Pass --root, or run `harnessd init` in its folder."
+        )
     if not path.is_dir():
         if path.suffix.lower() != ".md":
             raise UsageError(f"{word} is not a Markdown note.", "Its name must end in .md.")

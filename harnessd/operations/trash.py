@@ -128,11 +128,13 @@ def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
     if file is None:
         raise UsageError(f"There is no file {named}.")
     if workspace.path not in file.parents or file.relative_to(workspace.path).parts[0].startswith("."):
-        raise UsageError(f"{file} is not among the files of the root, {workspace.path}.")
+        raise UsageError(f"{file} is not in the notes folder, {workspace.path}.")
     if any(file.is_relative_to(folder) for folder in workspace.trash_folders(tree)):
         raise UsageError(f"{named} is in the trash already.")
     if (owner := tree.holding(file)) and owner.has_folder and file.exists() and file.samefile(owner.file):
-        raise UsageError(f"{named} is a theme's note.", f"A theme leaves whole: name its folder, {owner.folder_path}.")
+        raise UsageError(
+            f"{named} is a theme's note.", f"To trash the whole theme, name its folder, {owner.folder_path}."
+        )
     return file
 
 

@@ -33,7 +33,7 @@ def prepare_undo(workspace: Workspace, tree: Tree, theme: Theme | None, options:
     if last and last[0].steps:
         return _prepare(workspace, open_to_change(workspace, tree, last[1], options), last[0], options)
     others = [each.name for record, each in passes if record.steps and theme is None][:_NAMES_SHOWN]
-    remarks = [f"Name a theme to undo its own last pass: {', '.join(others)}."] if others else []
+    remarks = [f"Name a theme to undo its own last filing: {', '.join(others)}."] if others else []
     return Changeset((), f"Nothing is left to undo{f' in {theme.name}' if theme else ''}.", remarks=tuple(remarks))
 
 
@@ -57,7 +57,9 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     except MalformedError as error:
         raise HeldError(malformed_hold(error)) from None
     if edited:
-        remarks.append(f"Not removed, as edited or deleted since: {counted(edited, 'entry', 'entries')} of that pass.")
+        remarks.append(
+            f"Not removed, as edited or deleted since: {counted(edited, 'entry', 'entries')} of that filing."
+        )
     if displaced:
         remarks.append(f"Put in Incoming, as their place is gone: {counted(displaced, 'item')}.")
     if note.digest == opened.note.digest:
@@ -67,8 +69,8 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     mark = "" if any(piece.is_block for piece in pieces) else UNDONE + note.digest
     edit = Edit(theme, "undo", opened.note, note, undone, Step(note.digest, ()), prune_mark=mark)
     back = Counter(block.hash for block in note.blocks) - Counter(block.hash for block in opened.note.blocks)
-    staying = f" Back in Incoming, until edited or `distill --retry`: {counted(back.total(), 'block')}." if back else ""
-    return Changeset((edit, *recalls), f"{theme.name}: its last pass is undone.{staying}", remarks=tuple(remarks))
+    staying = f" Back in Incoming, for you to edit or place: {counted(back.total(), 'draft')}." if back else ""
+    return Changeset((edit, *recalls), f"{theme.name}: its last filing is undone.{staying}", remarks=tuple(remarks))
 
 
 def _originals(workspace: Workspace, opened: ThemeNote, pieces: Iterable[Piece]) -> dict[str, str]:
@@ -80,7 +82,7 @@ def _originals(workspace: Workspace, opened: ThemeNote, pieces: Iterable[Piece])
         if len(found) == len(wanted):
             break
     if absent := wanted - found.keys():
-        problem = f"The trash no longer holds {counted(len(absent), 'original')} of the last pass of {theme.name}."
+        problem = f"The trash no longer holds {counted(len(absent), 'original')} of the last filing in {theme.name}."
         raise HarnessError(problem, "It cannot be undone, and nothing was changed.")
     return found
 
@@ -106,7 +108,7 @@ def _recall_transfers(
             if is_link_to(link, document) and (hashed := labels.get(link.text.partition("](")[0])):
                 there[hashed] = link
         if gone := sent.keys() - there.keys():
-            remarks.append(f"Not brought back, as no longer in the Incoming of {name}: {counted(len(gone), 'block')}.")
+            remarks.append(f"Not brought back, as no longer in the Incoming of {name}: {counted(len(gone), 'draft')}.")
             for block in gone:
                 del originals[sent[block]]
         if target is None:

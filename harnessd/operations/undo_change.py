@@ -35,7 +35,7 @@ def prepare_undo_change(workspace: Workspace, tree: Tree, change_id: str, option
     row = undo.trail.named(change_id)
     undoing = undo.trail.undoing(row)
     back = undo.reverse(undoing)
-    staying = f" Back in Incoming, until edited, placed or `distill --retry`: {counted(len(back), 'block')}."
+    staying = f" Back in Incoming, for you to edit or place: {counted(len(back), 'draft')}."
     result = f"{undoing.theme.name}: change {row.id} is undone.{staying if back else ''}"
     return Changeset(tuple(undo.edits()), result, remarks=tuple(undo.remarks))
 

@@ -4,6 +4,14 @@ import re
 from typing import Literal, NamedTuple
 
 Gate = Literal["Accounting", "Invention", "Loss", "Structure", "Noise", "Reach", "Verification", "Unchecked"]
+_FAULTS = {
+    "Accounting": "did not say clearly what to do with it",
+    "Invention": "added something that you did not write",
+    "Loss": "would have lost something",
+    "Structure": "would have damaged the note",
+    "Noise": "would have trashed it",
+    "Reach": "would have changed too much",
+}
 
 
 class Problem(NamedTuple):
@@ -20,15 +28,15 @@ class Problem(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """For the person, who knows nothing of a request's ids."""
+        """For the person, who knows nothing of the gates or of a request's ids."""
         words = re.sub(r"^(?:block b\d+:?|entry \d+) ", "", self.message).rstrip(".")
         if self.gate == "Verification":
-            return f"the verifier refused the engine's plan ({words})"
+            return f"the engine's wording failed its second check ({words})"
         if self.gate == "Unchecked":
-            return words
+            return "the second check of the engine's wording gave no verdict on it"
         # What follows a semicolon is advice for the engine.
         fault = words if words == self.message else f"it {words}"
-        return f"the engine's plan was refused ({self.gate}: {fault.partition('; ')[0]})"
+        return f"the engine's answer {_FAULTS[self.gate]} ({fault.partition('; ')[0]})"
 
     def __str__(self) -> str:
         return f"{self.gate}: {self.message}"

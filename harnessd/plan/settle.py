@@ -121,7 +121,7 @@ def settle(plan: Plan, batch: Batch, problems: Sequence[Problem], *, strict: boo
         if may_fall_back and (entry := _fallback(name, places.get(name, Entry()), faults, batch)):
             fallbacks.append(entry)
         else:
-            reason = faults[0].reason if faults else "it was merged with a block that could not be filed"
+            reason = faults[0].reason if faults else "it was merged with a draft that could not be filed"
             stays.append(Stay(name, reason).with_remedy())
 
     rest = plan.without(set(failing))

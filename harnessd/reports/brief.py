@@ -42,7 +42,9 @@ def theme_here(tree: Tree, visible: Tree) -> Theme:
     """Within a hidden theme there is none, rather than the one around it."""
     theme = theme_of_folder(tree, Path.cwd())
     if theme is None or theme.place not in visible.themes:
-        raise UsageError("No theme goes with this folder.", "Name one, or add `harnessd-repo: PATH` to its header.")
+        raise UsageError(
+            "No theme goes with this folder.", "Name one, or add `harnessd-repo: PATH` to its front matter."
+        )
     return theme
 
 

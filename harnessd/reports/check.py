@@ -14,7 +14,7 @@ from harnessd.note.model import SECTIONS, digest_of
 from harnessd.note.outline import Outline
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
-from harnessd.note.titles import is_rules_title, name_key
+from harnessd.note.titles import is_rules_title, name_key, title_for
 from harnessd.reports.drift import drift_findings
 from harnessd.reports.findings import Finding, Severity, follows_the_method, surveyed_findings
 from harnessd.state.store import Topic
@@ -126,7 +126,10 @@ class _Check:
                 target = mask(link.target)
                 # Obsidian finds a wikilink's file anywhere, also where harnessd does not look.
                 severity: Severity = "warning" if link.form == "wikilink" else "error"
-                problem, remedy = f"It links to {target}, which is not there.", "Mend the link, or put the file back."
+                problem, remedy = (
+                    f"It links to {target}, which is not there.",
+                    "Correct the link, or put the file back.",
+                )
                 yield Finding("missing-file", severity, theme.path, line, problem, remedy)
 
     def _resolves(self, theme: Theme, link: Link) -> bool:
@@ -176,7 +179,7 @@ class _Check:
             keys = {owners[0].key for found in records_in(shared) if len(owners := owners_of(tree, *found)) == 1}
         for theme in tree.themes.values():
             if theme.is_private and theme.key in keys and not theme.facts.hold:
-                problem = "This theme is private, and the root's trash holds text of it."
+                problem = "This theme is private, but the shared trash holds text of it."
                 remedy = f"Move that section to a trash.md in its folder, or run `harnessd trash empty {theme.name}`."
                 yield Finding("private-in-trash", "warning", theme.path, 1, problem, remedy)
 
@@ -213,29 +216,34 @@ def _unreadable(theme: Theme, error: HeldError) -> Finding:
 def _sections(theme: Theme, outline: Outline) -> Iterator[Finding]:
     titles = [title for title in outline.titles if title.level == 2 or title.role]
     roles = [title.role for title in titles]
+    words = [title.text for title in titles]
+    names = {role: title_for(role, words) for role in _ORDER} | dict(theme.header.titles)
+    order = ", ".join(names[role] for role in _ORDER)
     # The survey reports a missing Incoming, unless the theme is archived.
     for role in (role for role in (_ORDER if theme.is_archived else SECTIONS) if role not in roles):
-        place = "at the end" if role == "incoming" else "in the order Actions, Context, Ideas, Incoming"
-        problem, remedy = f"The note has no {role.title()} section.", f"Add `## {role.title()}`, {place}."
+        place = "at the end" if role == "incoming" else f"in the order {order}"
+        problem, remedy = f"The note has no {names[role]} section.", f"Add `## {names[role]}`, {place}."
         yield Finding("missing-section", "error", theme.path, 1, problem, remedy)
     reached = -1
     for number, title in enumerate(titles):
         if title.role is None:
-            problem, remedy = "This section is none of the four.", "Make it a `###` heading of Context."
+            problem = f"This section is none of {order}."
+            remedy = f"Make it a `###` heading in {names['context']}."
             yield Finding("extra-section", "warning", theme.path, title.line, problem, remedy)
         elif roles.index(title.role) < number:
-            problem = f"This is a second {title.role.title()} section."
+            problem = f"This is a second {names[title.role]} section."
             yield Finding("repeated-section", "error", theme.path, title.line, problem, "Merge the two.")
         else:
             if _ORDER.index(title.role) < reached:
-                problem, remedy = f"{title.role.title()} is out of order.", "Order: Actions, Context, Ideas, Incoming."
+                problem, remedy = f"{names[title.role]} is out of order.", f"The order is {order}."
                 yield Finding("section-order", "error", theme.path, title.line, problem, remedy)
             reached = max(reached, _ORDER.index(title.role))
     for title, following in zip(outline.titles, outline.titles[1:], strict=False):
         if title.level == following.level == 3 and "agent" in title.text.lower() and is_rules_title(title.text):
-            problem, remedy = "Rules for agents are not last in their section.", "Move them to the end of Context."
+            problem = "Rules for agents are not last in their section."
+            remedy = f"Move them to the end of {names['context']}."
             yield Finding("rules-not-last", "warning", theme.path, title.line, problem, remedy)
     if line := theme.facts.late_title_line:
-        problem = "This `##` title comes after Incoming, so it counts as a draft."
-        remedy = "If it is a section of yours, move it above Incoming."
+        problem = f"This `##` title comes after {names['incoming']}, so it counts as a draft."
+        remedy = f"If it is a section of yours, move it above {names['incoming']}."
         yield Finding("after-incoming", "warning", theme.path, line, problem, remedy)

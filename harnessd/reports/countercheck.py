@@ -138,7 +138,7 @@ def _files_of_backup(workspace: Workspace, backup: Path, report: Countercheck) -
     if not backup.exists():
         raise UsageError(f"There is no file or folder {backup}.")
     if workspace.path.is_relative_to(backup):
-        raise UsageError(f"{backup} holds the root itself.", "Name the backup's own folder.")
+        raise UsageError(f"{backup} holds the notes folder itself.", "Name the backup's own folder.")
     if not backup.is_dir():
         yield backup
         return

@@ -50,7 +50,7 @@ class _Drift:
         if "AGENTS.md" in texts:
             yield from self._undescribed(texts["AGENTS.md"])
         else:
-            problem = "The root has no AGENTS.md, so an agent does not know its rules."
+            problem = "The notes folder has no AGENTS.md, so an agent does not know its rules."
             yield Finding("no-agents-file", "warning", "AGENTS.md", 1, problem, "Run `harnessd init` there.")
 
     def _is_there(self, page: str, path: str) -> bool:

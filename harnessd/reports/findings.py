@@ -43,7 +43,9 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
             yield from _around(theme)
     # In a vault, notes may well share a name.
     for first, *others in (themes for themes in twins.values() if any(theme.has_folder for theme in themes)):
-        problem = f"It shares its name with {', '.join(other.place for other in others)}, so none takes transfers."
+        problem = (
+            f"It shares its name with {', '.join(other.place for other in others)}, so no draft is sent to either."
+        )
         yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one of them.")
     for path in tree.strays:
         folder, _, name = path.rpartition("/")
@@ -52,8 +54,8 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
             "folder-renamed", "error", path, 1, "This note is not named after its folder, so it is not seen.", remedy
         )
     for path in tree.private_parents:
-        problem = "This is no theme's note, but it says or may say that it is private, so the themes below it are."
-        remedy = "Start it with `---`, `status: active`, the `privacy` you want and `---`, under its folder's name."
+        problem = "This note is not a theme, but it may be marked private, so the themes below it count as private."
+        remedy = "Name it after its folder, and put `status: active` and the `privacy` you want in its front matter."
         yield Finding("private-parent", "warning", path, 1, problem, remedy)
     if error := workspace.state.store.problem:
         yield Finding("state-unusable", "warning", str(workspace.places.state_file), 1, error.problem, error.remedy)
@@ -66,17 +68,17 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
         problem = "This folder cannot be read, so no theme in it is seen."
         yield Finding("unreadable-folder", "warning", path, 1, problem, "Check its permissions, or add it to `ignore`.")
     for file in kept_files([workspace.places.recovery, *workspace.trash_folders(tree)]):
-        problem = "This version was kept when a write was interrupted or overlapped."
+        problem = "This copy of a note was kept when a write was interrupted, or clashed with another program's."
         yield Finding("kept-version", "warning", str(file), 1, problem, "Compare it with its note, then delete it.")
     for file, addressee in workspace.spooled(tree):
         if addressee is None:
-            problem = "This capture waits for a theme, or a root, that is no longer where it was."
-            remedy = "Its text follows its first line. Capture that again, then delete the file."
+            problem = "This jotting was kept for a theme, or a notes folder, that is no longer where it was."
+            remedy = "Its text follows the file's first line. Jot that again, then delete the file."
             yield Finding("spooled", "warning", str(file), 1, problem, remedy)
         else:
-            problem = "A capture waits to be added to this note."
+            problem = "A jotting came while this note could not be written, and is kept until it can."
             yield Finding(
-                "spooled", "warning", addressee.path, 1, problem, "The daemon or `harnessd distill` delivers it."
+                "spooled", "warning", addressee.path, 1, problem, "The daemon or `harnessd distill` then adds it."
             )
 
 
@@ -116,14 +118,32 @@ def _around(theme: Theme) -> Iterator[Finding]:
         elif name.lower() in ENTRY_FILES:
             if not (theme.folder / ".git").exists():
                 remedy = "Move its rules to the end of the note's Context, under `### Rules for agents`."
-                yield Finding("theme-agents-file", "error", path, 1, "Only the root has a file of rules.", remedy)
+                yield Finding(
+                    "theme-agents-file",
+                    "error",
+                    path,
+                    1,
+                    "Rules for agents do not go in a file of their own here.",
+                    remedy,
+                )
         elif name not in theme.conflicts:
-            remedy = f"Run `harnessd fold {theme.name}`, or move it to files/ if it is a resource."
-            yield Finding("loose-file", "warning", path, 1, "This text is loose beside the note.", remedy)
+            remedy = (
+                f"Take it into the note with `harnessd fold {theme.name}`, or keep it as a file by moving it to files/."
+            )
+            yield Finding(
+                "loose-file",
+                "warning",
+                path,
+                1,
+                "This text file is beside the note, and nothing in it is filed.",
+                remedy,
+            )
     for name in _unlinked(theme.file, theme.facts.digest, theme.documents) if theme.documents else ():
         remedy = f"Run `harnessd fold {shlex.quote(theme.name)} {shlex.quote(name)}` to take in its text and keep it."
         path = f"{theme.folder_path}/{name}"
-        yield Finding("loose-document", "warning", path, 1, "This document is loose beside the note.", remedy)
+        yield Finding(
+            "loose-document", "warning", path, 1, "This document is beside the note, which does not link to it.", remedy
+        )
 
 
 @lru_cache(maxsize=1024)

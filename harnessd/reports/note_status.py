@@ -128,7 +128,7 @@ def awaited_target(tree: Tree, source: Theme, key: str) -> Theme | None:
 
 
 def waiting_for_target(target: str, hold: Hold) -> Hold:
-    return Hold(hold.reason, f"A block waits to go to {target}. {hold.detail}", hold.since)
+    return Hold(hold.reason, f"A draft waits to go to {target}. {hold.detail}", hold.since)
 
 
 def _hold_on_every_target(workspace: Workspace, tree: Tree, keys: set[str], options: RunOptions) -> Hold | None:
@@ -142,9 +142,9 @@ def _hold_on_every_target(workspace: Workspace, tree: Tree, keys: set[str], opti
 
 def _why_manual(workspace: Workspace, theme: Theme, key: str) -> str | None:
     if theme.header.mode == "manual":
-        return "The note says `harnessd: manual`."
+        return "The note says `harnessd: manual`, so it is filed only when you ask."
     if workspace.settings.schedule.distill == "manual":
-        return "The schedule is manual."
+        return "The schedule is manual, so notes are filed only when you ask."
     if theme.facts.late_title_line and not workspace.state.is_trusted(key):
         return (
             f"Line {theme.facts.late_title_line} is a title after Incoming, so it counts as a draft. "
@@ -175,8 +175,8 @@ def failed_alone(drafts: Sequence[tuple[int, str]]) -> NoteStatus:
 def _staying(numbers: Sequence[int]) -> str:
     lines = ", ".join(map(str, numbers[:5])) + (", …" if len(numbers) > 5 else "")
     if len(numbers) == 1:
-        return f"1 block stays in Incoming (line {lines})"
-    return f"{len(numbers)} blocks stay in Incoming (lines {lines})"
+        return f"1 draft stays in Incoming (line {lines})"
+    return f"{len(numbers)} drafts stay in Incoming (lines {lines})"
 
 
 def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> NoteStatus:
@@ -185,11 +185,11 @@ def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> 
         return NoteStatus(
             "waiting",
             "secret",
-            f"Line {secret.line} seems to hold a secret ({secret.secret}), so it is neither sent nor trashed. "
-            "Move it to a password manager, or add %% not-secret %% to the block.",
+            f"Line {secret.line} seems to hold a secret ({secret.secret}), so it is left where it is. "
+            "Move it to a password manager, or add %% not-secret %% to it if it is none.",
         )
     if blocks[-1].unclosed:
-        detail = f"Line {blocks[-1].line} opens a fence, a comment or a formula that is never closed. Close it."
+        detail = f"Line {blocks[-1].line} opens a code block, a comment or a formula that is never closed. Close it."
         return NoteStatus("waiting", "needs-human", detail)
     count = _staying([block.line for block in theme.facts.drafts])
     has_paste = any(block.continues for block in blocks)
@@ -198,5 +198,5 @@ def _left_to_the_person(theme: Theme, memory: NoteMemory, offered: set[str]) -> 
         _FOR_A_SOURCE if theme.is_source and not has_paste and not is_undone else _ADVICE[is_undone]
         for is_undone in sorted(undone)
     ]
-    advice += ["So does what was filed in an editor, if that is not saved."] if offered else []
+    advice += ["If you filed it in an editor, save the note."] if offered else []
     return NoteStatus("waiting", "needs-human", " ".join([f"{count}.", *advice]))

@@ -14,7 +14,7 @@ from harnessd.workspace import UNASKED, Workspace
 
 Report = dict[str, Any]
 _MAX_WARNINGS = 10
-_NO_DAEMON = NoteStatus("queued", None, "No daemon is running. Run `harnessd distill`, or `harnessd run`.")
+_NO_DAEMON = NoteStatus("queued", None, "Run `harnessd distill` to file it now.")
 
 
 def survey_status(workspace: Workspace) -> Report:

@@ -142,7 +142,7 @@ class Trail:
         """Raises CannotUndoError, or HeldError when a note cannot be read."""
         theme, fate = self.index.theme_of(row.label), fate_of(row)
         if theme is None or not steps:
-            raise CannotUndoError(f"The theme {row.label.name} is gone, or cannot be told from a namesake.")
+            raise CannotUndoError(f"The theme {row.label.name} is gone, or cannot be told from another of that name.")
         if theme.is_ignored:
             raise CannotUndoError(f"{theme.path} says `harnessd: ignore`.")
         if self.is_undone(row):
@@ -150,7 +150,7 @@ class Trail:
         if fate == "transferred":
             arrived = self.arrived(row)
             if arrived is None:
-                raise CannotUndoError(f"The block has since been edited, or is no longer in {row.kind[3:]}.")
+                raise CannotUndoError(f"The draft has since been edited, or is no longer in {row.kind[3:]}.")
             rows = self.index.together_with(row)
             if isinstance(arrived, Row):
                 return Undoing(theme, row, rows, [], then=self.undoing(arrived, steps - 1))

@@ -106,10 +106,10 @@ def as_one(note: Note, draft: Sequence[Block]) -> Block:
 def why_barred(note: Note, block: Block) -> str | None:
     if found := note.secrets.within(block.start, block.end):
         return (
-            f"It seems to hold a secret ({found[0].kind}), so it is neither sent nor trashed. "
-            "Move it to a password manager, or add %% not-secret %% to it."
+            f"It seems to hold a secret ({found[0].kind}), so it is left where it is. "
+            "Move it to a password manager, or add %% not-secret %% to it if it is none."
         )
-    return "It opens a fence or a comment that is never closed. Close it." if block.unclosed else None
+    return "It opens a code block or a comment that is never closed. Close it." if block.unclosed else None
 
 
 def _ids(theme: Theme) -> Iterator[tuple[str, tuple[str, ...], int, range]]:
@@ -157,7 +157,7 @@ def _reason(known: _Known, block: Block) -> str:
     if memory.sent_to:
         return "It is on its way to another theme."
     if not known.stays:
-        return "No pass has looked at it yet."
+        return "It is new, and no engine has looked at it yet."
     if memory is _OFFERED:
         return "It was filed in an editor, and that was undone or not saved."
     if memory.undone:

@@ -8,7 +8,7 @@ from harnessd.tree.hold import Hold
 from harnessd.tree.privacy import strictest
 from harnessd.tree.theme import Theme
 
-_WITHDRAWN = Hold("changed", "The front matter no longer makes this note the theme that it was. Save it first.")
+_WITHDRAWN = Hold("changed", "Your unsaved edits to the front matter change what this note is. Save it first.")
 
 
 class Buffer:

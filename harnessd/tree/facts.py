@@ -150,4 +150,4 @@ def _conflict_hold(data: bytes) -> Hold | None:
 
     if (line := conflict_line(data)) is None:
         return None
-    return Hold("sync-conflict", f"Line {line}: git conflict markers. Resolve the conflict and the pass will run.")
+    return Hold("sync-conflict", f"Line {line}: git conflict markers. Resolve the conflict to have the note filed.")

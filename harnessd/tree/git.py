@@ -23,7 +23,7 @@ def git_hold(file: Path, now: float) -> Hold | None:
                 return Hold("syncing", f"git is in the middle of a {operation}. Finish or abort it.", since)
         since = modified_at(git_folder / "index.lock")
         if since is not None and abs(now - since) < TRANSFER_AGE_LIMIT_SECONDS:
-            return Hold("syncing", "git is changing files (index.lock). The pass will run after.", since)
+            return Hold("syncing", "git is changing files (index.lock). Filing goes on once it is done.", since)
     return None
 
 

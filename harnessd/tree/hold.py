@@ -46,4 +46,6 @@ def malformed_hold(error: MalformedError) -> Hold:
 
 
 def changed(file: Path) -> HeldError:
-    return HeldError(Hold("changed", f"{file.name} changed since it was read. The next pass starts from the new text."))
+    return HeldError(
+        Hold("changed", f"{file.name} changed meanwhile, so it was not written. Next time, its new text is used.")
+    )

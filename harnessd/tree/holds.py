@@ -58,7 +58,7 @@ def read_only_hold(path: Path) -> Hold | None:
     # The mode counts even for root, who could write anyway: the person set it.
     if status.st_mode & stat.S_IWUSR and (os.access(path, os.W_OK) or not os.path.lexists(path)):
         return None
-    return Hold("read-only", f"{path.name} is read-only. Make it writable and the pass will run.", status.st_ctime)
+    return Hold("read-only", f"{path.name} is read-only. Make it writable, and filing goes on.", status.st_ctime)
 
 
 def _siblings(file: Path) -> list[str] | Hold:

@@ -196,10 +196,13 @@ class Surveyor:
         try:
             status, top = root.stat(), self._list("")
         except OSError as error:
-            raise RootMissingError(f"The root {root} cannot be read: {cause_of(error)}.", _remedy(error)) from None
+            raise RootMissingError(
+                f"The notes folder {root} cannot be read: {cause_of(error)}.", _remedy(error)
+            ) from None
         if not (self._known.is_empty or top.files or top.folders):
             raise RootMissingError(
-                f"The root {root} is empty, though it held notes.", "Mount its drive, or run `harnessd init` there."
+                f"The notes folder {root} is empty, though it held notes.",
+                "Mount its drive, or run `harnessd init` there.",
             )
         if _VAULT_MARKER in top.files:
             raise RootMissingError(f"{root} is the encrypted side of a vault.", "Use the folder it unlocks to.")

@@ -114,7 +114,7 @@ def transfer_hold(file: Path, names: Iterable[str], now: float) -> Hold | None:
         since = modified_at(file.parent / name)
         if since is not None and abs(now - since) < TRANSFER_AGE_LIMIT_SECONDS:
             return Hold(
-                "syncing", f"{file.name} is being written by {client} ({name}). The pass will run after.", since
+                "syncing", f"{file.name} is being written by {client} ({name}). Filing goes on once it is done.", since
             )
     return None
 

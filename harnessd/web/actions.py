@@ -59,7 +59,9 @@ def jot(site: Site, form: Form) -> Notice:
         return Notice(f"Kept in {name}.")
     nudge(workspace.places.endpoint_file)
     return Notice(
-        f"Kept. {name} is held, so the jotting is added at its first pass after that.", "plain", (hold.detail,)
+        f"Kept. {name} cannot be written just now, so the jotting is added when it is next filed.",
+        "plain",
+        (hold.detail,),
     )
 
 
@@ -125,7 +127,7 @@ def open_note(site: Site, form: Form) -> Notice:
     path = unquote(form["path"], errors="surrogateescape")
     # Another kind of file might be run, and not shown.
     if not (may_show(site.workspace, path) and is_prose_name(path.rpartition("/")[2])):
-        raise UsageError("There is no such note in the root.")
+        raise UsageError("There is no such note in the notes folder.")
     if not open_file(file := site.workspace.path / path, site.desktop):
         raise HarnessError("No program is set to open that note.", f"It is `{file}`.")
     return Notice("Opened in your editor.", "plain")

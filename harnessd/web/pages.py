@@ -144,7 +144,7 @@ def themes(site: Site, look: Look, query: Query) -> Response:
 
 def theme(site: Site, look: Look, query: Query) -> Response:
     if (shown := look.tree.by_key.get(query.key)) is None:
-        raise NotFoundError("There is no such theme.", "It may have been moved out of the root, or deleted.")
+        raise NotFoundError("There is no such theme.", "It may have been moved out of the notes folder, or deleted.")
     workspace, review = look.workspace, site.reviews.get(shown.key)
     found = assess(workspace, look.tree, shown, RunOptions(by_name=True))
     note = None
@@ -180,7 +180,7 @@ def link(site: Site, look: Look, query: Query) -> Response:
     path = named[0].path if len(named) == 1 else linked_path(look.workspace, source, target) if target else source
     if path is None:
         raise NotFoundError(
-            f"“{target}” is not in the root.", "Or it is where harnessd never looks, such as the inbox."
+            f"“{target}” is not in the notes folder.", "Or it is where harnessd never looks, such as the inbox."
         )
     return RedirectResponse(look.url(path), 303)
 
@@ -188,7 +188,7 @@ def link(site: Site, look: Look, query: Query) -> Response:
 def file(site: Site, look: Look, query: Query) -> Response:
     """Text is shown with its secrets masked. An image is shown as it is, and anything else is a download."""
     if not may_show(look.workspace, path := query["path"]):
-        raise NotFoundError("There is no such file in the root.")
+        raise NotFoundError("There is no such file in the notes folder.")
     place = look.workspace.path / path
     if kind := markup.IMAGE_TYPES.get(place.suffix.lower()):
         return FileResponse(place, media_type=kind)

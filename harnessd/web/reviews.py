@@ -66,7 +66,7 @@ class Review:
                 outcome = distill(workspace, tree, theme, options, self._ask)
             nudge(workspace.places.endpoint_file)
         except Exception as error:
-            outcome = Outcome(theme, NoteStatus("failed", None, f"The pass stopped: {cause_of(error)}"))
+            outcome = Outcome(theme, NoteStatus("failed", None, f"The filing stopped: {cause_of(error)}"))
         with self._changed:
             self.outcome = outcome
             self._changed.notify_all()

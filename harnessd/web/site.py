@@ -90,7 +90,9 @@ class Look:
 
     def theme(self, key: str) -> Theme:
         if key not in self.tree.by_key:
-            raise UsageError("That theme is not there any more.", "It may have been moved out of the root, or deleted.")
+            raise UsageError(
+                "That theme is not there any more.", "It may have been moved out of the notes folder, or deleted."
+            )
         return self.tree.by_key[key]
 
     @staticmethod

@@ -8,6 +8,7 @@ from harnessd.distill.outcome import Outcome
 from harnessd.errors import counted
 from harnessd.note.secrets import mask
 from harnessd.reports.agenda import Agenda, Task
+from harnessd.reports.causes import cause_in_words
 
 Tone = Literal["good", "plain", "warn", "bad"]
 
@@ -19,29 +20,6 @@ FATES = {
     "ticked": "Ticked",
     "replaced": "Replaced",
     "retired": "Retired",
-}
-# By a note's reason, or else by its state.
-_CAUSES = {
-    "open-in-editor": "Open in an editor",
-    "syncing": "Syncing",
-    "sync-conflict": "Sync conflict",
-    "placeholder": "Only in the cloud",
-    "changed": "Changed meanwhile",
-    "read-only": "Cannot be written",
-    "malformed": "Cannot be read",
-    "too-large": "Too large",
-    "privacy": "No engine may see it",
-    "budget": "Over the budget",
-    "hook-failed": "The hook failed",
-    "engine-error": "The engine failed",
-    "write-error": "A write failed",
-    "manual": "Filed when you ask",
-    "secret": "Holds a secret",
-    "needs-human": "Waits for you",
-    "settling": "Filed once it is quiet",
-    "spooled": "Kept aside",
-    "queued": "Ready to file",
-    "running": "Being filed",
 }
 
 
@@ -69,9 +47,9 @@ def daemon_state(daemon: dict[str, Any]) -> DaemonState:
         case "standby":
             return DaemonState("Standing by", "plain", f"{daemon['writer']} files these notes.")
         case "root-missing":
-            return DaemonState("No root", "bad", "The daemon cannot read the root.")
+            return DaemonState("No notes", "bad", "The daemon cannot read the notes folder.")
         case state:
-            return DaemonState(state.capitalize(), "good", "Drafts are filed once their note is quiet.")
+            return DaemonState(state.capitalize(), "good", "Drafts are filed once you have left their note alone.")
 
 
 def no_daemon(*, is_paused: bool, is_frozen: bool) -> DaemonState:
@@ -84,13 +62,13 @@ def no_daemon(*, is_paused: bool, is_frozen: bool) -> DaemonState:
 
 
 def cause(state: str, reason: str | None) -> str:
-    return _CAUSES.get(reason or state, state.capitalize())
+    return cause_in_words(state, reason).capitalize()
 
 
 def held(reason: str | None, detail: str) -> str:
     if reason == "changed":
         return "The note changed meanwhile, so nothing was written. Look at it as it is now, and try again."
-    return f"The note is held, so nothing was written. {detail}"
+    return f"The note cannot be written just now, so nothing was changed. {detail}"
 
 
 def of_pass(outcome: Outcome, *, was_put_off: bool) -> Notice:
@@ -98,7 +76,9 @@ def of_pass(outcome: Outcome, *, was_put_off: bool) -> Notice:
     done = f"{name}: {outcome.summary()}. " if outcome.summary() else ""
     remarks = tuple(map(mask, outcome.remarks[:3]))
     if was_put_off:
-        return Notice(f"{done}The proposal was put off. Its drafts stay in Incoming until the next pass.", "plain")
+        return Notice(
+            f"{done}The proposal was put off. Its drafts stay in Incoming until the note is next filed.", "plain"
+        )
     if status and status.reason == "changed":
         again = "Choose “File now” again. What you accepted is then made if it still fits, with no new call."
         return Notice(f"{done}The note changed meanwhile, so this proposal was not written.", "warn", (again,))
@@ -144,7 +124,7 @@ def day_in_brief(agenda: Agenda, held_notes: int) -> str:
             (agenda.waiting, "draft waits for you", "drafts wait for you"),
             (len(agenda.overdue), "task is overdue", "tasks are overdue"),
             (due_today, "task is due today", "tasks are due today"),
-            (held_notes, "note is held", "notes are held"),
+            (held_notes, "note is held up", "notes are held up"),
         )
         if number
     ]

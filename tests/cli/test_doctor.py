@@ -88,7 +88,7 @@ def test_a_weaker_guard_is_called_so(harness, monkeypatch):
 
     monkeypatch.setattr("harnessd.commit.own_files.exclusive", refuse)
     monkeypatch.setattr("harnessd.commit.own_files.can_exchange", lambda _folder: False)
-    assert "[warning] Weak guard: this file system" in examine(harness)[1]["write"]
+    assert "[warning] Weak guard: on this file system" in examine(harness)[1]["write"]
     monkeypatch.setattr("harnessd.cli.doctor_root.remote_kind", lambda _folder: "nfs4")
     assert "[warning] Weak guard: on nfs4" in examine(harness)[1]["write"]
 

@@ -88,7 +88,7 @@ def test_a_server_is_local_only_on_the_persons_word_which_a_new_model_needs_agai
 @pytest.mark.parametrize(
     ("words", "server_has", "cause"),
     [
-        ("ollama", {"error": "bad key"}, "logged out"),
+        ("ollama", {"error": "bad key"}, "refused (HTTP 401). It said: no such credential. Log in"),
         ("ollama", {"answers": ["Hello!"]}, "answered, but"),
         ("ollama", {"answers": ['{"entries": []}']}, "omits the draft"),
         ("ollama", {"models": ["a", "b"]}, "--model: a, b"),

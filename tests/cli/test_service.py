@@ -74,7 +74,7 @@ def test_a_service_from_install_to_uninstall(harness, manager, monkeypatch, tmp_
 @pytest.mark.parametrize("manager", [LAUNCHD, "windows"], indirect=True)
 def test_a_bad_configuration_is_explained_is_not_restarted_and_blocks_no_uninstall(harness, manager):
     by_hand = harness.daemon()
-    assert "started otherwise" in harness.run("service", "status").out
+    assert "started by hand" in harness.run("service", "status").out
     name = harness.run("service", "install", "--json").json["name"]
     assert by_hand.process.wait(30) == 0
     harness.run("service", "stop")

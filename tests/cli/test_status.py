@@ -35,7 +35,7 @@ def test_the_report_has_the_manuals_shape_with_and_without_a_daemon(harness):
     found = served.json["daemon"]
     assert (set(found), found["version"], found["service"]) == (DAEMON_KEYS, __version__, None)
     assert served.json == daemon.call("status")
-    assert "garden: waiting (manual)" in harness.run("status").out
+    assert "garden: filed when you ask" in harness.run("status").out
 
 
 def test_a_pause_is_shown_and_outlasts_the_daemon(harness):
@@ -44,7 +44,7 @@ def test_a_pause_is_shown_and_outlasts_the_daemon(harness):
     daemon = harness.daemon()
     assert harness.run("status").out.startswith("Paused until 20")
     assert harness.run("resume", "--json").json == {"state": "watching"}
-    assert "Every note is clean." in harness.run("status").out
+    assert "Every draft is filed." in harness.run("status").out
     assert [harness.run("stop").out for _ in range(2)] == ["Stopped.\n", "No daemon is running.\n"]
     assert daemon.process.wait(30) == 0
 

@@ -101,7 +101,7 @@ def test_the_live_view_follows_the_daemon_and_shows_a_name_as_text(harness):
 
     shown = on_terminal(harness.command("status", "--watch"), until)
 
-    assert all(words in shown for words in ("roof: waiting (manual)", "[red]x[red]", "0 of 200 engine calls"))
+    assert all(words in shown for words in ("roof: filed when you ask", "[red]x[red]", "0 of 200 engine calls"))
     assert "Traceback" not in shown
     reports = [shown, daemon.log.read_text("utf-8"), *(harness.run(word).text for word in ("status", "logs", "check"))]
     assert [("title" in report, is_inert(report)) for report in reports] == [(True, True)] * 5

@@ -49,7 +49,7 @@ def test_a_file_that_changed_since_the_changeset_stops_all_of_it(harness):
     append(file, " and more")
     before = harness.snapshot()
 
-    with pytest.raises(HarnessError, match="changed since"):
+    with pytest.raises(HarnessError, match="changed meanwhile"):
         make(harness, *changes)
     assert harness.snapshot() == before
 

@@ -30,7 +30,7 @@ def test_a_capture_that_is_saved_over_is_reported_with_its_place(harness, is_fil
 
     for command in ("status", "check", "distill", "status"):
         said = harness.run(command).out
-        assert "harnessd trash show garden" in said and "Every note is clean" not in said
+        assert "harnessd trash show garden" in said and "Every draft is filed" not in said
     assert "todo: fix the gate" in harness.run("trash", "show", "garden").out
     assert "[ ] fix the gate" not in read(note)
     append(note, "todo: fix the gate\n")

@@ -311,7 +311,7 @@ def test_another_machines_claim_is_respected(harness, release, monkeypatch):
             elsewhere.setenv(name, str(harness.base / "elsewhere"))
         writer = release.does("claim", "--json").json["writer"]
 
-    assert f"{writer} maintains this root" in harness.run("capture", "garden", "clay soil").err
+    assert f"{writer} files these notes" in harness.run("capture", "garden", "clay soil").err
 
 
 def test_the_releases_service_starts_todays_daemon_with_its_pause_claim_log_and_variables(

@@ -44,6 +44,12 @@ def test_on_a_terminal_it_says_what_will_leave_the_machine_and_asks(init_on_a_te
     assert run_cli("config", "show", "--json").json["settings"]["engine"]["value"] == engine
 
 
+def test_with_no_folder_named_it_says_that_it_took_the_current_one(tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir(), monkeypatch.chdir(tmp_path / "here")
+    said = run_cli("init").out
+    assert f"the current one was set up: {tmp_path.resolve() / 'here'}" in said and "If you meant another" in said
+
+
 def test_an_earlier_choice_is_kept(init_on_a_terminal):
     init_on_a_terminal("pi\n")
     assert "Which engine" not in init_on_a_terminal("claude\n").out

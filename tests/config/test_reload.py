@@ -27,7 +27,7 @@ def test_a_change_is_taken_up_and_a_bad_file_keeps_the_old_settings(harness):
     good = read(harness.config_file)
 
     elsewhere = good.replace('root"', 'other"', 1)
-    for bad, cause in ((f"engin = 1\n{good}", "'engin'"), ("", "empty"), (elsewhere, "another root")):
+    for bad, cause in ((f"engin = 1\n{good}", "'engin'"), ("", "empty"), (elsewhere, "another notes folder")):
         harness.config_file.write_bytes(bad.encode())
         eventually(lambda cause=cause: cause in warnings(daemon).get("bad-config", ""))
     append(note, "clay soil\n")

@@ -70,15 +70,15 @@ def test_a_hold_is_told_after_hours_and_once_whatever_the_restarts(harness):
     conflict, desk = hold(harness), Desk(harness)
     assert desk.wait(3 * HOUR) == []
     desk.restart()
-    assert desk.wait(HOUR) == ["A note is held"]
-    assert desk.shown[0][1] == "garden has waited for hours (sync-conflict). Run `harnessd status`."
+    assert desk.wait(HOUR) == ["A note is not being filed"]
+    assert desk.shown[0][1] == "garden has waited for hours (sync conflict). Run `harnessd status`."
     desk.restart()
     assert desk.wait(9 * HOUR) == []
 
     conflict.unlink()
     assert desk.wait() == []
     hold(harness)
-    assert (desk.wait(HOUR), desk.wait(3 * HOUR)) == ([], ["A note is held"])
+    assert (desk.wait(HOUR), desk.wait(3 * HOUR)) == ([], ["A note is not being filed"])
 
 
 def test_notes_held_together_share_one_notification_which_names_no_private_theme(harness):
@@ -86,8 +86,8 @@ def test_notes_held_together_share_one_notification_which_names_no_private_theme
         hold(harness, name, header="privacy: local")
     desk = Desk(harness)
     desk.wait(5 * HOUR)
-    message = "A private theme has waited for hours (sync-conflict). Run `harnessd status`. It lists 2 others."
-    assert desk.shown == [("A note is held", message)]
+    message = "A private theme has waited for hours (sync conflict). Run `harnessd status`. It lists 2 others."
+    assert desk.shown == [("A note is not being filed", message)]
 
 
 def test_a_login_is_asked_for_once_through_retries_edits_and_restarts(harness):
@@ -142,7 +142,7 @@ def test_a_running_daemon_hands_a_decision_to_the_hook(harness):
     harness.theme("-a & b's $(x)", incoming=DRAFT)
     harness.daemon()
     eventually(lambda: heard.exists() and read(heard))
-    assert json.loads(read(heard)) == ["A decision waits", "-a & b's $(x) has 1 new ⚠ entry."]
+    assert json.loads(read(heard)) == ["A decision waits", "-a & b's $(x) has 1 new line marked ⚠, for you to settle."]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="notify-send is Linux's")

@@ -268,7 +268,7 @@ def test_another_machines_root_is_left_alone_until_it_is_claimed(harness, rig, n
     rig.clock.offset += 25 * HOUR
     rig.wait(HOUR)
     assert (rig.controller.state, rig.requests) == ("standby", [])
-    assert "laptop maintains this root" in rig.note("garden")["detail"]
+    assert "laptop files these notes" in rig.note("garden")["detail"]
     assert [warning["code"] for warning in rig.controller.report["warnings"]] == ["standby"]
     assert harness.run("claim").code == 0
     rig.controller.check_writer()
@@ -278,7 +278,7 @@ def test_another_machines_root_is_left_alone_until_it_is_claimed(harness, rig, n
 def test_a_persons_command_works_on_standby_with_a_warning(harness, rig, note):
     claim_for(harness)
     result = harness.run("distill")
-    assert (result.code, incoming(note), "laptop maintains this root" in result.err) == (0, "", True)
+    assert (result.code, incoming(note), "laptop files these notes" in result.err) == (0, "", True)
 
 
 def test_a_claim_that_arrives_during_a_pass_stops_its_write(harness, rig, note):

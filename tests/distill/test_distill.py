@@ -207,7 +207,7 @@ def test_an_engine_that_fails_leaves_the_tree_as_it_was(harness, case):
     snapshot = harness.snapshot()
     result = harness.run("distill")
     assert (result.code, harness.snapshot()) == (1, snapshot)
-    assert "garden: failed (engine-error)" in result.out
+    assert "garden: the engine failed" in result.out
     assert harness.status("garden")["reason"] == "engine-error"
 
 

@@ -56,7 +56,7 @@ def test_only_the_draft_that_fails_alone_stays_and_it_is_not_paid_for_again(harn
     result = harness.run("distill")
     assert (result.code, incoming(note)) == (1, BAD)
     line = read(note).splitlines().index(BAD) + 1
-    assert f"{FAILURES[kind].remedy} 1 block stays in Incoming (line {line})" in result.out
+    assert f"{FAILURES[kind].remedy} 1 draft stays in Incoming (line {line})" in result.out
     assert FAILURES[kind].problem in harness.run("waiting").out
 
     picky.asked.clear()
@@ -81,7 +81,7 @@ def test_a_draft_that_failed_alone_is_asked_about_again_after(harness, picky, wa
 def test_several_bad_drafts_at_the_top_do_not_keep_the_rest_waiting(harness, picky):
     bad = [f"{BAD} {letter}" for letter in "abc"]
     note = harness.theme(incoming="\n\n".join([*bad, *DRAFTS[:3]]))
-    assert "3 blocks stay" in harness.run("distill").out
+    assert "3 drafts stay" in harness.run("distill").out
     assert incoming(note) == "\n\n".join(bad)
 
 

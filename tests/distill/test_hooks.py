@@ -89,7 +89,7 @@ def calling_harnessd(harness, *commands):
 
 def assert_all_refused(results, count):
     endings = json.loads(results.read_bytes())
-    assert [(code, "cannot start a pass" in said) for code, said in endings] == [(2, True)] * count, endings
+    assert [(code, "cannot be run by an engine" in said) for code, said in endings] == [(2, True)] * count, endings
 
 
 def test_an_engine_that_calls_harnessd_cannot_start_a_pass(harness):

@@ -69,7 +69,7 @@ def test_the_readmes_note_is_filed_as_shown(harness):
 def test_the_demo_files_its_drafts_and_leaves_nothing_behind(home):
     done = subprocess.run([sys.executable, "-m", "harnessd", "demo"], capture_output=True, check=True, encoding="utf-8")
 
-    assert "held (open-in-editor)" in done.stdout and "| - [ ] call the plumber" in done.stdout
+    assert "renovation: open in an editor" in done.stdout and "| - [ ] call the plumber" in done.stdout
     assert [path for path in home.rglob("*") if path.is_file()] == []
 
 

@@ -110,7 +110,7 @@ def test_hints_actions_and_completion_are_only_for_themes(harness):
         assert hints[0]["range"]["end"] == {"line": blue, "character": 15}
         actions = {action["title"]: action for action in editor.at("codeAction", uri, blue)}
         assert not any("edit" in action for action in actions.values())
-        command = actions["Put this block in Ideas"]["command"]
+        command = actions["Put this draft in Ideas"]["command"]
         editor.run(command["command"], *command["arguments"])
         assert "## Ideas\n- the blue 🌱 one\n" in editor.texts[uri]
         command = editor.at("codeAction", uri, line_of(editor.texts[uri], "red"))[-1]["command"]
@@ -128,8 +128,8 @@ def test_hints_actions_and_completion_are_only_for_themes(harness):
         for other in others:
             assert not any(editor.at(method, other, 1) for method in ("codeAction", "completion", "hover"))
             assert not any(other in str(message) for message in editor.heard)
-        assert "neither a theme's note nor a source" in editor.run(FILE, others[0])
-        assert "outside the root" in editor.run(FILE, others[1])
+        assert "does not look after that note" in editor.run(FILE, others[0])
+        assert "outside the notes folder" in editor.run(FILE, others[1])
     assert "Tr0ub4dor" not in str(editor.heard) + harness.trashed()
 
 

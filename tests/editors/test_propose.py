@@ -39,7 +39,7 @@ def test_every_method_for_editors_works_on_a_real_socket(harness):
 
     assert daemon.call("jot", text="@garden idea: a pond")["spooled"]
     waits = daemon.call("propose", path=PATH, text=saved)
-    assert (waits["edits"], "1 capture will be added once" in waits["summary"]) == ([], True)
+    assert (waits["edits"], "1 jotting will be added once" in waits["summary"]) == ([], True)
     assert daemon.call("jot", text="call Ann")["path"] == "jottings.md"
     assert daemon.call("note", path="plain.md")["kind"] == "other"
     plain.write_bytes(applied(read(plain), daemon.call("track", path="plain.md", text=read(plain))).encode())

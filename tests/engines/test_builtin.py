@@ -109,7 +109,7 @@ def test_a_mark_inside_a_fence_is_not_one():
 
 @pytest.mark.parametrize("block", [TASK, FACT, IDEA])
 def test_without_guessing_unmarked_text_stays(block):
-    assert "no mark" in why_it_stays(block, guess=False)
+    assert "does not say whether" in why_it_stays(block, guess=False)
 
 
 @pytest.mark.parametrize(

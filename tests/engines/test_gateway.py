@@ -135,7 +135,7 @@ NAMING = ["- errands\n  - @health MRI", "book the MRI, cc @Health", "**[[health#
 def test_one_that_only_names_it_stays_and_says_what_to_type(harness, engine, draft):
     reno = harness.theme("reno", incoming=draft)
     harness.theme("health", text=PRIVATE)
-    assert "Open it with @health" in harness.run("distill").out
+    assert "Start it with @health" in harness.run("distill").out
     assert "MRI" in incoming(reno) and engine.requests() == []
 
 

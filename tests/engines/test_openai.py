@@ -151,6 +151,21 @@ def test_failures_are_told_apart(api, status, body, kind):
     assert len(api.received) == 1
 
 
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({"error": {"message": "No such model", "type": "api_error"}}, "No such model"),
+        ([{"error": {"message": "No such model"}}], "No such model"),
+        ({"error": {"message": "Upstream", "metadata": {"raw": '{"detail": "Busy"}'}}}, "Upstream: Busy"),
+        (b'API Error: {"error": "Busy"} (again)', "API Error: Busy (again)"),
+        (b"a {brace", "a {brace"),
+    ],
+)
+def test_a_servers_error_is_quoted_without_its_json(api, body, said):
+    answer(api, body, 404)
+    assert failure_of(engine(api)).said == said
+
+
 def test_a_prompt_that_the_server_silently_shortened_is_noticed_and_still_paid_for(api):
     error = failure_of(engine(api), question_about(f"{DRAFT}\n" * 1000))
     assert (error.kind, error.spent.input_tokens) == ("prompt-truncated", mock_api.FRESH_TOKENS)

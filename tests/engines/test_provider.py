@@ -54,7 +54,7 @@ def use(harness, table, file=None, home=None):
         ({"kind": "acp", "command": ["/absent/opencode", "acp"]}, None, 'Set "model"'),
         ({"kind": "claude"}, CLAUDE_GATEWAY, "Copy ANTHROPIC_BASE_URL"),
         ({"kind": "codex"}, CODEX_OLLAMA, "model_provider=openai"),
-        ({"kind": "codex"}, (".codex/config.toml", "[["), "Mend that file"),
+        ({"kind": "codex"}, (".codex/config.toml", "[["), "Correct that file"),
     ],
 )
 def test_a_note_is_held_with_the_remedy(harness, home, table, file, remedy):

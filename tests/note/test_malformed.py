@@ -31,7 +31,7 @@ CASES = {
     "deep list": (nested(60), "malformed", "too deeply"),
     "deep quote": (note_text(context=">" * 100000 + " a", incoming="todo: dig"), "malformed", "too deeply"),
     "late section": (GOOD.replace("## Ideas\n", "") + "## Ideas\n", "malformed", "Line 14: the Ideas section comes"),
-    "hidden Incoming": (note_text(context="```\ncode", incoming="todo: dig"), "malformed", "Line 9: a fence"),
+    "hidden Incoming": (note_text(context="```\ncode", incoming="todo: dig"), "malformed", "Line 9: a code block"),
     "Incoming in HTML": (GOOD.replace("\n\n## Incoming", "\n</details>\n## Incoming"), "malformed", "blank line"),
     "HTML above a draft": (
         note_text(ideas="<details>", incoming="\ntodo: dig").replace(">\n\n", ">\n"),
@@ -41,7 +41,7 @@ CASES = {
     "no-break space": (GOOD.replace("## Incoming", "##\u00a0Incoming"), "malformed", "plain space"),
     "large header": (with_header("a: " + "x" * 66000), "too-large", "64 KiB"),
     "large note": (lambda: GOOD + "x" * (16 << 20), "too-large", "16 MiB"),
-    "too many blocks": (lambda: GOOD + "\n" + "- a\n" * 100_000, "too-large", "100,000 blocks"),
+    "too many blocks": (lambda: GOOD + "\n" + "- a\n" * 100_000, "too-large", "100,000 drafts"),
 }
 
 

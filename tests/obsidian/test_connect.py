@@ -53,7 +53,7 @@ def test_a_vault_in_the_root_or_a_renamed_settings_folder_can_be_named(harness, 
     assert contents(folder / "plugins/harnessd") == contents(SHIPPED)
 
 
-@pytest.mark.parametrize(("named", "why"), [("other", "is in the root"), ("root", "not an Obsidian vault")])
+@pytest.mark.parametrize(("named", "why"), [("other", "is in the notes folder"), ("root", "not an Obsidian vault")])
 def test_a_folder_that_is_not_the_roots_vault_is_refused(harness, named, why):
     (harness.base / "other/.obsidian").mkdir(parents=True)
 

@@ -110,7 +110,7 @@ def test_nothing_moves_until_a_snapshot_is_confirmed(harness):
     unasked = harness.run("adopt", "--apply", file)
     refused = harness.run("adopt", "--apply", file, stdin="n\n", terminal=True)
 
-    assert unasked.code == 2 and "snapshot" in refused.err
+    assert unasked.code == 2 and "have a backup" in refused.err
     assert harness.snapshot() == before
 
 

@@ -18,7 +18,7 @@ def test_builtin_retires_ticked_tasks_and_exact_repeats_only(harness):
     file = harness.theme(actions=actions, context="- Soil is clay.\n- Soil is clay.\n### Front\n- Soil is clay.")
     before = read(file)
 
-    assert "2 items retired" in harness.run("prune", "garden", "--yes").out
+    assert "2 items moved to the trash" in harness.run("prune", "garden", "--yes").out
 
     assert read(file) == before.replace("- [x] dig\n", "").replace("- Soil is clay.\n", "", 1)
     assert "- [x] dig\n" in harness.trashed()

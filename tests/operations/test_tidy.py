@@ -21,7 +21,7 @@ def test_fold_moves_a_loose_text_and_points_out_resources(harness, encoding):
     assert incoming(file) == "Décidé en été.\n\n- 40 €"
     assert "Décidé en été." in harness.trashed() and not (harness.root / "garden/memo.txt").exists()
     assert all(resource.exists() for resource in resources)
-    assert "costs.csv is a resource" in result.out and "lease.md is linked" in result.out
+    assert "costs.csv is not prose" in result.out and "lease.md is linked" in result.out
 
 
 def test_fold_quotes_a_text_that_would_break_the_note(harness):
@@ -209,7 +209,7 @@ def test_a_text_more_private_than_a_theme_is_neither_folded_nor_captured_into_it
     files = [harness.write("garden/memo.md", text), harness.write("health/files/scan.txt", "asthma")]
     before = harness.snapshot()
 
-    assert "is `local`" in harness.run("fold", "garden", "--yes").out
+    assert "is more private" in harness.run("fold", "garden", "--yes").out
     assert [harness.run("capture", "garden", "--file", file).code for file in files] == [2, 2]
     assert harness.snapshot() == before
 

@@ -76,6 +76,12 @@ def test_each_departure_has_a_code_a_path_a_line_and_a_remedy(harness):
     assert harness.snapshot() == before
 
 
+def test_sections_are_named_in_the_notes_own_language(harness):
+    harness.theme(text="---\nstatus: active\n---\n## Ideen\n## Aktionen\n## Eingehend\n")
+    said = harness.run("check").out
+    assert "Add `## Kontext`" in said and "The order is Aktionen, Kontext, Ideen, Eingehend." in said
+
+
 def test_warnings_alone_exit_0_and_show_in_status(harness):
     harness.theme(), harness.write("garden/memo.md", "x")
 

@@ -81,7 +81,7 @@ def test_a_theme_on_another_file_system_is_local(harness):
     command = [*namespace, "sh", "-c", script, "sh", *harness.command("distill")]
     done = subprocess.run(command, cwd=vault, input=note_text(incoming="x"), capture_output=True, text=True)
     assert (done.returncode, engine.requests()) == (75, [])
-    assert "knee: held (privacy). This theme is `local`" in done.stdout
+    assert "knee: no engine may see it. This theme has `privacy: local`" in done.stdout
 
 
 def test_without_an_engine_of_its_tier_a_note_is_held(harness):

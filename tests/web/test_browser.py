@@ -116,7 +116,7 @@ def test_ticking_on_the_agenda_and_in_a_note_and_meeting_a_hold(harness, visit):
     before, lock, page = read(note), harness.write("garden/garden.md.lock", ""), visit()
     assert "garden.md.lock" in page.inner_text("#held")
     button(page, "Tick: sow").click()
-    told(page, "The note is held, so nothing was written")
+    told(page, "The note cannot be written just now, so nothing was changed")
     assert read(note) == before
 
     lock.unlink()

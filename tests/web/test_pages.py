@@ -26,7 +26,7 @@ def test_a_jotting_is_kept_even_when_its_note_is_held(harness, site):
     assert "Kept in garden" in site.post("/jot", text="@garden todo: dig\r\nthe bed").text
     assert incoming(note) == "todo: dig\nthe bed"
     lock = harness.write("garden/garden.md.lock", "")
-    assert "garden is held" in site.post("/jot", text="@garden idea: a pond").text
+    assert "garden cannot be written just now" in site.post("/jot", text="@garden idea: a pond").text
     assert "garden.md.lock" in site.get("/").text
     lock.unlink()
     site.press("/", "File now")
@@ -37,7 +37,7 @@ def test_a_jotting_is_kept_even_when_its_note_is_held(harness, site):
 def test_a_jotting_that_waits_for_a_clean_note_is_not_forgotten(harness, site):
     note, lock = harness.theme(), harness.write("garden/garden.md.lock", "")
     site.post("/jot", text="@garden clay soil")
-    assert "is held" in site.press("/", "File now").text
+    assert "cannot be written just now" in site.press("/", "File now").text
     lock.unlink()
     site.press("/", "File now")
     assert incoming(note) == "clay soil" and "Kept aside" not in site.get("/").text
@@ -48,7 +48,11 @@ def test_an_action_says_that_it_met_a_held_or_a_changed_note(harness, site):
     page = site.get(site.theme("garden"))
     lock = harness.write("garden/garden.md.lock", "")
     answer = site.press(page, "Tick: dig")
-    assert answer.code == 409 and "is held, so nothing was written" in answer.text and "garden.md.lock" in answer.text
+    assert (
+        answer.code == 409
+        and "cannot be written just now, so nothing was changed" in answer.text
+        and "garden.md.lock" in answer.text
+    )
     lock.unlink()
     note.write_bytes((edited := read(note).replace("- [ ] dig", "- [ ] sow\n- [ ] dig deeper")).encode())
     answer = site.press(page, "Tick: dig")

@@ -24,7 +24,7 @@ from harnessd.plan.schema import Covered, Done, Entry, Partial, Plan, Request, R
 # A section, a heading's key, and words.
 _Key = tuple[str, str, str]
 _PASTE = (
-    "it reads as a paste, such as an email, a chat or a long article, which only a model can sum up. "
+    "it looks like a pasted email, chat or article, which only a model can sum up. "
     "Keep it whole with `harnessd place ID context`, where `harnessd waiting` gives the ID"
 )
 
@@ -92,7 +92,7 @@ class _Filing:
             self._covered.append(Covered(block.id, item))
         elif address:
             remedy = f"Correct the name, or type {MARKS} in front of it"
-            self._leave(block, f"no theme named '{address.theme}' takes transfers. {remedy}")
+            self._leave(block, f"there is no theme named '{address.theme}' that it can go to. {remedy}")
         elif block.id in self._advice and not is_marked(text.partition("\n")[0]):
             self._leave(block, f"it reads as an assistant's advice. To adopt it, start it with {MARKS}")
         else:

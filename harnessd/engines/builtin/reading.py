@@ -20,13 +20,13 @@ from harnessd.plan.gates import heading_fault
 from harnessd.plan.render import own_words, render_entry, structure_problem, words_start
 
 MARKS = "`todo:`, `idea:` or `note:`"
-NO_MARK = f"it has no mark. Start it with {MARKS}"
-_IN_DOUBT = f"its section is not plain. Start it with {MARKS}"
-_NOT_PROSE = f"a quote, a table, code or HTML is filed only under a mark. Type {MARKS} on the line above it"
+NO_MARK = f"it does not say whether it is a task, an idea or a fact. Start it with {MARKS}"
+_IN_DOUBT = f"it is not clear whether it is a task, an idea or a fact. Start it with {MARKS}"
+_NOT_PROSE = f"a quote, a table, code or HTML is filed only if you say what it is. Type {MARKS} on the line above it"
 _LEADS_A_LIST = (
     "its first line may be about the list. If so, end that line with `:`, and if not, add a blank line under it"
 )
-_RUN_IN = "Markdown reads its marked line as part of the quote, table or footnote above. Add a blank line between them"
+_RUN_IN = "Markdown reads one of its lines as part of the quote, table or footnote above. Add a blank line between them"
 _ADDRESSED = "some of its lines are for other themes. Put a line of --- or a blank line above each"
 _GLUED = "a task is glued to the end of another line. Put a line break before its `- [ ]`"
 _TEMPLATE = "it holds a template's `<% %>` tag. Run the template, or delete the tag"

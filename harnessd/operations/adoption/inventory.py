@@ -142,7 +142,7 @@ def why_out_of_bounds(workspace: Workspace, tree: Tree, path: str) -> str | None
             return "is where harnessd does not look"
         if f"{parent}/{name}".lstrip("/") in tree.themes:
             return "belongs to a theme already"
-    return "is one of the root's own files" if path in ROOT_TEXTS else None
+    return "is one of the files for agents" if path in ROOT_TEXTS else None
 
 
 def _classify(inventory: Inventory, file: Path, path: str, declared: Tiers, is_in_conflict: bool) -> None:

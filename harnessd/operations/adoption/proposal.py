@@ -18,10 +18,10 @@ Status = Literal["active", "area", "backlog", "paused", "archived"]
 _MAX_BYTES = 64 << 20
 _ADVICE = """\
 What `harnessd adopt --apply` will do. Edit it freely: rename, merge or split themes, and move paths between lists.
-Paths are from the root. A path that is in no theme stays where it is.
+Paths are from the notes folder, which is `root` below. A path that is in no theme stays where it is.
 
   name     lower-case letters, digits and hyphens. The name of an existing theme adds to that theme.
-  in       the folder of the root that the theme goes in.
+  in       the folder that the theme goes in.
   status   active, area, backlog, paused or archived.
   privacy  add privacy = "local" or "zdr" to keep a theme from other engines.
   text     goes into the note's Incoming, and its front matter into Context. Links to it are rewritten.
@@ -109,5 +109,5 @@ def read_proposal(file: Path) -> Proposal:
 def _plain(path: str) -> str:
     pure = PurePosixPath(path)
     if not pure.parts or ".." in Path(path).parts or Path(path).anchor or "\0" in path:
-        raise UsageError(f"The proposal names '{path}', which is not a path within the root.")
+        raise UsageError(f"The proposal names '{path}', which is not a path within the notes folder.")
     return pure.as_posix()

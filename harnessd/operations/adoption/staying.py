@@ -38,7 +38,7 @@ class Staying:
                 continue
             if (old := self._exact_text(path)) is None:
                 what = "its links are not rewritten" if has_links else "it is not tracked"
-                self.remarks.append(f"{path} is outside the root or is not UTF-8, so {what}.")
+                self.remarks.append(f"{path} is outside the notes folder or is not UTF-8, so {what}.")
             elif digest(f"{path}\0{old}") not in self._contents.decisions.written:
                 self.rewritten_links += relinker.count
                 new = relinker.relinked(path, home, old) if has_links else old

@@ -14,7 +14,7 @@ _WITH_LSP = ("Vim", "Neovim", "Emacs")
 
 def open_in(editor: str, has_lsp: bool) -> str:
     remedy = " To file it while it is open, have the editor start `harnessd lsp`." if has_lsp else ""
-    return f"Open in {editor}. Close it and the pass will run.{remedy}"
+    return f"Open in {editor}. Close it to have it filed.{remedy}"
 
 
 class Sighting(NamedTuple):
@@ -39,9 +39,7 @@ class Marker(NamedTuple):
     def unverified(self, where: str = "", *, unsaved: bool = False) -> Sighting | None:
         if self.now - self.status.st_mtime > MARKER_AGE_LIMIT_SECONDS:
             return None
-        detail = (
-            f"Open in {self.editor}{where}. Close it and the pass will run; if it is closed, delete {self.path.name}."
-        )
+        detail = f"Open in {self.editor}{where}. Close it to have it filed; if it is closed, delete {self.path.name}."
         return Sighting(detail, self.status.st_mtime, unsaved)
 
     def of_process(self, host: str, pid: int, *, unsaved: bool, if_dead: Sighting | None) -> Sighting | None:

@@ -108,7 +108,9 @@ def _libreoffice_lock(marker: Marker) -> Sighting | None:
 
 
 def _lock_file(marker: Marker) -> Sighting:
-    return Sighting(f"Locked by {marker.path.name}. Remove it and the pass will run.", marker.status.st_mtime, True)
+    return Sighting(
+        f"Locked by {marker.path.name}. Remove that file to have the note filed.", marker.status.st_mtime, True
+    )
 
 
 def _neovim_folders() -> list[Path]:

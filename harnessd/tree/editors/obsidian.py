@@ -21,9 +21,9 @@ _MAX_WORKSPACE_BYTES = 4 << 20
 _LOCK = "SingletonLock"
 _SANDBOXES = (".var/app/md.obsidian.Obsidian/config", "snap/obsidian/current/.config")
 _DESKTOP, _PHONE = "workspace.json", "workspace-mobile.json"
-_FREE_BACKGROUND = ' It is in a background tab: obsidian_tabs = "visible" under [watch] frees those.'
+_FREE_BACKGROUND = ' To have background tabs like this one filed, set obsidian_tabs = "visible" under [watch].'
 _PLUGIN = "To file it while it is open, run `harnessd connect obsidian`."
-_ALL_TABS = ' To free background tabs, set obsidian_tabs = "visible" under [watch].'
+_ALL_TABS = ' To have background tabs filed, set obsidian_tabs = "visible" under [watch].'
 
 
 class _Tab(NamedTuple):
@@ -50,10 +50,11 @@ def obsidian_sightings(note: Path, now: float, *, all_tabs: bool) -> Iterator[Si
         advice = "" if not all_tabs else _ALL_TABS if is_visible else _FREE_BACKGROUND
         if on_phone:
             yield Sighting(
-                f"Open in Obsidian on a phone. That counts for 15 minutes after its tabs change.{advice}", changed
+                f"Open in Obsidian on a phone. It is filed 15 minutes after the phone's tabs last changed.{advice}",
+                changed,
             )
         elif _is_showing(vault):
-            yield Sighting(f"Open in Obsidian. Close its tab and the pass will run.{advice} {_PLUGIN}", changed)
+            yield Sighting(f"Open in Obsidian. Close its tab to have it filed.{advice} {_PLUGIN}", changed)
 
 
 def _workspaces(note: Path) -> Iterator[tuple[Path, Path, float]]:

@@ -11,8 +11,8 @@ from harnessd.tree.hold import Hold
 from harnessd.tree.reading import list_names
 
 _DETAIL = (
-    "Open in an editor. Close it and the pass will run. "
-    "To file its own drafts while it is open, run the code action “File the drafts”."
+    "Open in an editor. Close it to have it filed. "
+    "To file its drafts while it is open, run the code action “File the drafts”."
 )
 
 

@@ -18,7 +18,7 @@ def vscode_sightings(note: Path) -> Iterator[Sighting]:
         try:
             address = re.split(rb"[ \r\n]", read_bytes(backup, _FIRST_LINE_BYTES), maxsplit=1)[0]
             if _names(address.decode("utf-8", "replace"), note):
-                detail = f"{editor} has unsaved edits. Save or discard them there and the pass will run."
+                detail = f"{editor} has unsaved edits. Save or discard them there to have the note filed."
                 yield Sighting(detail, backup.stat().st_mtime, unsaved=True)
         except (OSError, ValueError):
             continue
