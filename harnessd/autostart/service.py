@@ -149,3 +149,14 @@ class Service:
 
 def _is_a_service(status: Report | None) -> bool:
     return status is not None and status["daemon"].get("service") is not None
+
+
+def describe(report: Report) -> str:
+    root, daemon = report["root"], report["daemon"]
+    if not report["installed"]:
+        text = f"No service is installed for {root}."
+    else:
+        now = f"is running ({daemon['state']}, pid {daemon['pid']})" if report["running"] else "is stopped"
+        text = f"The service for {root} {now}. It {'starts' if report['enabled'] else 'does not start'} at login."
+    is_by_hand = daemon and not (report["installed"] and report["running"])
+    return f"{text} A daemon that was started by hand is running (pid {daemon['pid']})." if is_by_hand else text

@@ -7,7 +7,7 @@ import click
 from harnessd.cli.output import Tone, emit, say
 from harnessd.cli.session import Session, with_session
 from harnessd.errors import ConfigError, Exit
-from harnessd.reports.doctor import Diagnosis, failed
+from harnessd.operations.doctor.diagnosis import Diagnosis, failed
 
 _MARKS: dict[str, tuple[str, Tone]] = {"ok": ("ok  ", "plain"), "warning": ("warn", "warn"), "failed": ("FAIL", "bad")}
 
@@ -32,10 +32,10 @@ def doctor_command(session: Session, probe: bool) -> int:
 
 
 def _examine(session: Session, probe: bool) -> Iterator[Diagnosis]:
+    from harnessd.autostart.doctor import examine_service
     from harnessd.autostart.service import Service
-    from harnessd.cli.doctor_engines import examine_engines
-    from harnessd.cli.doctor_root import examine_root
-    from harnessd.cli.doctor_service import examine_service
+    from harnessd.operations.doctor.engines import examine_engines
+    from harnessd.operations.doctor.root import examine_root
 
     try:
         config = session.config

@@ -72,7 +72,7 @@ def use_command(
     It gets one made-up draft, and no note. If the call fails, the configuration stays as it is.
     """
     from harnessd.autostart.service import Service
-    from harnessd.cli.doctor_engines import try_engine
+    from harnessd.operations.doctor.engines import try_engine
     from harnessd.operations.engine_choice import Choice, EngineOptions
     from harnessd.workspace import Workspace
 

@@ -152,6 +152,8 @@ def _offer_claim(session: Session, claim: bool | None) -> None:
 
 
 def _show(session: Session, report: dict[str, Any], done: str = "") -> int:
+    from harnessd.autostart.service import describe
+
     if session.as_json:
         emit(report)
     else:
@@ -163,14 +165,3 @@ def _show(session: Session, report: dict[str, Any], done: str = "") -> int:
         for root in report["other_roots"]:
             say(f"Another service is installed for {root}.", "dim")
     return Exit.NO_DAEMON if not report["running"] else Exit.FAILED if report["problem"] else Exit.OK
-
-
-def describe(report: dict[str, Any]) -> str:
-    root, daemon = report["root"], report["daemon"]
-    if not report["installed"]:
-        text = f"No service is installed for {root}."
-    else:
-        now = f"is running ({daemon['state']}, pid {daemon['pid']})" if report["running"] else "is stopped"
-        text = f"The service for {root} {now}. It {'starts' if report['enabled'] else 'does not start'} at login."
-    is_by_hand = daemon and not (report["installed"] and report["running"])
-    return f"{text} A daemon that was started by hand is running (pid {daemon['pid']})." if is_by_hand else text

@@ -65,7 +65,7 @@ def test_what_would_keep_drafts_waiting_is_named(harness, monkeypatch, tmp_path)
     harness.theme(header="privacy: local")
     harness.write(".agents/harnessd/writer", '{"id": "other", "name": "laptop", "format": 1}')
     (tmp_path / "limit").write_text("4\n")
-    monkeypatch.setattr("harnessd.cli.doctor_root.WATCH_LIMIT_FILE", tmp_path / "limit")
+    monkeypatch.setattr("harnessd.operations.doctor.root.WATCH_LIMIT_FILE", tmp_path / "limit")
 
     code, found = examine(harness, "--probe")
 
@@ -89,7 +89,7 @@ def test_a_weaker_guard_is_called_so(harness, monkeypatch):
     monkeypatch.setattr("harnessd.commit.own_files.exclusive", refuse)
     monkeypatch.setattr("harnessd.commit.own_files.can_exchange", lambda _folder: False)
     assert "[warning] Weak guard: on this file system" in examine(harness)[1]["write"]
-    monkeypatch.setattr("harnessd.cli.doctor_root.remote_kind", lambda _folder: "nfs4")
+    monkeypatch.setattr("harnessd.operations.doctor.root.remote_kind", lambda _folder: "nfs4")
     assert "[warning] Weak guard: on nfs4" in examine(harness)[1]["write"]
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from harnessd import __version__
-from harnessd.autostart.service import Service
-from harnessd.cli.service import describe
+from harnessd.autostart.service import Service, describe
 from harnessd.config.load import Config
 from harnessd.control.client import NoDaemonError, call
 from harnessd.errors import HarnessError
-from harnessd.reports.doctor import Diagnosis, failed
+from harnessd.operations.doctor.diagnosis import Diagnosis, failed
 
 _INSTALL = "Run `harnessd service install`"
 

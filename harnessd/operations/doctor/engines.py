@@ -14,10 +14,10 @@ from harnessd.engines.gateway import Gateway, Subject, budget_hold
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.provider import provider_hold
 from harnessd.engines.routing import route, verifier_of
+from harnessd.operations.doctor.diagnosis import Diagnosis, Verdict
 from harnessd.plan.prompt import Question
 from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
-from harnessd.reports.doctor import Diagnosis, Verdict
 from harnessd.system.process import find_program
 from harnessd.system.sandbox import working_bubblewrap
 from harnessd.tree.hold import HeldError, Hold
