@@ -11,8 +11,10 @@ from pathlib import Path
 
 from harnessd.errors import StateError
 from harnessd.note.header import MAX_HEADER_BYTES
+from harnessd.note.titles import name_key
 from harnessd.state.store import Store, Topic
 from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import Layout
 from harnessd.tree.reading import read_file
 
 # A key that opts in or sets a tier, or the mark of an encoding in which neither could be seen.
@@ -43,8 +45,9 @@ def is_old_enough(status: os.stat_result) -> bool:
 class Candidates:
     """A folder's files are read again only when the name, the size or the times of one of them change."""
 
-    def __init__(self, root: Path, store: Store) -> None:
-        self._prefix = os.path.join(root, "")
+    def __init__(self, layout: Layout, store: Store) -> None:
+        self._layout = layout
+        self._prefix = os.path.join(layout.root, "")
         # By folder: a checksum of its files, and those worth parsing.
         self._topic = Topic(store, "candidates", dict[str, tuple[int, list[str]]])
         self._known = self._topic.get("folders") or {}
@@ -65,7 +68,12 @@ class Candidates:
                 self._bare[folder] = changed
 
     def among(self, folder: str, files: Sequence[str]) -> list[str]:
+        """Leaves out the sources, which are parsed anyway, unless one is named like the folder and may be its note."""
         names = [name for name in files if name.endswith((".md", ".MD")) and not name.startswith((".", "~$"))]
+        neighbours = len(names)
+        if folder and self._layout.has_sources:
+            stem, is_source = name_key(folder.rpartition("/")[2]), self._layout.is_source
+            names = [name for name in names if not is_source(f"{folder}/{name}") or name_key(name).startswith(stem)]
         if not names:
             return []
         base = f"{self._prefix}{folder}/"
@@ -77,7 +85,7 @@ class Candidates:
         last, found = self._known.get(folder, (0, []))
         if checksum and checksum == last:
             return found
-        found = [name for name in names if self._is_candidate(Path(base + name), len(names), name in found)]
+        found = [name for name in names if self._is_candidate(Path(base + name), neighbours, name in found)]
         # JSON cannot hold a file name that is not UTF-8.
         if all(name.isprintable() for name in (folder, *found)):
             self._known[folder] = (checksum if all(map(is_old_enough, statuses)) else 0, found)

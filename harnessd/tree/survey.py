@@ -69,7 +69,7 @@ class Surveyor:
         self._titles = titles
         self._known = KnownFacts(layout, titles, state, reader)
         self._keys = Keys(state)
-        self._candidates = Candidates(layout.root, state.store)
+        self._candidates = Candidates(layout, state.store)
         self._lock = threading.RLock()
         self._strays: list[str] = []
         self._root_device = 0
@@ -178,10 +178,12 @@ class Surveyor:
 
     def refreshed(self, tree: Tree) -> Tree:
         """The tree, or a new survey if a note's header or rules have changed since. Costs one `stat` a theme."""
+        # No request names a source, and each day adds one.
+        themes = tree.without_sources
         with self._lock:
             self._start_looking()
-            above = [strictest(self._causes(theme.place).values()) for theme in tree.themes.values()]
-        for theme, imposed in zip(tree.themes.values(), above, strict=True):
+            above = [strictest(self._causes(theme.place).values()) for theme in themes]
+        for theme, imposed in zip(themes, above, strict=True):
             if not is_at_least(theme.tier, imposed):
                 return self.survey()
             if self._known.is_current(theme.path, theme.facts):

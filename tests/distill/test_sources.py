@@ -1,8 +1,10 @@
 """`jot`, jottings.md and daily notes."""
 
+import os
 import shutil
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -190,6 +192,23 @@ def test_the_daemon_files_a_jotting_from_a_new_daily_note(harness, jottings):
     daemon.run(30)
 
     assert "- [ ] wash" in read(harness.root / "car/car.md") and daemon.controller.report["themes"] == 2
+
+
+def test_a_pass_does_not_look_at_the_daily_notes_of_other_days(harness, jottings):
+    harness.engine()
+    harness.configure(routing={"sources": ["Daily/*.md"]})
+    harness.write("Daily/earlier.md", DAY.format(""))
+    harness.write("Daily/today.md", DAY.format(""))
+    tracker = (daemon := Simulation(harness).run(5)).controller.tracker
+    harness.write("Daily/today.md", DAY.format("@car wash it"))
+    tracker.hint(["Daily/today.md"])
+
+    # `run` would begin with a survey.
+    with mock.patch.object(os, "lstat", wraps=os.lstat) as lstat, mock.patch.object(tracker, "want_survey"):
+        daemon.run(30)
+
+    assert "wash it" in read(harness.root / "car/car.md").partition("## Ideas")[0]
+    assert {"today.md", "earlier.md"} & {Path(call.args[0]).name for call in lstat.call_args_list} == {"today.md"}
 
 
 @pytest.mark.parametrize("name", ["2020-03-14", "20200314", "14.03.2020", "March 14th, 2020", "14 de marzo de 2020"])

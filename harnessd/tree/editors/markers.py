@@ -159,18 +159,14 @@ EDITORS = (
 
 
 def marker_sightings(note: Path, siblings: list[str], now: float) -> Iterator[Sighting]:
+    # Every marker holds the end of the note's name. Beside the note, where a vault has many others, nearly all of it.
+    tail, most = name_key(note.name)[-4:] if note.name.isascii() else ".md", name_key(note.name)[2:]
+    beside = [(note.parent, name) for name in siblings if most in name_key(name)]
     for editor in EDITORS:
-        places = (
-            [(folder, list_names(folder)) for folder in editor.folders()]
-            if editor.folders
-            else [(note.parent, siblings)]
-        )
-        # Every marker but a hashed one holds the end of the note's name; most folders have none.
-        tail = name_key(note.name)[-4:] if note.name.isascii() else ".md"
-        # Beside the note, where a vault has many other notes, a marker holds nearly all of its name.
-        tail = tail if editor.folders else name_key(note.name)[2:]
-        for folder, name in ((folder, name) for folder, names in places for name in names):
-            if name != note.name and tail in name_key(name) and re.fullmatch(_pattern(editor, note), name_key(name)):
+        folders = editor.folders() if editor.folders else ()
+        elsewhere = [(folder, name) for folder in folders for name in list_names(folder) if tail in name_key(name)]
+        for folder, name in elsewhere if editor.folders else beside:
+            if name != note.name and re.fullmatch(_pattern(editor, note), name_key(name)):
                 try:
                     marker = Marker(editor.name, folder / name, (folder / name).lstat(), note, now)
                 except OSError:
