@@ -88,6 +88,13 @@ def test_each_page_that_the_code_names_exists():
     assert named and [name for name in named if not (PROJECT / name).exists()] == []
 
 
+def test_each_file_that_the_architecture_names_exists():
+    named = re.findall(r"`([\w/]+/\w+\.py)`", page("docs/architecture.md"))
+
+    assert len(named) >= 5
+    assert [name for name in named if not any((top / name).exists() for top in (PROJECT, PROJECT / "harnessd"))] == []
+
+
 def test_every_page_task_and_finding_is_listed():
     sources = "".join(file.read_text("utf-8") for file in (PROJECT / "harnessd/reports").glob("*.py"))
     codes = set(re.findall(r'Finding\(\s*"([\w-]+)", (?:"error"|"warning"|severity)', sources))
