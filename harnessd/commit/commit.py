@@ -6,6 +6,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext, suppress
+from io import BytesIO
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -189,8 +190,8 @@ class _Writer:
     def _records_for(self, change: Edit | DeleteText) -> Iterator[Record]:
         """Those it names, and one for any line that would otherwise be nowhere."""
         if isinstance(change, Edit):
-            named, remaining = change.records, {*change.after.text.split("\n"), *change.dropped.split("\n")}
-            leaving = [line for line in change.before.text.split("\n") if line not in remaining]
+            named, remaining = change.records, {*_lines(change.after.data), *_lines(change.dropped.encode()), b""}
+            leaving = [line.decode() for line in _lines(change.before.data) if line not in remaining]
         else:
             named, leaving = (), decode_text(change.data).split("\n")
         yield from named
@@ -217,6 +218,11 @@ class _Writer:
         with nullcontext() if edit.cause == "text" else remembering(workspace, edit, self._trashed):
             workspace.own_writes[theme.place] = edit.after.digest
             write_note(theme.file, edit.before.data, edit.after.data, spare, is_new_text=edit.cause in _NEW_TEXT)
+
+
+def _lines(data: bytes) -> Iterator[bytes]:
+    """One at a time, as a note may have hundreds of thousands."""
+    return (line.removesuffix(b"\n") for line in BytesIO(data))
 
 
 def _require_room(folder: Path, needed: int) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harnessd.commit.revision import Revision
-from harnessd.note.model import Block, Item, Passage
+from harnessd.note.model import Block, Item, Note, Passage
 from harnessd.trash.link import Link, heading_hash, reference_to
 
 
@@ -21,7 +21,9 @@ class Product(NamedTuple):
 def links_of(revision: Revision, products: Sequence[Product], known: Mapping[Passage, Link]) -> dict[Passage, Link]:
     """`known` has what the revision cannot tell of each passage, such as its fate."""
     before, after = revision.before, revision.after
-    made = _by_source(_new(after.items, before.items, revision), products)
+    old_items = _items_at(before, ((splice.start, splice.end) for splice in revision.splices))
+    new_items = _items_at(after, ((start, end) for _, start, end in revision.ranges()))
+    made = _by_source(_new(new_items, old_items, revision), products)
     remains = [Product(block.source, [block]) for block in known if isinstance(block, Block)]
     stayed = _by_source(_new(after.blocks, before.blocks, revision), remains)
     old_parts = {(part.section, part.heading) for part in before.parts}
@@ -38,6 +40,10 @@ def links_of(revision: Revision, products: Sequence[Product], known: Mapping[Pas
             headings=tuple(dict.fromkeys(map(heading_hash, headings))),
         )
     return links
+
+
+def _items_at(note: Note, ranges: Iterable[tuple[int, int]]) -> list[Item]:
+    return [note.items[index] for index in sorted({index for each in ranges for index in note.items_touching(*each)})]
 
 
 def _new(after: Iterable[Passage], before: Iterable[Passage], revision: Revision) -> list[Passage]:

@@ -2,7 +2,7 @@
 
 import secrets
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -25,6 +25,13 @@ class Revision(NamedTuple):
     removed: Mapping[Passage, str]
     links: Mapping[Passage, Link] = MappingProxyType({})
 
+    def ranges(self) -> Iterator[tuple[Splice, int, int]]:
+        """Each splice in order, with the range of its text in the new note."""
+        shift = 0
+        for splice in sorted(self.splices):
+            yield splice, splice.start + shift, splice.start + shift + len(splice.text)
+            shift += len(splice.text) - (splice.end - splice.start)
+
     def edit(self, theme: Theme, cause: Cause, stamp: str, sent: Mapping[Block, str] | None = None) -> Edit:
         passages = sorted(self.removed, key=lambda passage: passage.start)
         records = tuple(
@@ -36,8 +43,6 @@ class Revision(NamedTuple):
 
 def revise(note: Note, splices: Sequence[Splice], removed: Mapping[Passage, str], titles: Titles) -> Revision | None:
     """None when the result would have another shape, or lack text that is not bound for the trash."""
-    kept = apply_splices(note.text, (Splice(passage.start, passage.end, "") for passage in removed))
-    untouched = apply_splices(note.text, (splice._replace(text="") for splice in splices))
     try:
         after = parse_note(apply_splices(note.text, splices).encode(), titles)
     except MalformedError:
@@ -48,30 +53,45 @@ def revise(note: Note, splices: Sequence[Splice], removed: Mapping[Passage, str]
         and (after.header, after.rules) == (note.header, note.rules)
         and (after.incoming_start is None) == (note.incoming_start is None)
     )
-    return Revision(note, after, splices, removed) if is_same_shape and kept.split() == untouched.split() else None
+    return Revision(note, after, splices, removed) if is_same_shape and _cuts_only(note, splices, removed) else None
+
+
+def _cuts_only(note: Note, splices: Sequence[Splice], removed: Iterable[Passage]) -> bool:
+    """Whether the splices take out the same words as those passages do. Only the lines that they touch are read."""
+    cuts = [(each.start, each.end, True) for each in splices] + [(each.start, each.end, False) for each in removed]
+    stretches: list[tuple[int, int, list[tuple[int, int, bool]]]] = []
+    for cut in sorted(cuts):
+        start, end = note.text.rfind("\n", 0, cut[0]) + 1, note.text.find("\n", cut[1]) + 1 or len(note.text)
+        first, last, inside = stretches.pop() if stretches and start < stretches[-1][1] else (start, end, [])
+        inside.append(cut)
+        stretches.append((first, max(last, end), inside))
+
+    def words_left(by_splices: bool) -> Iterator[list[str]]:
+        for start, end, inside in stretches:
+            own = (Splice(cut[0] - start, cut[1] - start, "") for cut in inside if cut[2] == by_splices)
+            yield apply_splices(note.text[start:end], own).split()
+
+    return list(words_left(True)) == list(words_left(False))
 
 
 def _step_of(revision: Revision, sent: Mapping[Block, str]) -> Step:
     before, after = revision.before.text, revision.after.text
     passages = sorted(revision.removed, key=lambda passage: passage.start)
     starts = [passage.start for passage in passages]
-    item_starts = [item.start for item in revision.after.items]
-    hunks, shift = [], 0
-    for splice in sorted(revision.splices):
-        start, end = splice.start + shift, splice.start + shift + len(splice.text)
-        shift += len(splice.text) - (splice.end - splice.start)
+    hunks = []
+    for splice, start, end in revision.ranges():
         pieces, position = [], splice.start
         for passage in passages[bisect_left(starts, splice.start) : bisect_left(starts, splice.end)]:
             pieces.append(_piece(before[position : passage.start], passage, sent))
             position = passage.end
-        items = revision.after.items[bisect_left(item_starts, start) : bisect_left(item_starts, end)]
+        items = (revision.after.items[index] for index in revision.after.items_touching(start, end))
         above_start, above_end = _line_above(after, start)
         hunks.append(
             Hunk(
                 start,
                 end,
                 digest_of(splice.text.encode()),
-                tuple(item.hash for item in items),
+                tuple(item.hash for item in items if start <= item.start < end),
                 line_digest(after[above_start:above_end]),
                 after[above_end:start],
                 tuple(pieces),

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _KEY = re.compile(r"<(\w+(?:\.\w+)+)>")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def fold(text: str) -> str:
@@ -19,7 +20,9 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.casefold().replace("’", "'"))
-    return "".join(char for char in decomposed if not unicodedata.combining(char))
+    for char in set(_NOT_ASCII.findall(decomposed)):
+        decomposed = decomposed.replace(char, "") if unicodedata.combining(char) else decomposed
+    return decomposed
 
 
 @cache

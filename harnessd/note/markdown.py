@@ -27,6 +27,22 @@ TOOL_COMMENT = re.compile(r"[ \t]*+(?:<!--[ \t]*+[^\s-].*-->|%% ?[\w-]++(?:::|[:
 HTML_HEADING = re.compile(r" {0,3}<[hH]([1-6])(?:\s[^<>\n]{0,200})?>([^\n]{1,300})</[hH]\1>[ \t]*+$")
 QUERY_LANGUAGES = frozenset({"dataview", "dataviewjs", "tasks", "query", "base"})
 
+# Most of a note is plain headings, entries and paragraphs, which a pattern reads twenty times faster than the parser.
+# Words are plain if they cannot open any other kind of element; and an element, if what follows cannot carry it on.
+_WORDS = r"""(?: [A-Za-z\[("'@!] | [^\x00-\x7f\s] | \d++(?![.)]\s) | \*\*?\w | \#\w | `\w ) [^\r\n]*+ \r?\n"""
+_BLANK_LINE = r"(?> [ \t]*+ \r?\n )"
+PLAIN = re.compile(
+    rf"""
+      (?P<marks> \#{{1,6}} ) [ ] (?P<words> [^\r\n|]*+ ) (?<![\#\s]) (?: \r?\n | \Z ) {_BLANK_LINE}*+
+    | (?: (?P<entry> [-*+][ ]{_WORDS} (?> [ ]{{2,5}}{_WORDS} )*+
+            (?P<children> (?: [ ]{{2,5}} | \t ) [-*+][ ]{_WORDS}
+                (?> (?: [ ]{{2}} | \t ) [ \t]{{0,10}}+ (?: [-*+][ ] )? {_WORDS} )*+ )? )
+        | (?P<paragraph> (?> {_WORDS} )++ ) )
+      (?: {_BLANK_LINE}++ (?= \S | \Z ) | (?= [-*+][ ]\S | \#{{1,6}}[ ] | \Z ) )
+    | {_BLANK_LINE}++
+    """,
+    re.VERBOSE,
+)
 _FENCE = re.compile(r"([ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?)(`{3,}+(?![^`]*+`)|~{3,}+)[ \t]*+(\S*)")
 _SEEMS_DEEP = re.compile(
     rf"\n(?P<markers>(?: ?(?:[-*+] |\d\. |>)){{{_MAX_LEVEL + 1}}}|[ \t]{{{2 * _MAX_LEVEL},}}+(?:[-*+]|\d\.) ).*"
@@ -86,12 +102,12 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def block_tokens(text: str, first_line: int = 1) -> list["Token"]:
-    """Raises MalformedError when the text nests too deeply."""
+def block_tokens(text: str, first_line: int = 1, *, skips_plain: bool = False) -> list["Token"]:
+    """Raises MalformedError when the text nests too deeply. `skips_plain` gives one token for each plain stretch."""
     # The parser reads the whole text, and a long line once per level, before it can refuse.
     if (deep := _SEEMS_DEEP.search(text)) and not RULER.match(deep[0].strip()):
         _parser().parse(text[: deep.end("markers")] + "a", {"first_line": first_line})
-    return _parser().parse(text, {"first_line": first_line})
+    return _parser().parse(text, {"first_line": first_line, "skips_plain": skips_plain})
 
 
 @cache
@@ -102,6 +118,7 @@ def _parser() -> "MarkdownIt":
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * _MAX_LEVEL})
     parser.enable("table").disable(["inline", "text_join", "reference"])
     parser.block.ruler.before("table", "depth", _depth_rule)
+    parser.block.ruler.before("table", "plain", _plain_rule, {"alt": ["list"]})
     parser.block.ruler.before("fence", "span", _span_rule, {"alt": ["paragraph", "list"]})
     parser.block.ruler.before("fence", "comment", _comment_rule, {"alt": ["paragraph", "list"]})
     return parser
@@ -113,6 +130,23 @@ def _depth_rule(state: Any, start: int, _end: int, _silent: bool) -> bool:
         cause = f"lists or quotes nest too deeply. Keep to {MAX_LIST_DEPTH} levels."
         raise MalformedError(state.env["first_line"] + start, cause)
     return False
+
+
+def _plain_rule(state: Any, start: int, _end: int, silent: bool) -> bool:
+    """It also ends a list, whose later entries are then read the quick way."""
+    begin: int = state.bMarks[start]
+    position = begin
+    is_top = silent or not state.level
+    if not (is_top and state.env.get("skips_plain") and state.src[begin - 1 : begin] in ("", "\n")):
+        return False
+    while found := PLAIN.match(state.src, position):
+        if silent:
+            return found["entry"] is not None
+        position = found.end()
+    if position > begin:
+        state.line = start + 1 + state.src.count("\n", begin, position - 1)
+        state.push("plain", "", 0).map = [start, state.line]
+    return position > begin
 
 
 def _span_rule(state: Any, start: int, end: int, silent: bool) -> bool:

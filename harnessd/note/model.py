@@ -1,7 +1,10 @@
 """The parts of a note. Ranges are offsets in `Note.text`, and cover whole lines."""
 
 import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -102,7 +105,7 @@ class Block(Passage, frozen=True):
         return not self.in_long_paste and len(self.text) <= SHORT_BLOCK_CHARS
 
 
-class Part(Struct, frozen=True):
+class Part(Struct, frozen=True, gc=False):
     """A stretch of a section that entries can join: before its first `###`, or under one."""
 
     section: Section
@@ -115,7 +118,7 @@ class Part(Struct, frozen=True):
     end: int
 
 
-class Title(Struct, frozen=True):
+class Title(Struct, frozen=True, gc=False):
     level: int
     text: str
     start: int
@@ -132,7 +135,7 @@ class Note(Struct, frozen=True, dict=True, weakref=True):
     # Every heading up to and including Incoming's.
     titles: tuple[Title, ...]
     parts: tuple[Part, ...]
-    items: tuple[Item, ...]
+    items: Sequence[Item]
     rules_ranges: tuple[tuple[int, int], ...]
     # Where Incoming's content begins; None when the note has no such title.
     incoming_start: int | None
@@ -160,6 +163,11 @@ class Note(Struct, frozen=True, dict=True, weakref=True):
         from harnessd.note.secrets import Secrets
 
         return Secrets(self.text)
+
+    def items_touching(self, start: int, end: int) -> range:
+        """The indexes of those that overlap a range, or end or begin at its edge."""
+        first = bisect_left(self.items, start, key=attrgetter("end"))
+        return range(first, bisect_right(self.items, end, first, key=attrgetter("start")))
 
     @property
     def rules(self) -> str:

@@ -24,9 +24,12 @@ _CHECKBOX = re.compile(r"[-*+] \[.\] \S")
 _STATUS = re.compile(r"^status:", re.MULTILINE)
 _CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", rb"={7}\r?\n", rb">{7} "))
 
-# A survey, a pass and its commit each read the same bytes. A large note is kept only while someone holds it.
+_MANY_ITEMS = 5000
+
+# A survey, a pass and its commit each read the same bytes. Of the large notes, only the last is kept for that.
 _parsed: WeakValueDictionary[tuple[str, Titles], Note] = WeakValueDictionary()
 _recent: deque[Note] = deque(maxlen=4)
+_last_large: deque[Note] = deque(maxlen=1)
 _RECENT_BYTES = 64 << 10
 
 
@@ -35,9 +38,13 @@ def parse_note(data: bytes, titles: Titles) -> Note:
     key = (digest_of(data), titles)
     if (note := _parsed.get(key)) is None:
         note = _parsed[key] = _parse(data, titles)
-        if len(data) <= _RECENT_BYTES:
-            _recent.append(note)
+        (_recent if len(data) <= _RECENT_BYTES else _last_large).append(note)
     return note
+
+
+def forget_large_note() -> None:
+    """For a process that stays, once it has done with it."""
+    _last_large.clear()
 
 
 def _parse(data: bytes, titles: Titles) -> Note:
@@ -68,7 +75,7 @@ def _parse(data: bytes, titles: Titles) -> Note:
         newline="\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n",
         titles=tuple(body.titles),
         parts=tuple(body.parts),
-        items=tuple(body.items),
+        items=tuple(body.items) if len(body.items) < _MANY_ITEMS else body.items,
         rules_ranges=tuple(body.rules_ranges),
         incoming_start=body.incoming_start,
         blocks=tuple(without_footer(text, incoming.blocks)) if titles.ends_incoming else incoming.blocks,

@@ -439,8 +439,7 @@ def _below(text: str, position: int, kind: str, after_sign: bool) -> Iterator[Sp
         if not tokens or len(tokens) > 5 or tokens[-1].raw == MASK:
             return
         last, position = tokens[-1], line.end()
-        is_alone = tokens[0].end == last.end or all(token.value.isdigit() for token in tokens)
-        is_named = len(tokens) > 2 and (tokens[-2].raw in SIGNS or tokens[-2].raw == "/")
+        is_alone, is_named = _ways_set_apart(tokens)
         if _fits(last, kind, is_alone) and (is_alone or is_named or last.strength == STRONG):
             yield (tokens[0] if is_alone else last).start, last.end
         elif kind == "password" and is_first and _is_phrase_alone(tokens, after_sign):
@@ -449,6 +448,24 @@ def _below(text: str, position: int, kind: str, after_sign: bool) -> Iterator[Sp
             passed += 1
         else:
             return
+
+
+def may_go_on_from_a_label(text: str, start: int, end: int) -> bool:
+    """Whether a table or a list of values, under a label above this line, could run through it."""
+    line = text[start:end].rstrip()
+    listed = _NEXT_LINE.match(f"\n{line}")
+    if "|" in line or not line or line.lstrip().startswith(("```", "~~~")):
+        return True
+    tokens = tokens_of(listed.string, *listed.span(1)) if listed else []
+    if not 0 < len(tokens) <= 5:
+        return False
+    return tokens[-1].strength == STRONG or any(_ways_set_apart(tokens))
+
+
+def _ways_set_apart(tokens: list[Token]) -> tuple[bool, bool]:
+    """Whether the last token is alone on its line, and whether it follows a name."""
+    is_alone = tokens[0].end == tokens[-1].end or all(token.value.isdigit() for token in tokens)
+    return is_alone, len(tokens) > 2 and (tokens[-2].raw in SIGNS or tokens[-2].raw == "/")
 
 
 def _is_phrase_alone(tokens: list[Token], after_sign: bool) -> bool:

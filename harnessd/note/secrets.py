@@ -3,12 +3,13 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate, groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from harnessd.languages import fold, languages, pattern, words
-from harnessd.note.passwords import labelled_secrets
+from harnessd.note.passwords import labelled_secrets, may_go_on_from_a_label
 from harnessd.note.sieve import Sieve
 from harnessd.note.tokens import COMPOUND_END, clues, is_a, is_random
 from harnessd.note.tokens import MASK as MASK
@@ -61,28 +62,64 @@ _EXPIRY = re.compile(r"[^\d\n]{1,16}(?:0[1-9]|1[0-2]) ?/ ?(?:20)?[2-4]\d\b(?!/)(
 _NEAR_A_VALUE = re.compile(r"[^\n\d/!#$%*@^~]*+(?:[^\n]|(?:\n[^\n\d]{0,30}+){1,4}\d)")
 _PHRASE_WORDS = 12
 _MAX_ROUNDS = 5
+# In characters. Only a table or a list of values lies further from its label.
+_LABEL_REACH = 2100
+_SEARCHED_WHOLE, _LONGEST_STRETCH = 64 << 10, 256 << 10
 _IBAN = re.compile(r"(?<![^\W_])[A-Z]{2}\d\d(?:[ \u00a0\u202f-]?[A-Z0-9]){11,30}", re.IGNORECASE)
 _CARD = re.compile(
     r"(?<![\w/=#-])(?<!\d\.)[2-6]\d{3}(?:\d{9,15}|([ \u00a0\u202f.-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w/-])"
 )
 
 
+class _Stretch(NamedTuple):
+    start: int
+    end: int
+    # Every secret that bears on it.
+    found: list[Secret]
+
+
 class Secrets:
-    """The secrets in one text. Searching the whole finds those that span several blocks."""
+    """The secrets in one text. One may span several blocks, so what stands around a passage is searched with it.
+
+    A long text is searched only where it is asked about.
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._found = _all_secrets(text)
-        self._ends = [secret.end for secret in self._found]
+        self._searched: list[_Stretch] = []
 
     def within(self, start: int, end: int) -> list[Secret]:
-        found = []
-        for index in range(bisect_right(self._ends, start), len(self._found)):
-            secret = self._found[index]
+        secrets, found = self._stretch(start, end).found, []
+        for index in range(bisect_right(secrets, start, key=attrgetter("end")), len(secrets)):
+            secret = secrets[index]
             if (secret.start if secret.label_start is None else secret.label_start) >= end:
                 break
             found.append(secret)
         return [] if found and RELEASE.search(self._text, start, end) else found
+
+    def _stretch(self, start: int, end: int) -> _Stretch:
+        index = bisect_right(self._searched, start, key=attrgetter("start"))
+        above = self._searched[index - 1] if index else None
+        if above and end <= above.end:
+            return above
+        if above and start <= above.end + _LABEL_REACH:
+            # It is being read through, and longer stretches spend less on their margins.
+            end = max(end, start + min(4 * (above.end - above.start), _LONGEST_STRETCH))
+        text = self._text
+        if len(text) <= _SEARCHED_WHOLE or (first := _above_any_label(text, start)) is None:
+            self._searched = [_Stretch(0, len(text), _all_secrets(text))]
+            return self._searched[0]
+        last = text.find("\n", end + _LABEL_REACH) + 1 or len(text)
+        found = [
+            Secret(first + at, first + stop, kind, None if label is None else first + label)
+            for at, stop, kind, label in _all_secrets(text[first:last])
+        ]
+        self._searched.insert(index, _Stretch(start, end, _merged([*self._private_keys, *found])))
+        return self._searched[index]
+
+    @cached_property
+    def _private_keys(self) -> list[Secret]:
+        return list(_private_keys(self._text))
 
     def masked(self, start: int, end: int) -> str:
         """One item or block."""
@@ -104,6 +141,15 @@ def passages_of(text: str) -> Iterator[tuple[int, int]]:
     """A release holds only for its own paragraph or list entry."""
     ends = _PASSAGE_END.finditer(text if RELEASE.search(text) else "")
     return pairwise([0, *(end.end() for end in ends), len(text)])
+
+
+def _above_any_label(text: str, position: int) -> int | None:
+    """Where to search from, so as to meet any label that bears on that position. None if that is too far up."""
+    end = text.rfind("\n", 0, position) + 1
+    while end and may_go_on_from_a_label(text, start := text.rfind("\n", 0, end - 1) + 1, end):
+        if position - (end := start) > _SEARCHED_WHOLE:
+            return None
+    return text.rfind("\n", 0, max(0, end - _LABEL_REACH)) + 1
 
 
 def _all_secrets(text: str) -> list[Secret]:
@@ -142,12 +188,16 @@ def _merged(secrets: Iterable[Secret]) -> list[Secret]:
     return merged
 
 
-def _find(text: str) -> Iterator[Secret]:
+def _private_keys(text: str) -> Iterator[Secret]:
     position = 0
     while key := _PRIVATE_KEY.search(text, position):
         closing = _PRIVATE_KEY_END.search(text, key.end())
         position = closing.end() if closing else text.find("\n## ", key.end()) % (len(text) + 1)
         yield Secret(key.start(), position, "private key")
+
+
+def _find(text: str) -> Iterator[Secret]:
+    yield from _private_keys(text)
     sieve = Sieve(text)
     for token in sieve.search(_TOKEN, sieve.runs, [b"x" * 15]):
         yield Secret(*token.span(), "key or token")

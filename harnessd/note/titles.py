@@ -53,7 +53,8 @@ def _trimmed(words: str) -> str:
 
 
 def is_rules_title(title: str) -> bool:
-    return any(pattern("<headings.rules>").match(reading) for reading in _readings(title))
+    is_likely = "agent" in fold(title[:_MAX_TITLE_CHARS])
+    return is_likely and any(pattern("<headings.rules>").match(reading) for reading in _readings(title))
 
 
 class Titles:
@@ -104,21 +105,24 @@ class Titles:
 
         Any other form of heading stands in only for a section that has no `##` title.
         """
-        named = [self.role_of(title.text) for title, _ in headings]
+        named = [self.role_of(title.text) if title.level <= 2 else None for title, _ in headings]
         usual = {role: index for index, role in enumerate(named) if role and headings[index][1]}
-        taken = set(usual)
+        taken, last_usual = set(usual), max(usual.values(), default=-1)
         peers = sum(title.level == 1 and role is not None for (title, _), role in zip(headings, named, strict=True))
         found: list[Title] = []
         # The level of the section that the heading is in.
         section = 6
         for index, ((title, is_usual), role) in enumerate(zip(headings, named, strict=True)):
+            # A long note has thousands of deeper headings, and few stand where a section's could.
+            if title.level > 2 and (title.level <= section or index > last_usual):
+                role = self.role_of(title.text)
             if role and not is_usual:
                 is_notes_name = index == 0 and title.level == 1 and peers == 1
-                is_placed = index > max(usual.values(), default=-1) if role == "incoming" else title.level <= section
+                is_placed = index > last_usual if role == "incoming" else title.level <= section
                 role = role if is_placed and not is_notes_name and role not in taken else None
             if role or title.level <= 2:
                 section = title.level if role or title.level == 2 else 6
-            found.append(replace(title, role=role))
+            found.append(replace(title, role=role) if role else title)
             taken.add(role or "")
             if role == "incoming":
                 break

@@ -122,7 +122,11 @@ class _Layout:
         self._pieces: dict[tuple[int, int], list[str]] = {
             (item.start, item.end): list(entries) for item, entries in successors.items()
         }
-        self._list_ends = {item.end: item.source for item in note.items if item.is_list_entry}
+
+    def _entry_ending_at(self, offset: int) -> str:
+        """The source of the list entry that ends there, if one does."""
+        items = (self._note.items[index] for index in self._note.items_touching(offset, offset))
+        return next((item.source for item in items if item.end == offset and item.is_list_entry), "")
 
     def add(self, section: str, entries: _ByHeading) -> None:
         parts = [part for part in self._note.parts if part.section == section]
@@ -168,11 +172,11 @@ class _Layout:
         text = self._note.text
         above = text[text.rfind("\n", 0, start - 1) + 1 : start].strip(_BLANK)
         below = text[end : text.find("\n", end) + 1 or len(text)].strip(_BLANK)
+        previous = self._entry_ending_at(start)
         # Whether a list entry can come next with no blank line.
-        tight = bool(HEADING.match(above) or LIST_MARKER.match(above)) or start in self._list_ends
+        tight = bool(HEADING.match(above) or LIST_MARKER.match(above) or previous)
         open_line = bool(above)
         lines = []
-        previous = self._list_ends.get(start, "")
         for piece in self._kept_apart(start, end, pieces):
             if start == end and _would_be_renumbered(piece, previous):
                 lines += ["", _LIST_END]
@@ -197,7 +201,8 @@ class _Layout:
         if depth < 2:
             return pieces
         above = text[:start].rstrip()
-        last = pieces[-1] if pieces else self._list_ends.get(text.find("\n", len(above)) + 1, above.rpartition("\n")[2])
+        entry = self._entry_ending_at(text.find("\n", len(above)) + 1)
+        last = pieces[-1] if pieces else entry or above.rpartition("\n")[2]
         marker = LIST_MARKER.match(last.partition("\n")[0] + " ", len(last) - len(last.lstrip(" ")))
         return [*pieces, _LIST_END] if marker and depth >= marker.end() else pieces
 

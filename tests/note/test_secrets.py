@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from harnessd.languages import words
 from harnessd.note.redaction import masked_lines, secret_lines
-from harnessd.note.secrets import MASK, mask
+from harnessd.note.secrets import MASK, Secrets, mask
 from harnessd.trash.format import read_records
 from tests.kit.harness import append, incoming, read
 
@@ -132,3 +132,19 @@ def test_masked_text_holds_no_secret(pieces):
     assert secret_lines(mask(text)) == []
     assert mask(mask(text)) == mask(text)
     assert masked_lines(text).count("\n") == text.count("\n")
+
+
+def test_in_a_long_text_a_passage_alone_shows_the_secrets_that_a_search_of_the_whole_does():
+    chance = random.Random(0)
+    table = "| site | password |\n|---|---|\n" + "".join(f"| shop {n} | walrus |\n" for n in range(300))
+    listed = "Passwords:\n" + "".join(f"- shop{n}: Maple{n}!x\n" for n in range(300))
+    key = "-----BEGIN PRIVATE KEY-----\n" + "a line of the key, which goes on and on\n" * 200 + "-----END X-----"
+    filler = "- The hedge on the north side was cut back hard in March.\n"
+    parts = [table, listed, key, *(text for text, _ in SECRETS[::4])]
+    text = "".join(f"{part}\n\n### Next\n{filler * chance.randint(0, 70)}\n" for part in parts)
+    lines = [line.span() for line in re.finditer(".+\n", text)]
+    whole = Secrets(text)
+    assert len(text) > 64 << 10 and len(whole.within(0, len(text))) > 600
+
+    for span in chance.sample([span for span in lines if whole.within(*span)], 60) + chance.sample(lines, 20):
+        assert Secrets(text).masked(*span) == whole.masked(*span)
