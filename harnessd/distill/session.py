@@ -24,7 +24,7 @@ from harnessd.workspace import ThemeNote, Workspace
 T = TypeVar("T", bound=Struct)
 # By engine, and the digest of the message.
 _Replies = dict[tuple[str, str], str]
-# By the note's key. They quote it, so they are only ever in memory, and go with the settings they were made under.
+# By the task and the note's key. They quote it, so they stay in memory, and go when the settings change.
 _INTERRUPTED = "interrupted"
 _MADE_UP = "todo: water the tomatoes"
 
@@ -47,9 +47,9 @@ class EngineSession:
         self._last_asked: dict[str, Question] = {}
 
     @contextmanager
-    def resumable(self) -> Iterator[None]:
-        """If an outage or the budget interrupts these calls, the next attempt does not pay again for those made."""
-        kept, key = self._workspace.caches[_INTERRUPTED], self._opened.key if self._opened else ""
+    def resumable(self, task: str = "distill") -> Iterator[None]:
+        """If an outage or a hold interrupts this work, the next attempt does not pay again for the calls made."""
+        kept, key = self._workspace.caches[_INTERRUPTED], (task, self._opened.key if self._opened else "")
         self._earlier = kept.pop(key, {})
         try:
             yield

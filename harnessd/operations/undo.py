@@ -12,7 +12,7 @@ from harnessd.errors import HarnessError, counted
 from harnessd.note.model import MalformedError, digest_of
 from harnessd.note.pastes import is_link_to
 from harnessd.note.splice import remove_blocks
-from harnessd.operations.prune import UNDONE
+from harnessd.operations.prune import undone_mark
 from harnessd.operations.reversal import hash_of, reverse
 from harnessd.operations.undo_change import undone_records
 from harnessd.trash.index import Index
@@ -66,7 +66,7 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
         return Changeset((), f"Nothing is left to undo in {theme.name}.", remarks=tuple(remarks))
     index = Index(opened.tree, workspace.trash_folders(opened.tree), workspace.caches["trash"])
     undone = undone_records(workspace.stamp(), removed, index.latest_with_words(theme, originals.values()))
-    mark = "" if any(piece.is_block for piece in pieces) else UNDONE + note.digest
+    mark = "" if any(piece.is_block for piece in pieces) else undone_mark(note)
     edit = Edit(theme, "undo", opened.note, note, undone, Step(note.digest, ()), prune_mark=mark)
     back = Counter(block.hash for block in note.blocks) - Counter(block.hash for block in opened.note.blocks)
     staying = f" Back in Incoming, for you to edit or place: {counted(back.total(), 'draft')}." if back else ""

@@ -15,7 +15,7 @@ from harnessd.note.model import Block, Item, MalformedError, Note, Passage
 from harnessd.note.parse import parse_note
 from harnessd.note.pastes import as_drafts
 from harnessd.note.splice import Splice, apply_splices, remove_blocks
-from harnessd.operations.prune import UNDONE
+from harnessd.operations.prune import undone_mark
 from harnessd.operations.reversal import hash_of
 from harnessd.plan.edits import Placement, rearranged
 from harnessd.reports.passages import Passages
@@ -83,7 +83,7 @@ class Undo:
         for revised in (each for each in self._notes.values() if each.removed or each.restored):
             records = undone_records(stamp, revised.removed, revised.restored)
             after, restored = revised.now.note, tuple(hash_of(row.text) for row in revised.restored)
-            mark = UNDONE + after.digest if revised.restored and all(map(_is_item, revised.restored)) else ""
+            mark = undone_mark(after) if revised.restored and all(map(_is_item, revised.restored)) else ""
             edit = Edit(revised.theme, "undo", revised.before, after, records, prune_mark=mark, restored=restored)
             edits.append(edit)
         return edits
