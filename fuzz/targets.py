@@ -14,7 +14,7 @@ from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
 from harnessd.plan.render import own_words
 from harnessd.plan.reply import UnusableReplyError, read_answer
-from harnessd.plan.request import Draft, Neighbours, build_batch
+from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import Entry, Plan
 from harnessd.plan.settle import settle, tidied
 from harnessd.plan.values.compare import Values, missing
@@ -66,7 +66,7 @@ def reply(data: bytes) -> None:
 def carry_out(before: Note, proposed: Plan) -> None:
     """What is left of any plan passes the gates, and harms neither the note's shape nor the person's items."""
     drafts = [Draft(block, "2026-12-25") for block in before.blocks if not block.unclosed]
-    batch = build_batch("garden", before, before.secrets, drafts, Neighbours(["shed"]), 1 << 30)
+    batch = build_batch("garden", Items(before), drafts, Neighbours(["shed"]), 1 << 30)
     if batch is None:
         return
     proposed = tidied(proposed)

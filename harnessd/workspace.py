@@ -101,7 +101,7 @@ class Workspace:
         self.titles = Titles(aliases)
         reader = digest_of(msgspec.json.encode((__version__, aliases, self.settings.routing.sources)))[:8]
         self.surveyor = Surveyor(self.layout, self.titles, self.state, reader)
-        self._themes_ever_seen: tuple[Tree | None, int] = (None, 0)
+        self._themes_ever_seen: tuple[Tree | None, list[str]] = (None, [])
         # The folders that no engine may see.
         self.hidden: tuple[Path, ...] = (self.path, self.places.data)
         self.cancel = threading.Event()
@@ -209,12 +209,13 @@ class Workspace:
         except OSError:
             return changed(theme.file).hold
 
-    def themes_ever_seen(self, tree: Tree) -> int:
-        counted, count = self._themes_ever_seen
-        if counted is not tree:
-            count = self.state.count_themes_ever_seen(tree.targets)
-            self._themes_ever_seen = (tree, count)
-        return count
+    def themes_ever_seen(self, tree: Tree) -> list[str]:
+        """By `name_key`, the newest last."""
+        known_for, names = self._themes_ever_seen
+        if known_for is not tree:
+            names = self.state.themes_ever_seen(tree.targets)
+            self._themes_ever_seen = (tree, names)
+        return names
 
     def stamp(self) -> str:
         return self.clock.now().strftime("%Y-%m-%d %H:%M:%S")

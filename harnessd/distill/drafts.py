@@ -12,7 +12,7 @@ from harnessd.note.names import names_meant
 from harnessd.note.opening import summary_of
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
-from harnessd.plan.request import Draft, Neighbours, build_batch
+from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.state.records import BlockMemory
 from harnessd.tree.hold import HeldError
 from harnessd.tree.reading import read_file
@@ -32,6 +32,9 @@ class Drafts:
         self._left = Counter(block.hash for block in opened.note.blocks if block.hash in hashes)
         # Once its first batch is filed, a paste has lost the heading or the label that told it was one.
         self._speakers = {block.hash: block.speaker for block in opened.note.blocks if block.in_paste}
+        # Both serve every batch of one reading of the note.
+        self._items: Items | None = None
+        self._known: Mapping[str, BlockMemory] = {}
 
     def pending(self, opened: ThemeNote) -> list[Block]:
         left = self._left.copy()
@@ -54,34 +57,33 @@ class Drafts:
     def batch(
         self,
         opened: ThemeNote,
-        blocks: list[Block],
+        blocks: Iterable[Block],
         max_chars: int,
         *,
         with_summaries: bool,
         context_chars: int | None = None,
+        first_number: int = 1,
     ) -> Batch | None:
         """None when the first block is too large for any request."""
-        known = self._workspace.state.note(opened.key).blocks
-        today = self._workspace.clock.today()
-        drafts = []
-        for block in blocks:
-            memory = known.get(block.hash, _UNKNOWN)
-            if block.hash in self._speakers:
-                block = replace(block, in_paste=True, speaker=self._speakers[block.hash])
-            elif memory.paste_role:
-                block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
-            drafts.append(Draft(block, memory.written or memory.seen or today, memory.came_by_transfer))
-        neighbours = self._neighbours(opened, with_summaries)
-        batch = build_batch(
-            opened.theme.name, opened.note, opened.note.secrets, drafts, neighbours, max_chars, context_chars
-        )
+        if self._items is None or self._items.note is not opened.note:
+            self._items, self._known = Items(opened.note), self._workspace.state.note(opened.key).blocks
+        drafts, neighbours = map(self._draft, blocks), self._neighbours(opened, with_summaries)
+        batch = build_batch(opened.theme.name, self._items, drafts, neighbours, max_chars, context_chars, first_number)
         if batch is None:
             return None
-        if batch and (aliases := _own_aliases(opened, batch.blocks.values())):
+        if aliases := _own_aliases(opened, batch.blocks.values()):
             batch = replace(batch, request=replace(batch.request, aliases=aliases))
         # An engine may not replace what the gateway keeps from it.
         secret_items = batch.secret_items | withheld_items(opened, batch.items)
         return replace(batch, secret_items=secret_items, relative_dates=self._workspace.settings.relative_dates)
+
+    def _draft(self, block: Block) -> Draft:
+        memory = self._known.get(block.hash, _UNKNOWN)
+        if block.hash in self._speakers:
+            block = replace(block, in_paste=True, speaker=self._speakers[block.hash])
+        elif memory.paste_role:
+            block = replace(block, in_paste=True, speaker="assistant" if memory.paste_role == "assistant" else None)
+        return Draft(block, memory.written or memory.seen or self._workspace.clock.today(), memory.came_by_transfer)
 
     def _neighbours(self, opened: ThemeNote, with_summaries: bool) -> Neighbours:
         if opened.theme.is_private:

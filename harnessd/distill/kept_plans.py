@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from harnessd.commit.offers import Offer, Offers, add_offers, offers
 from harnessd.note.model import Block, Item, plain_lines
@@ -79,7 +79,7 @@ def _recalled(workspace: Workspace, opened: ThemeNote, offered: list[tuple[Block
         group = _opened(word, members)
         if group is None or not standing.keys() >= set(group.items.values()):
             continue
-        plan = Plan(*(ours + theirs for ours, theirs in zip(astuple(plan), astuple(group.plan), strict=True)))
+        plan = plan.joined(group.plan)
         items |= {name: standing[identity] for name, identity in group.items.items()}
         for each, block in zip(group.blocks, members, strict=True):
             blocks[each.id] = block

@@ -1,8 +1,10 @@
 """What passes write in the state about a note's blocks and failures."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,11 +13,12 @@ from harnessd.commit.changeset import Edit
 from harnessd.distill.outcome import Outcome
 from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.engines.routing import failure_fingerprint, fingerprint
+from harnessd.languages import fold, words
 from harnessd.note.daily import day_in_name
 from harnessd.note.model import Block, Note
-from harnessd.state.records import Failure, NoteMemory
+from harnessd.state.records import BlockMemory, Failure, NoteMemory
 from harnessd.state.sealing import sealed
-from harnessd.tree.theme import Theme
+from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
 # Archives and some sync tools give files a time of 1970 or 1980.
@@ -61,7 +64,21 @@ class Memory:
         return replace(arrival, written=tuple(days))
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
+        known, hashes = self._workspace.state.note(self._key).blocks, list(hashes)
+        again = (block for block in hashes if block in known and _themes_when_left(known[block], circumstances))
+        self._edit(again, was_asked_again=True)
         self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False, failed_under="")
+
+    def unconcerned(self, blocks: Iterable[Block], tree: Tree, circumstances: str) -> list[Block]:
+        """Those that are up again only for new themes which they do not name. Each has one such try in all."""
+        known, names = self._workspace.state.note(self._key).blocks, self._workspace.themes_ever_seen(tree)
+        new_stems = cache(lambda count: _stems(" ".join(names[int(count) :])))
+        return [
+            block
+            for block in blocks
+            if (memory := known.get(block.hash)) and memory.was_asked_again and not memory.failed_under
+            if (count := _themes_when_left(memory, circumstances)) and new_stems(count).isdisjoint(_stems(block.text))
+        ]
 
     def failed_alone(self, block: Block, error: EngineError, engine: str) -> None:
         settings = self._workspace.settings.engines[engine]
@@ -135,3 +152,14 @@ class Memory:
 
     def _edit(self, hashes: Iterable[str], **changes: str | bool) -> None:
         self._workspace.state.edit_blocks(self._key, hashes, self._workspace.clock.today(), **changes)
+
+
+def _themes_when_left(memory: BlockMemory, circumstances: str) -> str:
+    """How many had been seen, if new themes are all that has changed since the block was left."""
+    engine, _, count = memory.stays_under.partition("/")
+    return count if memory.stays_under != circumstances and circumstances.startswith(f"{engine}/") else ""
+
+
+def _stems(text: str) -> set[str]:
+    """So that "boats" names `boat`, and "gardening" `garden`."""
+    return {word.removesuffix("s")[:5] for word in re.findall(r"[^\W\d_]{2,}", fold(text))} - words("common")

@@ -1,15 +1,17 @@
 """The distil pass: Incoming, batch by batch, to the sections where it belongs."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
 from harnessd.commit.recover import recover
 from harnessd.distill.drafts import Drafts
 from harnessd.distill.filing import Filing
+from harnessd.distill.gathering import Gathering
 from harnessd.distill.halving import Halving
 from harnessd.distill.kept_plans import keep_plan, next_kept
 from harnessd.distill.memory import Memory
@@ -34,52 +36,75 @@ from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
 T = TypeVar("T")
 # Lets the person leave some of a plan's changes.
 Review = Callable[[Batch, Plan], Plan]
+# `builtin` has no limit of its own, and would spend seconds on reading all of a very long note.
+_BUILTIN_CONTEXT_CHARS = 300_000
 ANOTHER_PASS = NoteStatus("running", None, "Another harnessd process is working on it.")
 
 
 def distill_all(
     workspace: Workspace, tree: Tree, themes: Sequence[Theme], options: RunOptions, review: Review | None = None
 ) -> Iterator[Outcome]:
-    """Unless the themes were named, those that get a transfer are distilled too."""
+    """Notes take turns, a commit each. Unless the themes were named, those that get a transfer are distilled too."""
     if not (options.dry_run or themes):
         remember_moves(workspace, tree)
     # Those that failed go last, and in turn, so that a note which only looks like an outage cannot keep the others out.
-    queue = sorted(themes, key=lambda theme: last.at if (last := workspace.state.note(theme.key).failure) else 0)
+    ordered = sorted(themes, key=lambda theme: last.at if (last := workspace.state.note(theme.key).failure) else 0)
+    queue: deque[Theme | _Pass] = deque(ordered)
     # An engine that is down would fail for every note, and each call counts against the day's cap.
     down: dict[str, NoteStatus] = {}
     while queue:
-        theme = queue.pop(0)
-        found = assess(workspace, tree, theme, options) if down else None
-        if found and found.is_ready and found.fresh and found.engine in down:
-            yield Outcome(theme, down[found.engine])
+        turn = queue.popleft()
+        found = assess(workspace, tree, turn, options) if down and isinstance(turn, Theme) else None
+        if isinstance(turn, Theme) and found and found.is_ready and found.fresh and found.engine in down:
+            yield Outcome(turn, down[found.engine])
             continue
-        outcome = distill(workspace, tree, theme, options, review)
-        if outcome.error and outcome.error.is_outage and outcome.status:
-            down[outcome.error.engine] = outcome.status
-        yield outcome
+        # A review is of one note at a time.
+        done = _take_turn(workspace, tree, turn, options, review, gives_way=bool(queue) and not review)
+        if isinstance(done, _Pass):
+            queue.append(done)
+            continue
+        if done.error and done.error.is_outage and done.status:
+            down[done.error.engine] = done.status
+        yield done
         if not (options.by_name or options.dry_run):
-            waiting = {theme.place for theme in queue}
-            targets = (tree.targets.get(name_key(name)) for name in outcome.transfers)
+            waiting = {each.place for each in queue if isinstance(each, Theme)}
+            targets = (tree.targets.get(name_key(name)) for name in done.transfers)
             queue += [theme for theme in targets if theme and theme.place not in waiting]
 
 
 def distill(
     workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, review: Review | None = None
 ) -> Outcome:
-    outcome = Outcome(theme)
-    with outcome.catching(), workspace.note_lock(theme, waits=options.waits_for_lock) as obtained:
+    return cast(Outcome, _take_turn(workspace, tree, theme, options, review, gives_way=False))
+
+
+def _take_turn(
+    workspace: Workspace,
+    tree: Tree,
+    turn: "Theme | _Pass",
+    options: RunOptions,
+    review: Review | None,
+    *,
+    gives_way: bool,
+) -> "Outcome | _Pass":
+    """Starts a theme's pass, or goes on with one. Returns the pass if it has given way with work left."""
+    outcome = turn.outcome if isinstance(turn, _Pass) else Outcome(turn)
+    with outcome.catching(), workspace.note_lock(outcome.theme, waits=options.waits_for_lock) as obtained:
         if not obtained:
             outcome.status = ANOTHER_PASS
             return outcome
-        if not options.dry_run:
-            recover(workspace, tree)
-            remember_moves(workspace, tree)
-        tree, outcome.theme = workspace.locate(tree, theme)
-        has_plan = outcome.theme.key in workspace.held_plans or workspace.buffer is not None
-        assessment = assess(workspace, tree, outcome.theme, options, has_plan=has_plan)
-        outcome.status = assessment.status
-        if assessment.is_ready:
-            _Pass(workspace, options, outcome, assessment, review, workspace.open(tree, outcome.theme)).run()
+        if isinstance(turn, Theme):
+            if not options.dry_run:
+                recover(workspace, tree)
+                remember_moves(workspace, tree)
+            tree, outcome.theme = workspace.locate(tree, turn)
+            has_plan = outcome.theme.key in workspace.held_plans or workspace.buffer is not None
+            assessment = assess(workspace, tree, outcome.theme, options, has_plan=has_plan)
+            outcome.status = assessment.status
+            if not assessment.is_ready:
+                return outcome
+            turn = _Pass(workspace, options, outcome, assessment, review, workspace.open(tree, outcome.theme))
+        return outcome if turn.run(gives_way=gives_way) else turn
     return outcome
 
 
@@ -95,28 +120,42 @@ class _Pass:
     ) -> None:
         self._workspace = workspace
         self._options = options
-        self._outcome = outcome
+        self.outcome = outcome
         self._found = found
         self._review = review
         self._opened = opened
         self._drafts = Drafts(workspace, opened, found.fresh)
-        self._filing = Filing(workspace, options, outcome, circumstances_of(workspace, opened.tree, found.engine))
+        self._circumstances = circumstances_of(workspace, opened.tree, found.engine)
+        self._filing = Filing(workspace, options, outcome, self._circumstances)
         self._halving = Halving(failed_before=found.status is not None and found.status.state == "failed")
         self._failed_alone: dict[Block, EngineError] = {}
+        self._gathering = Gathering()
+        self._has_begun = False
 
-    def run(self) -> None:
-        outcome = self._outcome
+    def run(self, *, gives_way: bool) -> bool:
+        """Returns whether it has ended."""
+        outcome = self.outcome
         with outcome.catching():
-            self._file_everything()
+            if not self._has_begun:
+                self._begin()
+            elif not self._options.dry_run:
+                self._opened = self._workspace.open(self._opened.tree, self._opened.theme)
+            while self._options.asks_engine and (blocks := self._drafts.pending(self._opened)):
+                if self._file_some(blocks) and gives_way and self._drafts.pending(self._opened):
+                    return False
+            self._halving.finish()
+            self._leave_blamed()
             outcome.status = self._status_after()
         outcome.theme = self._opened.theme
         if not self._options.dry_run:
             with suppress(StateError):
                 Memory(self._workspace, self._opened.key).failed(outcome, self._opened.note.digest, self._found.engine)
         outcome.error = outcome.error or next(iter(self._failed_alone.values()), None)
+        return True
 
-    def _file_everything(self) -> None:
-        workspace, opened = self._workspace, self._opened
+    def _begin(self) -> None:
+        """Commits what an earlier pass has already decided."""
+        workspace, opened, self._has_begun = self._workspace, self._opened, True
         if not self._options.dry_run:
             file = None if workspace.buffer else opened.theme.file
             Memory(workspace, opened.key).seen((block.hash for block in opened.note.blocks), file)
@@ -129,14 +168,6 @@ class _Pass:
             self._commit(None)
         if not (self._options.retry or self._review):
             self._file_as_planned()
-        while self._options.asks_engine and self._drafts.pending(self._opened):
-            proposal = self._propose()
-            self._leave_blamed()
-            if proposal:
-                self._filing.accept(self._opened, proposal)
-                self._commit(proposal)
-        self._halving.finish()
-        self._leave_blamed()
 
     def _leave_blamed(self) -> None:
         for block, error in self._halving.take_blamed().items():
@@ -165,51 +196,91 @@ class _Pass:
             self._drafts.done(staying=kept.sent)
             self._commit(kept.proposal)
 
-    def _propose(self) -> Proposal | None:
-        """None when blocks were settled without a plan, or the batch failed."""
-        workspace, drafts = self._workspace, self._drafts
-        session = EngineSession(workspace, self._opened)
-        is_builtin = session.settings.kind == "builtin"
-        if not is_builtin:
-            # Another theme may have just been made private.
-            self._opened = self._opened._replace(tree=workspace.surveyor.refreshed(self._opened.tree))
-        opened = self._opened
-        if not (self._options.is_quiet(opened.theme) and self._options.may_write()):
-            raise changed(opened.theme.file)
-        blocks = drafts.pending(opened)
-        if parted := self._filing.part(opened, blocks):
+    def _file_some(self, blocks: list[Block]) -> bool:
+        """Settles some of these blocks, and returns whether an engine was paid for it."""
+        session = self._session()
+        if parted := self._filing.part(self._opened, blocks):
             self._opened = parted
-            drafts.add(self._filing.take_unseen())
-            return None
-        if self._send_addressed(blocks):
-            return None
-        blocks = blocks[: self._halving.blocks]
-        if opened.theme.is_source:
-            self._route(session, blocks)
-            return None
-        batch = drafts.batch(
-            opened,
-            blocks,
-            session.room("distill"),
+            self._drafts.add(self._filing.take_unseen())
+            return False
+        if self._send_addressed(blocks) or self._keep_unconcerned(session, blocks):
+            return False
+        try:
+            if self._opened.theme.is_source:
+                self._route(session, blocks[: self._halving.blocks])
+            else:
+                self._gather(session, blocks)
+        finally:
+            # What was paid for is filed, whatever has stopped the next call.
+            if proposal := self._gathering.take():
+                self._filing.accept(self._opened, proposal)
+                self._commit(proposal)
+        self._leave_blamed()
+        return session.settings.kind != "builtin"
+
+    def _session(self) -> EngineSession:
+        session = EngineSession(self._workspace, self._opened)
+        if session.settings.kind != "builtin":
+            # Another theme may have just been made private.
+            self._opened = self._opened._replace(tree=self._workspace.surveyor.refreshed(self._opened.tree))
+        if not (self._options.is_quiet(self._opened.theme) and self._options.may_write()):
+            raise changed(self._opened.theme.file)
+        return session
+
+    def _gather(self, session: EngineSession, blocks: list[Block]) -> None:
+        """Plans one batch or, in a large backlog, several."""
+        clock, tree = self._workspace.clock, self._opened.tree
+        while batch := self._batch(session, blocks):
+            started, plan = clock.monotonic(), self._plan(session, batch)
+            self._leave_blamed()
+            if plan is None:
+                return
+            proposal = Proposal(batch, plan, self._workspace.stamp(), session.engine)
+            if not self._gathering.add(proposal, clock.monotonic() - started) or self._review:
+                return
+            # A twin waits for the next reading of the note, which shows what became of the first.
+            asked = {block.hash for block in batch.blocks.values()}
+            blocks, session = [block for block in blocks if block.hash not in asked], self._session()
+            if not blocks or self._opened.tree is not tree:
+                return
+
+    def _batch(self, session: EngineSession, blocks: list[Block]) -> Batch | None:
+        is_builtin, room = session.settings.kind == "builtin", session.room("distill")
+        batch = self._drafts.batch(
+            self._opened,
+            blocks[: self._halving.blocks],
+            room,
             with_summaries=not is_builtin,
-            context_chars=self._halving.context_chars,
+            context_chars=min(self._halving.context_chars, _BUILTIN_CONTEXT_CHARS if is_builtin else room),
+            first_number=self._gathering.next_number,
         )
         if batch is None:
-            self._filing.leave(
-                opened, blocks[:1], "it is too large for the engine. Cut it with lines of ---, or raise max_input_chars"
-            )
-            drafts.done(staying=blocks[:1])
-            return None
-        planner = Planner(session, batch, target_check(workspace, opened.tree), self._outcome)
+            why = "it is too large for the engine. Cut it with lines of ---, or raise max_input_chars"
+            self._filing.leave(self._opened, blocks[:1], why)
+            self._drafts.done(staying=blocks[:1])
+        return batch
+
+    def _plan(self, session: EngineSession, batch: Batch) -> Plan | None:
+        """None when the batch failed."""
+        planner = Planner(session, batch, target_check(self._workspace, self._opened.tree), self.outcome)
         context_chars = size_of((batch.request.items, batch.request.themes))
         plan = self._within_halving(session, list(batch.blocks.values()), context_chars, planner.plan)
-        if plan is None:
-            return None
-        if self._review:
+        if plan is not None and self._review:
             # A review that is put off is not paid for again.
             with session.resumable():
-                plan = self._review(batch, plan)
-        return Proposal(batch, plan, workspace.stamp(), session.engine)
+                return self._review(batch, plan)
+        return plan
+
+    def _keep_unconcerned(self, session: EngineSession, blocks: list[Block]) -> bool:
+        """Leaves the blocks that are not worth another call, and returns whether there were any."""
+        if self._options.retry or session.settings.kind == "builtin":
+            return False
+        memory = Memory(self._workspace, self._opened.key)
+        staying = memory.unconcerned(blocks, self._opened.tree, self._circumstances)
+        if not self._options.dry_run:
+            memory.stay((block.hash for block in staying), self._circumstances)
+        self._drafts.done(staying=staying)
+        return bool(staying)
 
     def _send_addressed(self, blocks: list[Block]) -> bool:
         """Settles the blocks that no engine need or may see, and returns whether there were any."""

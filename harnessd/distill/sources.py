@@ -9,7 +9,7 @@ from harnessd.engines.builtin.router import Router
 from harnessd.note.model import Block
 from harnessd.note.pastes import as_drafts
 from harnessd.note.titles import name_key
-from harnessd.plan.request import Draft, Neighbours, build_batch
+from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import Plan
 from harnessd.tree.theme import Theme
 from harnessd.workspace import ThemeNote, Workspace
@@ -54,9 +54,7 @@ def _ask(
     drafts = [Draft(block, workspace.clock.today(), False) for block in blocks]
     # The rest of a daily note is a diary, and none of a router's business.
     bare = replace(note, items=(), parts=(), rules_ranges=())
-    batch = build_batch(
-        opened.theme.name, bare, note.secrets, drafts, neighbours, session.room("distill") - len(_RULES)
-    )
+    batch = build_batch(opened.theme.name, Items(bare), drafts, neighbours, session.room("distill") - len(_RULES))
     if batch is None:
         return {}
     plan = session.insist("distill", replace(batch.request, rules=_RULES), Plan)

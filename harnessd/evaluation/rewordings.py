@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import check_plan
-from harnessd.plan.request import Draft, Neighbours, build_batch
+from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import Plan
 from harnessd.plan.verification import Check, Checks
 
@@ -49,7 +49,7 @@ def labelled_plans() -> list[list[LabelledPlan]]:
 def _checks(row: _Row) -> list[Check]:
     note = parse_note(_NOTE.format(row.context, row.draft).encode(), Titles())
     drafts = [Draft(block, "2026-04-02") for block in note.blocks]
-    batch = build_batch("home", note, note.secrets, drafts, Neighbours(), _ROOM)
+    batch = build_batch("home", Items(note), drafts, Neighbours(), _ROOM)
     assert batch is not None
     doubts = [problem for problem in check_plan(row.plan, batch, lambda *_: True, strict=False) if problem.question]
     return [subject.check for subject in Checks(row.plan, batch, doubts).needed(_ROOM, wording="all")]

@@ -61,8 +61,24 @@ class Batch(Struct, frozen=True, dict=True):
     def staying_lines(self, plan: Plan) -> dict[Block, tuple[int, ...]]:
         return {self.blocks[part.block]: part.lines for part in plan.partial}
 
+    def joined(self, other: "Batch") -> "Batch":
+        """With another on the same reading of the note, whose blocks have other ids."""
+        ours, theirs = self.request, other.request
+        items = (*ours.items, *(item for item in theirs.items if item.id not in self.items))
+        aliases = tuple(dict.fromkeys((*ours.aliases, *theirs.aliases)))
+        return replace(
+            self,
+            request=replace(ours, items=items, blocks=ours.blocks + theirs.blocks, aliases=aliases),
+            blocks={**self.blocks, **other.blocks},
+            items={**self.items, **other.items},
+            secret_items=self.secret_items | other.secret_items,
+            came_by_transfer=self.came_by_transfer | other.came_by_transfer,
+        )
+
     def rebound(self, plan: Plan, note: Note) -> "Batch | None":
         """The same ids on a newer reading of the note, if every passage the plan names is unchanged."""
+        if note.text == self.note.text:
+            return self
         items = _match(self.items, self.note.items, note.items, lambda item: (item.hash, item.section, item.is_rule))
         blocks = _match(self.blocks, self.note.blocks, note.blocks, lambda block: block.hash)
         if not (plan.named_items() <= items.keys() and set(plan.leaving()) <= blocks.keys()):

@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.model import Item, Note
-from harnessd.note.secrets import Secrets
 from harnessd.note.splice import Splice
 from harnessd.note.tasks import has_open_task, is_closed
 from harnessd.note.titles import heading_key
@@ -78,11 +77,11 @@ class Pruning:
 
     def __init__(self, theme: str, note: Note) -> None:
         self._note = note
-        self._secrets = Secrets(note.text)
+        self._secrets = note.secrets
         self.items = {name: item for name, item in numbered_items(note).items() if not item.is_rule}
         self._shown = {name: shown_item(name, item, self._secrets) for name, item in self.items.items()}
         self._sameness = dict(_sameness(note))
-        self._empty = PruneRequest(PROTOCOL, "prune", theme, masked_rules(note, self._secrets), ())
+        self._empty = PruneRequest(PROTOCOL, "prune", theme, masked_rules(note), ())
 
     def requests(self, max_chars: int) -> list[PruneRequest]:
         """The note in consecutive slices. An item too large for any request is left as it is."""

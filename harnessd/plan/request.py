@@ -1,8 +1,9 @@
 """Building a request that fits an engine: a batch of blocks, and as much of the note as there is room for."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from msgspec import Struct
@@ -18,6 +19,10 @@ from harnessd.plan.prompt import as_json
 from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary
 
 _PROBLEMS_CHARS = 2000
+# A word that more items hold says nothing of which bear on a draft.
+_RARE = 20
+# Once this many items have not fitted, the request is as good as full.
+_MISSES = 20
 _NEEDS_NO_ESCAPE = re.compile(r"[\w .-]*+")
 _NAME_PART = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"\w{4,}")
@@ -40,47 +45,119 @@ class Neighbours(Struct, frozen=True):
     summary_of: Callable[[str], str] = lambda _name: ""
 
 
+class Items:
+    """A note's items, as requests show them. Only those that are shown are searched for secrets."""
+
+    def __init__(self, note: Note) -> None:
+        self.note = note
+        self._shown: dict[int, tuple[RequestItem, int]] = {}
+
+    def named(self, name: str) -> Item:
+        return self.note.items[int(name[1:]) - 1]
+
+    def size_up_to(self, limit: int) -> int:
+        """That of them all, or else some size above the limit."""
+        size = size_of([])
+        for index in range(len(self.note.items)):
+            size += self._show(index)[1] - (0 if index else len(", "))
+            if size > limit:
+                break
+        return size
+
+    def within(self, words: set[str], room: int) -> tuple[list[RequestItem], tuple[str, ...] | None]:
+        """All of them; or, when they do not fit, those that bear on the words, with the note's outline."""
+        if self.size_up_to(room) <= room:
+            return [self._show(index)[0] for index in range(len(self.note.items))], None
+        headings = (f"{part.section}: {_masked_heading(part.heading)}" for part in self.note.parts if part.heading)
+        outline = tuple(_fitting(headings, room // 4))
+        room -= size_of(outline) + len('"outline": , ')
+        kept, misses = set(), 0
+        # The rules are in the request already.
+        for index in (index for index in self._by_bearing(words) if not self.note.items[index].is_rule):
+            if index in kept:
+                continue
+            if (size := self._show(index)[1]) <= room:
+                room -= size
+                kept.add(index)
+            elif (misses := misses + 1) > _MISSES:
+                break
+        return [self._show(index)[0] for index in sorted(kept)], outline
+
+    def _show(self, index: int) -> tuple[RequestItem, int]:
+        if index not in self._shown:
+            shown = shown_item(f"i{index + 1}", self.note.items[index], self.note.secrets)
+            self._shown[index] = shown, size_of(shown)
+        return self._shown[index]
+
+    def _by_bearing(self, words: set[str]) -> Iterator[int]:
+        """Those that share rare words with the blocks, then Actions, then the note from its top."""
+        items, scores = self.note.items, defaultdict[int, float](float)
+        for holders in (self._by_rare_word.get(word, ()) for word in sorted(words)):
+            for index in holders:
+                scores[index] += 1 / len(holders)
+        yield from sorted(scores, key=lambda index: (-scores[index], items[index].section != "actions", index))
+        yield from self._actions
+        yield from range(len(items))
+
+    @cached_property
+    def _actions(self) -> list[int]:
+        parts = (part for part in self.note.parts if part.section == "actions")
+        near = (index for part in parts for index in self.note.items_touching(part.start, part.end))
+        return [index for index in near if self.note.items[index].section == "actions"]
+
+    @cached_property
+    def _by_rare_word(self) -> dict[str, list[int]]:
+        holders: defaultdict[str, list[int]] = defaultdict(list)
+        common: set[str] = set()
+        for index, item in enumerate(self.note.items):
+            for word in words_of(f"{item.heading or ''} {item.source}") - common:
+                holders[word].append(index)
+                if len(holders[word]) > _RARE:
+                    common.add(word)
+                    del holders[word]
+        return holders
+
+
 def build_batch(
     theme: str,
-    note: Note,
-    secrets: Secrets,
-    drafts: Sequence[Draft],
+    items: Items,
+    drafts: Iterable[Draft],
     neighbours: Neighbours,
     max_chars: int,
     context_chars: int | None = None,
+    first_number: int = 1,
 ) -> Batch | None:
     """A request for the first drafts that fit in `max_chars`; None when even the first does not.
 
     `context_chars` bounds what is shown beside them, of the note and the other themes.
     """
-    rules = masked_rules(note, secrets)
-    request = Request(protocol=PROTOCOL, task="distill", theme=theme, rules=rules, themes=(), items=(), blocks=())
+    note = items.note
+    request = Request(
+        protocol=PROTOCOL, task="distill", theme=theme, rules=masked_rules(note), themes=(), items=(), blocks=()
+    )
     room = max_chars - size_of(request) - room_for_problems(max_chars)
-    items = numbered_items(note)
-    shown = [shown_item(name, item, secrets) for name, item in items.items()]
-    items_size = size_of(shown)
+    items_size = items.size_up_to(room if context_chars is None else min(room, context_chars))
     themes_size = min(room // 6, sum(len(name) + SUMMARY_CHARS + 30 for name in neighbours.names))
 
-    blocks = _batch(drafts, room, room - min(items_size + themes_size, room // 2))
-    if not blocks:
+    asked = _batch(enumerate(drafts, first_number), room, room - min(items_size + themes_size, room // 2))
+    if not asked:
         return None
-    room -= sum(map(size_of, blocks))
+    room -= sum(map(size_of, asked))
     if context_chars is not None and context_chars < room:
         room, themes_size = context_chars, min(themes_size, context_chars // 6)
-    text = " ".join(block.text for block in blocks)
+    text = " ".join(block.text for block in asked)
     themes = _themes(neighbours, text, max(min(room, themes_size), room - items_size))
-    room -= size_of(themes)
-    shown, outline = (shown, None) if items_size <= room else within_room(note, shown, words_of(text), room)
+    shown, outline = items.within(words_of(text), room - size_of(themes))
 
-    named = dict(zip((block.id for block in blocks), drafts, strict=False))
+    named = {item.id: items.named(item.id) for item in shown}
     return Batch(
         note,
-        replace(request, themes=themes, items=tuple(shown), outline=outline, blocks=tuple(blocks)),
-        blocks={name: draft.block for name, draft in named.items()},
-        items={item.id: items[item.id] for item in shown},
+        replace(request, themes=themes, items=tuple(shown), outline=outline, blocks=tuple(asked)),
+        blocks={block.id: draft.block for block, draft in asked.items()},
+        items=named,
         targets={name_key(name): name for name in neighbours.names},
-        secret_items=frozenset(name for name, item in items.items() if secrets.within(item.start, item.end)),
-        came_by_transfer=frozenset(name for name, draft in named.items() if draft.came_by_transfer),
+        secret_items=frozenset(name for name, item in named.items() if note.secrets.within(item.start, item.end)),
+        came_by_transfer=frozenset(block.id for block, draft in asked.items() if draft.came_by_transfer),
     )
 
 
@@ -88,8 +165,8 @@ def room_for_problems(max_chars: int) -> int:
     return min(_PROBLEMS_CHARS, max_chars // 10)
 
 
-def masked_rules(note: Note, secrets: Secrets) -> str:
-    return mask("\n".join(plain_lines(secrets.masked(start, end)).strip() for start, end in note.rules_ranges))
+def masked_rules(note: Note) -> str:
+    return mask("\n".join(plain_lines(note.secrets.masked(*span)).strip() for span in note.rules_ranges))
 
 
 def numbered_items(note: Note) -> dict[str, Item]:
@@ -98,17 +175,6 @@ def numbered_items(note: Note) -> dict[str, Item]:
 
 def words_of(text: str) -> set[str]:
     return set(_WORD.findall(fold(text)))
-
-
-def within_room(
-    note: Note, shown: list[RequestItem], words: set[str], room: int
-) -> tuple[list[RequestItem], tuple[str, ...] | None]:
-    """All the items; or, when they do not fit, those that bear on the words, with the note's outline."""
-    if size_of(shown) <= room:
-        return shown, None
-    headings = (f"{part.section}: {mask(part.heading)}" for part in note.parts if part.heading)
-    outline = tuple(_fitting(headings, room // 4))
-    return _slice(shown, numbered_items(note), words, room - size_of(outline) - len('"outline": , ')), outline
 
 
 def with_problems(request: R, problems: Sequence[str], max_chars: int) -> R:
@@ -158,15 +224,15 @@ def shown_item(name: str, item: Item, secrets: Secrets) -> RequestItem:
 _masked_heading = lru_cache(maxsize=1)(mask)
 
 
-def _batch(drafts: Sequence[Draft], room_for_first: int, room_for_all: int) -> list[RequestBlock]:
-    blocks: list[RequestBlock] = []
+def _batch(drafts: Iterable[tuple[int, Draft]], room_for_first: int, room_for_all: int) -> dict[RequestBlock, Draft]:
+    blocks: dict[RequestBlock, Draft] = {}
     used = 0
-    for number, draft in enumerate(drafts, 1):
+    for number, draft in drafts:
         block = RequestBlock(f"b{number}", draft.seen, draft.block.text, draft.block.in_paste, draft.block.speaker)
         used += size_of(block)
         if used > (room_for_all if blocks else room_for_first):
             break
-        blocks.append(block)
+        blocks[block] = draft
     return blocks
 
 
@@ -191,23 +257,3 @@ def _themes(neighbours: Neighbours, text: str, room: int) -> tuple[ThemeSummary,
                 break
             themes[index] = ThemeSummary(theme.name, summary)
     return tuple(sorted(themes, key=lambda theme: theme.name))
-
-
-def _slice(shown: list[RequestItem], items: Mapping[str, Item], words: set[str], room: int) -> list[RequestItem]:
-    """Items that share rare words with the blocks, then Actions, then the top of Context."""
-    shared = {item.id: words.intersection(_WORD.findall(fold(f"{item.heading} {item.text}"))) for item in shown}
-    spread = dict.fromkeys(words, 0)
-    for found in shared.values():
-        for word in found:
-            spread[word] += 1
-
-    def rank(item: RequestItem) -> tuple[float, bool]:
-        return -sum(1 / spread[word] for word in shared[item.id] if spread[word] <= 20), item.section != "actions"
-
-    kept = set()
-    for item in sorted(shown, key=rank):
-        # The rules are in the request already.
-        if not items[item.id].is_rule and (size := size_of(item)) <= room:
-            room -= size
-            kept.add(item.id)
-    return [item for item in shown if item.id in kept]

@@ -1,6 +1,7 @@
 """The engine protocol for `distill`: the request, and the plan that answers it."""
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 PROTOCOL = 1
 WARNING = "⚠"
@@ -145,6 +146,9 @@ class Plan(Struct, frozen=True):
         # Items may cover what a block's entries leave out: that is still one fate.
         kept = dict.fromkeys((*self.filed(), *(covered.block for covered in self.covered)))
         return [*kept, *moved, *self.noise]
+
+    def joined(self, other: "Plan") -> "Plan":
+        return Plan(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def without(self, blocks: set[str]) -> "Plan":
         return Plan(

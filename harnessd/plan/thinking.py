@@ -6,17 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.model import Block, Note
-from harnessd.note.secrets import Secrets, mask
-from harnessd.plan.request import (
-    in_batches,
-    masked_rules,
-    numbered_items,
-    room_for_problems,
-    shown_item,
-    size_of,
-    within_room,
-    words_of,
-)
+from harnessd.note.secrets import mask
+from harnessd.plan.request import Items, in_batches, masked_rules, room_for_problems, size_of, words_of
 from harnessd.plan.schema import PROTOCOL, RequestItem
 
 FRESH_QUESTIONS = {
@@ -53,17 +44,14 @@ class FreshAnswers(Struct, frozen=True):
 
 def items_for(note: Note, words: set[str], room: int) -> tuple[tuple[RequestItem, ...], tuple[str, ...] | None]:
     """The note's items, or those that bear on the words and its outline."""
-    secrets = Secrets(note.text)
-    shown = [shown_item(name, item, secrets) for name, item in numbered_items(note).items()]
-    items, outline = within_room(note, shown, words, room)
+    items, outline = Items(note).within(words, room)
     return tuple(items), outline
 
 
 def think_request(
     task: str, theme: str, note: Note, drafts: Mapping[str, Block], question: str, max_chars: int
 ) -> ThinkRequest:
-    secrets = Secrets(note.text)
-    rules = masked_rules(note, secrets)
+    rules = masked_rules(note)
     empty = ThinkRequest(protocol=PROTOCOL, task=task, theme=theme, rules=rules, items=(), question=mask(question))
     room = max_chars - size_of(empty) - room_for_problems(max_chars)
     as_items = (RequestItem(name, "incoming", None, block.text) for name, block in drafts.items())

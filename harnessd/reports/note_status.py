@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from harnessd.commit.offers import follow_offers
 from harnessd.commit.stale import follow_saves
+from harnessd.engines.budget import note_budget_hold
 from harnessd.engines.routing import engine_for, failure_fingerprint, fingerprint
 from harnessd.state.records import BlockMemory, NoteMemory
 from harnessd.tree.hold import Hold
@@ -106,9 +107,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
     if hold is None and not fresh:
         hold = _hold_on_every_target(workspace, tree, {memory.blocks[block].sent_to for block in in_transit}, options)
     elif hold is None and not (has_plan or in_transit) and workspace.settings.engines[engine].kind != "builtin":
-        from harnessd.engines.gateway import budget_hold
-
-        hold = budget_hold(workspace.settings, workspace.state.usage.get(workspace.clock.today()), engine)
+        hold = note_budget_hold(workspace, tree, theme, engine)
     return Assessment(
         NoteStatus.held(hold) if hold else status, hold is None, engine, frozenset(fresh), frozenset(in_transit)
     )
@@ -116,7 +115,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
 
 def circumstances_of(workspace: Workspace, tree: Tree, engine: str) -> str:
     """Changes when a block that stayed deserves another try: a new engine, or a theme never seen before."""
-    return f"{fingerprint(engine, workspace.settings.engines[engine])}/{workspace.themes_ever_seen(tree)}"
+    return f"{fingerprint(engine, workspace.settings.engines[engine])}/{len(workspace.themes_ever_seen(tree))}"
 
 
 def awaited_target(tree: Tree, source: Theme, key: str) -> Theme | None:

@@ -20,6 +20,8 @@ class BlockMemory(Struct, omit_defaults=True):
     written: str = ""
     # The engine and the themes under which the block was left; it is asked again when they change.
     stays_under: str = ""
+    # A new theme has bought it a second call. A later one does so only if the block names it.
+    was_asked_again: bool = False
     # Why it stays, which only the block's own text can open.
     sealed_reason: str = ""
     # The engine that failed on it alone, and our own words for that failure.
@@ -95,6 +97,12 @@ class Usage(Struct, omit_defaults=True):
     input_usd: float = 0.0
 
 
+class NoteUsage(Struct, frozen=True):
+    day: str
+    calls: int = 0
+    usd: float = 0.0
+
+
 class Alert(Struct, frozen=True):
     since: float
     is_sent: bool = False
@@ -106,13 +114,14 @@ class State:
         self.notes = Topic(self.store, "note", NoteMemory)
         # Per day, then per engine.
         self.usage = Topic(self.store, "usage", dict[str, Usage])
+        self.note_usage = Topic(self.store, "note usage", NoteUsage)
         # Wall-clock times: the end of a pause, and the last scheduled runs.
         self.times = Topic(self.store, "time", float)
         self.alerts = Topic(self.store, "alert", Alert)
-        # The digest of a note's items when it was last pruned, and by which engine.
+        # What each note held when it was last pruned, and how that ended.
         self.pruned = Topic(self.store, "pruned", str)
         self.lessons = Topic(self.store, "lessons", Lessons)
-        self._names = Topic(self.store, "names", set[str])
+        self._names = Topic(self.store, "names", list[str])
 
     def note(self, key: str) -> NoteMemory:
         return self.notes.get(key) or NoteMemory()
@@ -141,7 +150,7 @@ class State:
             topic = Topic(self.store, name, Raw)
             found = {former: record for former, record in topic.all().items() if former in keys}
             topic.change({keys[former]: record for former, record in found.items()}, found)
-        trusted = self._include("trusted", ())
+        trusted = set(self._include("trusted", ()))
         self.trust(key for former, key in keys.items() if _plain(former) in trusted)
 
     def pause(self, until: float) -> None:
@@ -152,8 +161,9 @@ class State:
         until = self.times.get("paused until") or 0
         return math.inf if until >= _FOR_EVER else until
 
-    def count_themes_ever_seen(self, names: Iterable[str]) -> int:
-        return len(self._include("themes", names))
+    def themes_ever_seen(self, names: Iterable[str]) -> list[str]:
+        """With these, and the newest last."""
+        return self._include("themes", names)
 
     def trust(self, keys: Iterable[str]) -> None:
         """In these notes, a `##` after Incoming is from now on a paste, not a section of the person's."""
@@ -162,12 +172,16 @@ class State:
     def is_trusted(self, key: str) -> bool:
         return _plain(key) in self._include("trusted", ())
 
-    def _include(self, record: str, names: Iterable[str]) -> set[str]:
-        added = set(map(_plain, names))
-        known = self._names.get(record) or set()
+    def _include(self, record: str, names: Iterable[str]) -> list[str]:
+        added = list(map(_plain, names))
+
+        def extended(known: list[str] | None) -> list[str]:
+            return list(dict.fromkeys((*(known or ()), *added)))
+
+        known = self._names.get(record) or []
         with suppress(StateError):
-            return known if added <= known else self._names.update(record, lambda found: (found or set()) | added)
-        return known | added
+            return known if not added or set(known).issuperset(added) else self._names.update(record, extended)
+        return extended(known)
 
 
 def _plain(name: str) -> str:

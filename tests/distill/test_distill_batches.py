@@ -1,7 +1,10 @@
 """Incoming, or a note, that is too large for one request."""
 
 import json
+import re
+import sys
 
+from tests.kit import engine as scripted
 from tests.kit.harness import incoming, read
 from tests.kit.notes import entry
 
@@ -85,3 +88,49 @@ def test_of_many_themes_the_one_a_block_names_is_offered(harness):
     harness.theme(incoming="tickets for the zoo")
     harness.run("distill")
     assert "zoo" in [theme["name"] for theme in engine.requests()[0]["themes"]]
+
+
+def backlog(harness, count, **parts):
+    engine = harness.engine(max_input_chars=3000)
+    drafts = [f"draft number {number}." for number in range(count)]
+    return engine, drafts, harness.theme(incoming="\n\n".join(drafts), **parts)
+
+
+def test_a_large_backlog_is_filed_in_order_in_far_fewer_commits_than_calls(harness):
+    engine, drafts, note = backlog(harness, 500)
+    writes = harness.base / "writes"
+    harness.configure(hooks={"before_write": [sys.executable, "-c", f"open({str(writes)!r}, 'a').write('x')"]})
+
+    assert harness.run("distill").code == 0
+
+    assert re.findall(r"draft number \d+\.", read(note)) == drafts and incoming(note) == ""
+    assert all(harness.trashed().count(draft) == 1 for draft in drafts)
+    assert len(read(writes)) <= 4 and len(engine.requests()) > 15
+
+
+def test_plans_that_wait_for_their_commit_are_filed_when_the_budget_ends(harness):
+    engine, drafts, note = backlog(harness, 300)
+    harness.configure(limits={"calls_per_day": 6})
+
+    assert harness.run("distill").code == 75
+
+    asked = sum(len(request["blocks"]) for request in engine.requests())
+    assert incoming(note) == "\n\n".join(drafts[asked:])
+
+
+def test_of_two_plans_that_tick_one_task_only_the_first_is_filed(harness, monkeypatch):
+    _, drafts, note = backlog(harness, 250, actions="- [ ] dig the bed")
+    note.write_text(read(note).replace(drafts[150], "dug the bed").replace(drafts[240], "the bed is dug"))
+    usual = scripted.usual_answer
+
+    def answer(request):
+        tasks = [item["id"] for item in request["items"] if item["text"] == "- [ ] dig the bed"]
+        news = [block for block in request["blocks"] if "bed" in block["text"] and tasks]
+        others = request | {"blocks": [block for block in request["blocks"] if block not in news]}
+        return usual(others) | {"done": [{"block": block["id"], "item": tasks[0]} for block in news]}
+
+    monkeypatch.setattr(scripted, "usual_answer", answer)
+    assert harness.run("distill").code == 0
+
+    assert (read(note).count("- [x] dig the bed"), incoming(note)) == (1, "")
+    assert "- the bed is dug" in read(note) and "dug the bed" not in read(note)

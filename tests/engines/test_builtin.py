@@ -15,13 +15,12 @@ from harnessd.engines.builtin import engine as builtin
 from harnessd.engines.builtin.guess import guesser
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.note.parse import parse_note
-from harnessd.note.secrets import Secrets
 from harnessd.note.splice import apply_splices
 from harnessd.note.titles import Titles
 from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
 from harnessd.plan.prompt import Question
-from harnessd.plan.request import Draft, Neighbours, build_batch
+from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import PROTOCOL, Covered, Plan, Request, RequestBlock, Transfer
 
 TASK = "Call the plumber about the leak tomorrow"
@@ -45,7 +44,7 @@ def file(incoming: str, body: str = "", *, guess: bool = True) -> Filed:
     drafts = [Draft(block, "2026-03-01") for block in note.blocks]
     if not drafts:
         return Filed(Plan(), {})
-    batch = build_batch("house", note, Secrets(note.text), drafts, Neighbours(["garden", "Été"]), 60_000)
+    batch = build_batch("house", Items(note), drafts, Neighbours(["garden", "Été"]), 60_000)
     plan = plan_for(batch.request, guess=guess)
     assert check_plan(plan, batch, lambda _theme, _block: True) == []
     assert plan.noise == ()

@@ -7,7 +7,7 @@ import pytest
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import check_plan
-from harnessd.plan.request import Draft, Neighbours, build_batch
+from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import Entry, Plan
 from tests.kit.harness import note_text
 
@@ -20,7 +20,7 @@ def cases(name):
 def problems(draft, entry):
     note = parse_note(note_text(incoming=draft).encode(), Titles())
     drafts = [Draft(block, "2026-12-25") for block in note.blocks]
-    batch = build_batch("garden", note, note.secrets, drafts, Neighbours(), 60000)
+    batch = build_batch("garden", Items(note), drafts, Neighbours(), 60000)
     return check_plan(Plan((Entry("context", entry, tuple(batch.blocks)),)), batch, lambda *_: True)
 
 

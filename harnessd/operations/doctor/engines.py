@@ -8,9 +8,10 @@ from contextlib import contextmanager
 
 from harnessd.config.schema import EngineSettings, Settings
 from harnessd.engines.adapters.child import environment
+from harnessd.engines.budget import budget_hold
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
-from harnessd.engines.gateway import Gateway, Subject, budget_hold
+from harnessd.engines.gateway import Gateway, Subject
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.provider import provider_hold
 from harnessd.engines.routing import route, verifier_of
