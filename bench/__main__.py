@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import commands, daemon, history, limits, passes, peers, web
+from bench import commands, daemon, history, limits, passes, peers, web, year
 from bench.roots import Roots
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "growth": passes.growth,
     "web": web.pages,
     "limits": limits.refusals,
+    "year": year.year,
 }
 
 
