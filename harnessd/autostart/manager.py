@@ -70,8 +70,8 @@ class Manager(ABC):
         except OSError as error:
             raise HarnessError(f"{self.program} cannot be run: {cause_of(error)}.", self.advice) from None
 
-    def _do(self, *words: str, timeout_seconds: float = 60) -> None:
-        if not (finished := self._try(*words, timeout_seconds=timeout_seconds)).succeeded:
+    def _do(self, *words: str) -> None:
+        if not (finished := self._try(*words)).succeeded:
             raise self._refusal(finished)
 
     def _refusal(self, finished: Finished) -> HarnessError:

@@ -4,7 +4,7 @@ import json
 import socket
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,10 +89,8 @@ def _lines(channel: socket.socket) -> Iterator[bytes]:
 
 def nudge(endpoint_file: Path) -> None:
     """Have a running daemon look again, after a command has changed what no file event tells."""
-    try:
+    with suppress(HarnessError):
         call(endpoint_file, "survey", timeout=5)
-    except HarnessError:
-        return
 
 
 def stop_daemon(places: Places) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from pathlib import Path
 from typing import Protocol
 
@@ -88,9 +89,16 @@ class Setup(Struct, frozen=True):
     # Only `builtin` is given any.
     corrections: tuple[Correction, ...] = ()
 
+    def raise_if_over(self, deadline: float) -> None:
+        """When the call is cancelled, or the monotonic clock has passed its deadline."""
+        if self.cancel.is_set():
+            raise EngineError(self.name, "cancelled")
+        if time.monotonic() > deadline:
+            raise EngineError(self.name, "timeout", f"{self.settings.timeout_seconds:g} s")
+
 
 class Engine(Protocol):
-    """Each kind is a module of this package with this one function."""
+    """Each kind is a module of `adapters` with this one function."""
 
     def ask(self, setup: Setup, question: Question) -> Reply:
         """Raises EngineError. No process it started is left running."""

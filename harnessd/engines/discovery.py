@@ -18,9 +18,9 @@ _AGENT_DESTINATIONS: dict[Kind, str] = {
 }
 
 
-def installed_kinds(path: str | None = None) -> list[Kind]:
-    """The agent kinds whose program is on this PATH, by default the process's own."""
-    return [kind for kind in _AGENT_DESTINATIONS if shutil.which(kind, path=path)]
+def installed_kinds() -> list[Kind]:
+    """The agent kinds whose program is on the PATH."""
+    return [kind for kind in _AGENT_DESTINATIONS if shutil.which(kind)]
 
 
 def installed_servers() -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from harnessd.config.schema import EngineSettings
 from harnessd.engines.contract import EngineError, Setup
-from harnessd.engines.discovery import is_openrouter
+from harnessd.engines.discovery import is_ollama_cloud, is_openrouter
 from harnessd.tree.hold import Hold
 
 # The options by which `args` would replace the model, or add another.
@@ -59,11 +59,10 @@ def _hosted(setup: Setup) -> _Doubt:
             'Name your server in its `args`, such as ["--oss"], or change its `privacy`.',
         )
     # Ollama passes these on to its own servers.
-    if re.search(r":(?:\S+-)?cloud$", engine.model or ""):
+    if is_ollama_cloud(engine.model):
         return f"{claim} its model runs in Ollama's cloud", "Name a model that runs here, or change its `privacy`."
-    if is_openrouter(engine.base_url or "") or (
-        engine.kind == "opencode" and f"{engine.model}".startswith("opencode/")
-    ):
+    is_zen = engine.kind == "opencode" and (engine.model or "").startswith("opencode/")
+    if is_zen or is_openrouter(engine.base_url or ""):
         return f"{claim} names a hosted service", "Name a server of your own, or change its `privacy`."
     return None
 

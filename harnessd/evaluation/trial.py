@@ -22,7 +22,7 @@ from harnessd.plan.batch import Batch
 from harnessd.plan.reply import UnusableReplyError
 from harnessd.plan.schema import Plan
 from harnessd.plan.verification import Check, Verdict, Verdicts, verify_requests
-from harnessd.state.records import State, Usage
+from harnessd.state.records import State
 from harnessd.tree.hold import HeldError
 from harnessd.workspace import RunOptions, Workspace
 
@@ -55,17 +55,14 @@ class Trials:
 
     def spent(self) -> tuple[int, float]:
         """Calls and dollars, ever."""
-        usages: list[Usage] = [usage for day in self.ledger.usage.all().values() for usage in day.values()]
+        usages = [usage for day in self.ledger.usage.all().values() for usage in day.values()]
         return sum(usage.calls for usage in usages), sum(usage.usd for usage in usages)
 
     def verdicts(self, checks: list[Check]) -> list[Verdict]:
         """The engine's own, whatever its `verify_with`. Raises HarnessError as `run` does."""
-        root = Path(tempfile.mkdtemp(dir=self._scratch), "root")
-        root.mkdir()
-        workspace = _ScratchWorkspace(replace(self._config, found_root=root), self.ledger, self._hidden)
-        session = EngineSession(workspace, Subject(workspace.surveyor.survey(), None, "cloud"))
         verdicts: list[Verdict] = []
-        with closing(workspace.state.store):
+        with self._workspace({}) as workspace:
+            session = EngineSession(workspace, Subject(workspace.surveyor.survey(), None, "cloud"))
             for request in verify_requests("home", checks, session.room("verify")):
                 try:
                     verdicts += session.ask("verify", request, Verdicts).verdicts
@@ -80,32 +77,33 @@ class Trials:
 
     def run(self, theme: str, context: str, incoming: str, *, with_neighbour: bool) -> Trial:
         """Raises HarnessError when the engine cannot be reached, or the budget is spent."""
-        root = Path(tempfile.mkdtemp(dir=self._scratch), "root")
-        notes = {
-            theme: blank_note(theme, "active", None, context) + incoming + "\n",
-            NEIGHBOUR: blank_note(
-                NEIGHBOUR, "area" if with_neighbour else "archived", None, "- The vegetable patch.\n"
-            ),
-        }
-        for name, text in notes.items():
-            (root / name).mkdir(parents=True)
-            (root / name / f"{name}.md").write_bytes(text.encode())
-        workspace = _ScratchWorkspace(replace(self._config, found_root=root), self.ledger, self._hidden)
+        own = blank_note(theme, "active", None, context) + incoming + "\n"
+        neighbour = blank_note(NEIGHBOUR, "area" if with_neighbour else "archived", None, "- The vegetable patch.\n")
         plans = []
 
         def record(batch: Batch, plan: Plan) -> Plan:
             plans.append((batch, plan))
             return plan
 
-        try:
+        with self._workspace({theme: own, NEIGHBOUR: neighbour}) as workspace:
             tree = workspace.surveyor.survey()
             outcome = distill(workspace, tree, tree.one(theme), RunOptions(), record)
-        finally:
-            workspace.state.store.close()
         status = outcome.status
         if status and (_is_down(outcome.error) or status.state == "held" or status.reason == "write-error"):
             raise HarnessError(f"The evaluation stopped. {status.detail}")
         return Trial(outcome, Notes(workspace.read(tree.one(theme)), workspace.read(tree.one(NEIGHBOUR))), plans)
+
+    @contextmanager
+    def _workspace(self, notes: dict[str, str]) -> Iterator[Workspace]:
+        """On a new root, with a theme for each name."""
+        root = Path(tempfile.mkdtemp(dir=self._scratch), "root")
+        root.mkdir()
+        for name, text in notes.items():
+            (root / name).mkdir()
+            (root / name / f"{name}.md").write_bytes(text.encode())
+        workspace = _ScratchWorkspace(replace(self._config, found_root=root), self.ledger, self._hidden)
+        with closing(workspace.state.store):
+            yield workspace
 
 
 def _is_down(error: EngineError | None) -> bool:
@@ -117,7 +115,5 @@ def _is_down(error: EngineError | None) -> bool:
 def scratch_trials(config: Config, engine: str) -> Iterator[Trials]:
     with tempfile.TemporaryDirectory(prefix="harnessd-eval-", ignore_cleanup_errors=True) as scratch:
         trials = Trials(config, engine, Path(scratch).resolve())
-        try:
+        with closing(trials.ledger.store):
             yield trials
-        finally:
-            trials.ledger.store.close()

@@ -13,6 +13,7 @@ from harnessd.note.pastes import as_drafts
 from harnessd.note.redaction import secret_lines
 from harnessd.note.titles import name_key
 from harnessd.operations.editing import OpenNote
+from harnessd.operations.place import targets_for
 from harnessd.plan.language import language_of
 from harnessd.reports.history import history, passages_of
 from harnessd.reports.waiting import as_one, waiting
@@ -79,8 +80,7 @@ def code_actions(note: OpenNote, lines: Lines, uri: str, line: int) -> list[lsp.
     commands = [lsp.Command("File the drafts", FILE, arguments=[uri])] if blocks else []
     for number in (number for number, block in enumerate(blocks) if _covers(lines.range_of(block), line)):
         for each in waiting(note.workspace, note.tree, theme=note.theme, with_new=True, start=number, limit=1).blocks:
-            targets = (*each.suggestions, *(() if note.theme.is_source else SECTIONS), "noise")
-            for target in dict.fromkeys(targets if each.placeable else ()):
+            for target in targets_for(note.theme, each):
                 commands.append(lsp.Command(_title_of(target), PLACE, arguments=[uri, each.id, target]))
     return [lsp.CodeAction(each.title, lsp.CodeActionKind.RefactorRewrite, command=each) for each in commands]
 
@@ -109,10 +109,10 @@ def completions(note: OpenNote, lines: Lines, cursor: lsp.Position) -> list[lsp.
 
 
 def hover(note: OpenNote, lines: Lines, line: int) -> lsp.Hover | None:
-    items = passages_of(note.workspace, note.theme).note.items
-    if (item := next((item for item in items if _covers(lines.range_of(item), line)), None)) is None:
+    passages = passages_of(note.workspace, note.theme)
+    if (item := next((item for item in passages.note.items if _covers(lines.range_of(item), line)), None)) is None:
         return None
-    shown = passages_of(note.workspace, note.theme).shown(item).partition("\n")[0]
+    shown = passages.shown(item).partition("\n")[0]
     origins = [
         f"Filed on {change.at[:16]}{f' by {change.engine}' if change.engine else ''}, from:\n{change.original}"
         for change in history(note.workspace, note.tree, theme=note.theme, find=shown, fate="filed").changes

@@ -1,7 +1,6 @@
 """What each agent needs in order to find the root's skills and the MCP server. No other program's file is edited."""
 
 import json
-import re
 import shlex
 import shutil
 import subprocess
@@ -14,12 +13,12 @@ from harnessd import __version__
 from harnessd.config.load import Config
 from harnessd.config.places import private_folder
 from harnessd.config.schema import Tier
+from harnessd.note.header import front_matter_span
 from harnessd.system.durable import write_whole
 from harnessd.tree.hold import HeldError
 from harnessd.tree.reading import list_names
 from harnessd.tree.walk import read_text
 
-_FRONT_MATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
 _NAME = "harnessd"
 _HOOK_SECONDS = 20
 
@@ -106,10 +105,10 @@ class Connector:
         files = {path: _json(document) + "\n" for path, document in documents.items()}
         for folder in self._skill_folders():
             with suppress(OSError, HeldError):
-                if header := _FRONT_MATTER.match(read_text(folder / "SKILL.md") or ""):
+                if span := front_matter_span(skill := read_text(folder / "SKILL.md") or ""):
                     # A pointer, so that the skill has one text, which the person edits in the root.
                     pointer = f"\nRead {json.dumps(str(folder / 'SKILL.md'), ensure_ascii=False)} and follow it.\n"
-                    files[f"skills/{folder.name}/SKILL.md"] = header[0] + pointer
+                    files[f"skills/{folder.name}/SKILL.md"] = skill[: span[3]] + pointer
         shutil.rmtree(self.plugin_folder / "skills", ignore_errors=True)
         for path, text in files.items():
             private_folder((self.plugin_folder / path).parent)

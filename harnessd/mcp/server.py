@@ -20,7 +20,7 @@ from harnessd.operations.agent_plan import apply_plan, offer_blocks
 from harnessd.operations.capture import capture
 from harnessd.operations.jot import jot
 from harnessd.reports.agenda import MAX_DAYS, agenda
-from harnessd.reports.agents import read_for_agent, status_within, visible_to
+from harnessd.reports.agents import name_within, read_for_agent, status_within, visible_to
 from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 from harnessd.reports.listing import list_themes
 from harnessd.reports.search import search
@@ -113,9 +113,7 @@ class _Tools:
         workspace, tree, visible = self._look()
         theme, hold = jot(workspace, tree, text)
         nudge(workspace.places.endpoint_file)
-        # Saying where it went would tell that a hidden theme has that name.
-        is_seen = theme.place in visible.themes
-        return _json({"name": theme.name if is_seen else "jottings", "state": "spooled" if hold else "captured"})
+        return _json({"name": name_within(visible, theme), "state": "spooled" if hold else "captured"})
 
     def apply(self, name: str, plan: dict[str, Any], token: str | None = None) -> str:
         """Files the drafts that `blocks` gave. Pass its `token`, and a `plan` that gives each block exactly one fate:
@@ -130,7 +128,7 @@ class _Tools:
         If the plan has any problem, nothing is written and the problems are listed.
         """
         workspace, tree, visible = self._look()
-        options = RunOptions(explicitly=True, by_name=True)
+        options = RunOptions(by_name=True)
         outcome, problems = apply_plan(workspace, tree, visible.one(name), json.dumps(plan), token, self._tier, options)
         if problems:
             raise HarnessError("Nothing was written. Mend these and apply again:\n" + "\n".join(problems))

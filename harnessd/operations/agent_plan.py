@@ -14,7 +14,7 @@ from harnessd.distill.outcome import Outcome
 from harnessd.distill.transfers import target_check
 from harnessd.engines.gateway import cleared
 from harnessd.engines.nesting import refuse_inside_engine
-from harnessd.engines.routing import route
+from harnessd.engines.routing import engine_for
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.model import Block, digest_of
 from harnessd.plan.batch import Batch
@@ -69,12 +69,10 @@ def apply_plan(
             return outcome, [] if plan == Plan() else ["Accounting: the note has no block to file"]
         if problems := check_plan(plan, offer.batch, target_check(workspace, opened.tree)):
             return outcome, [str(problem) for problem in problems]
-        engine = route(workspace.settings, opened.theme.tier, opened.theme.header.engine)
+        engine = engine_for(workspace.settings, opened.theme)
         circumstances = circumstances_of(workspace, opened.tree, engine) if isinstance(engine, str) else ""
-        filing, proposal = (
-            Filing(workspace, options, outcome, circumstances),
-            Proposal(offer.batch, plan, workspace.stamp(), "agent"),
-        )
+        filing = Filing(workspace, options, outcome, circumstances)
+        proposal = Proposal(offer.batch, plan, workspace.stamp(), "agent")
         filing.accept(opened, proposal)
         filing.commit(opened, proposal, as_read=True)
         if filing.deferred:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.commit.changeset import Create
-from harnessd.errors import UsageError, cause_of
+from harnessd.errors import UsageError
 from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.transcripts import Conversation, read_conversations
 from harnessd.operations.chat_export import as_pastes, is_packed, other_shards, shards_of
+from harnessd.operations.named_files import read_named
 from harnessd.tree.layout import document_kind
 from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.theme import Theme, Tree
@@ -25,12 +26,7 @@ class Capture(NamedTuple):
 
 
 def read_source(file: Path, encoding: str | None = None) -> str:
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
-    return as_text(data, str(file), encoding)
+    return as_text(read_named(file, MAX_FILE_BYTES + 1), str(file), encoding)
 
 
 def read_for(
@@ -47,9 +43,8 @@ def read_for(
     is_document, is_export = document_kind(file.name) and title is None, is_packed(file)
     text = "" if is_document or is_export else read_source(file, encoding)
     owner = tree.holding(file)
-    tier = strictest(
-        [workspace.tiers().of(file / "any" if file.is_dir() else file, text), owner.tier if owner else "cloud"]
-    )
+    declared = workspace.tiers().within(file) if file.is_dir() else workspace.tiers().of(file, text)
+    tier = strictest([declared, owner.tier if owner else "cloud"])
     if not is_at_least(theme.tier, tier):
         raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
     if is_export:

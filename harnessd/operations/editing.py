@@ -19,7 +19,6 @@ from harnessd.errors import HarnessError, StateError, UsageError, counted
 from harnessd.note.header import decode
 from harnessd.note.line_edits import LineEdit, line_edits
 from harnessd.note.model import MalformedError
-from harnessd.note.parse import parse_note
 from harnessd.note.titles import name_key
 from harnessd.note.tracking import tracked
 from harnessd.operations.place import prepare_place
@@ -157,7 +156,7 @@ def track_open_note(workspace: Workspace, tree: Tree, path: str, text: str) -> E
     try:
         if why := why_not_trackable(workspace, tree, path, decode(_encoded(text))):
             return Edited(text, [], f"{relative.stem} {why}")
-        new = parse_note(tracked(text, workspace.titles).encode(), workspace.titles).text
+        new = tracked(text, workspace.titles)
     except MalformedError as error:
         raise HarnessError(f"{path} cannot be tracked. {error}") from None
     summary = f"{relative.stem} is a theme once it is saved. Jot under Incoming, at the end of the note."

@@ -1,12 +1,10 @@
 """Folding the text files and documents that are loose beside a note into its Incoming."""
 
 import os
-from itertools import count
 from pathlib import Path
 
 from harnessd.commit.changeset import Changeset, DeleteText, Move, fingerprint_of
 from harnessd.commit.checks import open_to_change
-from harnessd.config.paths import real_entry
 from harnessd.errors import HarnessError, UsageError, counted, suggest
 from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.note.links import Mentions
@@ -14,10 +12,12 @@ from harnessd.note.model import MAX_NOTE_BYTES
 from harnessd.note.redaction import secret_lines
 from harnessd.note.wording import lines_of
 from harnessd.operations.capture import with_captures
+from harnessd.operations.named_files import paths_meant
 from harnessd.reports.findings import ENTRY_FILES
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import FILES_FOLDER, document_kind, is_prose_name
 from harnessd.tree.mentioned import is_linked
+from harnessd.tree.naming import numbered
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file, special_file_hold
 from harnessd.tree.theme import Theme, Tree
@@ -74,7 +74,7 @@ def _fold_document(workspace: Workspace, opened: ThemeNote, file: Path) -> Chang
         kept = target = file
         remarks += (f"{file.name} stays where it is, as something links to it.",)
     elif is_there:
-        names = (f"{file.stem}{f'-{number}' * (number > 1)}{file.suffix}" for number in count(1))
+        names = numbered(file.stem, file.suffix)
         trash = workspace.trash_file(theme).parent
         target = next(trash / name for name in names if not os.path.lexists(trash / name))
         remarks += (f"{FILES_FOLDER}/ has the same file already.",)
@@ -86,10 +86,9 @@ def _fold_document(workspace: Workspace, opened: ThemeNote, file: Path) -> Chang
 
 
 def _named(theme: Theme, named: str, loose: list[Path]) -> Path:
-    paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (theme.folder, Path(), theme.root)]
-    for path in paths:
-        if (file := real_entry(path)) in loose:
-            return file
+    for path in paths_meant(named, theme.folder, Path(), theme.root):
+        if path in loose:
+            return path
     advice = suggest(Path(named).name, (file.name for file in loose))
     raise UsageError(f"{named} is not a file beside {theme.path}.", advice or "Only those are folded.")
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from harnessd.commit.changeset import Changeset, InstallPluginFile, plugin_folder
 from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
+from harnessd.tree.layout import OBSIDIAN_SETTINGS, obsidian_vault_of
 from harnessd.tree.reading import list_names, read_file
 from harnessd.workspace import Workspace
 
-_SETTINGS = ".obsidian"
 _TURN_ON = "Restart Obsidian, then turn on harnessd under Settings, Community plugins."
 
 
@@ -36,17 +36,16 @@ def prepare_install(workspace: Workspace, named: Path | None) -> Changeset:
 
 def _settings_folder(root: Path, named: Path | None) -> Path:
     if named is None:
-        for folder in (root, *root.parents):
-            if (folder / _SETTINGS).is_dir():
-                return folder / _SETTINGS
+        if vault := obsidian_vault_of(root):
+            return vault / OBSIDIAN_SETTINGS
         remedy = "Open that folder as a vault in Obsidian first, or name your vault with --vault."
         raise UsageError(f"{root} is not an Obsidian vault, and does not lie in one.", remedy)
     named = named.expanduser().absolute()
     # Obsidian lets the settings folder have any name that begins with a dot.
-    is_settings = named.name.startswith(".") and (named.name == _SETTINGS or "app.json" in list_names(named))
-    settings = named if is_settings else named / _SETTINGS
+    is_settings = named.name.startswith(".") and (named.name == OBSIDIAN_SETTINGS or "app.json" in list_names(named))
+    settings = named if is_settings else named / OBSIDIAN_SETTINGS
     if not settings.is_dir():
-        remedy = f"Open it as a vault in Obsidian first. If its settings are not in {_SETTINGS}, name their folder."
+        remedy = "Open it as a vault in Obsidian first. If its settings are not in .obsidian, name their folder."
         raise UsageError(f"{named} is not an Obsidian vault.", remedy)
     vault = real_path(settings.parent)
     if not (vault.is_relative_to(root) or root.is_relative_to(vault)):

@@ -34,7 +34,7 @@ from harnessd.plan.edits import Placement, rearranged, splices_for
 from harnessd.plan.render import own_words, render_entry, structure_problem
 from harnessd.plan.schema import PROTOCOL, Entry, Plan, Request, RequestBlock
 from harnessd.reports.trail import Found, Undoing, fate_of
-from harnessd.reports.waiting import block_named, why_barred
+from harnessd.reports.waiting import WaitingBlock, block_named, why_barred
 from harnessd.trash.link import Link, new_commit_id, reference_to
 from harnessd.tree.hold import HeldError, changed, malformed_hold
 from harnessd.tree.privacy import is_at_least
@@ -56,6 +56,12 @@ def prepare_place(workspace: Workspace, tree: Tree, name: str, target: str, opti
     if number >= len(twins):
         raise changed(theme.file)
     return placing.blocks(opened, twins[number])
+
+
+def targets_for(theme: Theme, block: WaitingBlock) -> list[str]:
+    """What to offer for a block that waits in that note, the likeliest first. A source has no sections."""
+    targets = (*block.suggestions, *(() if theme.is_source else SECTIONS), "noise")
+    return list(dict.fromkeys(targets)) if block.placeable else []
 
 
 def _read_target(tree: Tree, word: str) -> Theme | str:

@@ -11,14 +11,14 @@ from harnessd.config.schema import Settings, Tier
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.names import names_meant
 from harnessd.note.titles import name_key
-from harnessd.tree.layout import FILES_FOLDER
+from harnessd.tree.layout import FILES_FOLDER, OBSIDIAN_SETTINGS, ROOT_TEXTS
 from harnessd.tree.naming import short_name
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Tree
 from harnessd.tree.walk import walk
 from harnessd.workspace import RunOptions, Workspace
 
-ROOT_FILES = ("AGENTS.md", "CLAUDE.md", "USER.md", ".agents/skills/declutter/SKILL.md")
+ROOT_FILES = (*ROOT_TEXTS, ".agents/skills/declutter/SKILL.md")
 
 
 def prepare_root(workspace: Workspace) -> Changeset:
@@ -44,7 +44,7 @@ def is_someones_vault(workspace: Workspace) -> bool:
     entries = walk(root, lambda entry: not layout.is_off_limits("", entry.name, in_theme=False))
     has_notes = any(entry.name.endswith(".md") and entry.name not in ROOT_FILES for entry in entries)
     if not has_notes:
-        return ".obsidian" in names
+        return OBSIDIAN_SETTINGS in names
     tree = workspace.surveyor.survey()
     return tree.is_vault or not tree.themes
 

@@ -41,9 +41,8 @@ def prepare_tick(
     if note.secrets.within(passage.start, passage.end):
         raise HarnessError("That task seems to hold a secret, which is never put in the trash.", "Tick it yourself.")
     new = note.text[passage.start : line.start] + ticked(line.source) + note.text[line.end : passage.end]
-    revision = revise(
-        note, [Splice(passage.start, passage.end, new)], {passage: "replaced"}, workspace.titles_of(theme)
-    )
+    splice = Splice(passage.start, passage.end, new)
+    revision = revise(note, [splice], {passage: "replaced"}, workspace.titles_of(theme))
     if revision is None:
         raise HarnessError("Ticking that line would change the note's structure or its rules.", "Tick it yourself.")
     links = links_of(revision, [Product(new, [passage])], {passage: Link(new_commit_id(), "ticked")})

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from harnessd.commit.changeset import Change, Changeset, Delete, Edit
 from harnessd.commit.checks import open_to_change
-from harnessd.config.paths import real_entry, real_path
+from harnessd.config.paths import real_path
 from harnessd.errors import HarnessError, UsageError, counted
 from harnessd.note.header import decode, read_any_header
 from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
 from harnessd.note.parse import parse_note
 from harnessd.note.tracking import tracked, untracked
+from harnessd.operations.named_files import paths_meant
 from harnessd.tree.facts import Facts
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import ROOT_TEXTS
@@ -106,10 +107,8 @@ def why_not_trackable(workspace: Workspace, tree: Tree, path: str, text: str) ->
 def _notes_at(workspace: Workspace, word: str) -> Iterator[tuple[Path, bool]]:
     """Each with whether it was named itself, rather than by its folder."""
     root, layout = workspace.path, workspace.layout
-    paths = [
-        Path(os.path.abspath(base / os.path.expanduser(word + end))) for end in ("", ".md") for base in (Path(), root)
-    ]
-    paths = [real_path(path) if path.is_dir() else real_entry(path) for path in paths]
+    paths = [*paths_meant(word, Path(), root), *paths_meant(f"{word}.md", Path(), root)]
+    paths = [real_path(path) if path.is_dir() else path for path in paths]
     path = next((path for path in paths if layout.is_the_persons(path) or os.path.lexists(path)), None)
     if path is None:
         raise UsageError(f"There is no note {word}.", "Give its path, from here or from the notes folder.")

@@ -4,21 +4,21 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.commit.changeset import Change, Changeset, Delete, Move, RewriteTrash, fingerprint_of
 from harnessd.commit.checks import refuse_ignored
-from harnessd.config.paths import real_entry
 from harnessd.errors import HarnessError, UsageError, counted, suggest
 from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.progress import is_unfinished
+from harnessd.operations.named_files import paths_meant
 from harnessd.trash.format import PREAMBLE, Record, check_format, read_records, without_records
 from harnessd.trash.store import is_records_file, owners_of, read_trash, records_files, records_in
 from harnessd.tree.hold import HeldError, malformed_hold
 from harnessd.tree.layout import TRASH_FILE
+from harnessd.tree.naming import numbered
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import is_system_file
@@ -87,7 +87,7 @@ def prepare_put(workspace: Workspace, tree: Tree, named: str) -> Changeset:
     if owner := tree.holding(file if file.is_file() else file.parent):
         refuse_ignored(owner)
     folder = workspace.trash_file(owner).parent if owner else workspace.layout.trash_folder(workspace.path)
-    names = (file.name if number == 1 else f"{file.stem} {number}{file.suffix}" for number in count(1))
+    names = numbered(file.stem, file.suffix, gap=" ")
     target = next(folder / name for name in names if not (is_records_file(name) or os.path.lexists(folder / name)))
     old, new = (path.relative_to(workspace.path).as_posix() for path in (file, target))
     return Changeset((Move(file, target),), f"{old} is in the trash, as {new}.", (f"Move {old} to {new}.",))
@@ -118,13 +118,11 @@ def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope | None) -> Chan
 
 
 def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
-    paths = [Path(os.path.abspath(base / os.path.expanduser(named))) for base in (Path(), workspace.path)]
-    paths = [real_entry(path) for path in paths]
-    if workspace.layout.is_the_persons(paths[0]) or (
-        workspace.layout.is_the_persons(paths[1]) and not os.path.lexists(paths[0])
-    ):
+    here, in_root = paths_meant(named, Path(), workspace.path)
+    is_the_persons = workspace.layout.is_the_persons
+    if is_the_persons(here) or (is_the_persons(in_root) and not os.path.lexists(here)):
         raise UsageError("harnessd does not touch the dashboard or the inbox.", "Move it yourself.")
-    file = next((path for path in paths if os.path.lexists(path)), None)
+    file = next((path for path in (here, in_root) if os.path.lexists(path)), None)
     if file is None:
         raise UsageError(f"There is no file {named}.")
     if workspace.path not in file.parents or file.relative_to(workspace.path).parts[0].startswith("."):

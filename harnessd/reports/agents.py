@@ -49,6 +49,11 @@ def without_private(workspace: Workspace, visible: Tree, theme: Theme, text: str
     return without_addressed(text, names)
 
 
+def name_within(visible: Tree, theme: Theme) -> str:
+    """Of the theme that a jotting went to. Naming a hidden one would tell that it exists."""
+    return theme.name if theme.place in visible.themes else "jottings"
+
+
 def status_within(visible: Tree, report: dict[str, Any]) -> dict[str, Any]:
     """Warnings and past passes are left out, as they name any theme."""
     paths = {theme.path for theme in visible.themes.values()}

@@ -9,7 +9,7 @@ from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
 from harnessd.note.addresses import WITHHELD
 from harnessd.note.model import SECTIONS, Note, plain_lines
-from harnessd.note.secrets import Secrets, mask
+from harnessd.note.secrets import mask
 from harnessd.tree.theme import Theme, Tree
 
 CHARS_PER_TOKEN = 4
@@ -78,7 +78,7 @@ def _repo_of(theme: Theme) -> Path:
 
 
 def _pieces(note: Note) -> list[_Piece]:
-    secrets = Secrets(note.text)
+    secrets = note.secrets
     rules = mask("\n\n".join(plain_lines(secrets.masked(*span)).strip() for span in note.rules_ranges))
     pieces = [_Piece(_RULES, None, rules)] if rules.strip() else []
     items = [

@@ -21,7 +21,6 @@ from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
-FATES = ("filed", "covered", "noise", "transferred", "ticked", "replaced", "retired")
 # A line that the person has reworded has no hash in the trash. It is traced only if few notes hold the text sought.
 _FEW_THEMES = 5
 _PARSED_AT_ONCE = 20
@@ -150,11 +149,8 @@ class _Reader:
 
     def _holding(self, records: Records) -> Iterator[Row]:
         """A quick sieve, which lets through more than `_shows_needle` will."""
-        needle, wanted, labels = (
-            self._needle,
-            self._wanted,
-            self.trail.index.labels_from(self._searched_in_full, records),
-        )
+        needle, wanted = self._needle, self._wanted
+        labels = self.trail.index.labels_from(self._searched_in_full, records)
         for row, text, became in zip(records.rows, records.searchable, records.became_words, strict=True):
             if became and self._holders:
                 self._look_in(self.trail.target_of(row) or self.trail.index.theme_of(row.label))

@@ -14,7 +14,7 @@ from typing import IO, Any, Literal, NamedTuple
 
 MAX_OUTPUT_BYTES = 8 << 20
 _KEPT_STDERR_BYTES = 16 << 10
-_CANCEL_POLL_SECONDS = 0.1
+CANCEL_POLL_SECONDS = 0.1
 _CREATE_SUSPENDED = 0x4
 
 Ending = Literal["exited", "timeout", "too-much-output", "cancelled"]
@@ -144,7 +144,7 @@ def run(
         threads = [threading.Thread(target=job, args=(pipe,), daemon=True) for job, pipe in jobs]
         for thread in threads:
             thread.start()
-        while ending == "exited" and not over.wait(_CANCEL_POLL_SECONDS):
+        while ending == "exited" and not over.wait(CANCEL_POLL_SECONDS):
             if cancel is not None and cancel.is_set():
                 ending = "cancelled"
             elif time.monotonic() > deadline:

@@ -20,6 +20,7 @@ JOTTINGS_FILE = "jottings.md"
 # After a tracked note's name, for its own trash folder.
 NOTE_TRASH_SUFFIX = ".harnessd-trash"
 FILES_FOLDER = "files"
+OBSIDIAN_SETTINGS = ".obsidian"
 _PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst")
 _DOCUMENT_KINDS = {".pdf": "pdf", ".docx": "word", ".doc": "word", ".html": "html", ".htm": "html", ".eml": "email"}
 
@@ -32,6 +33,11 @@ def document_kind(name: str) -> str | None:
 def is_prose_name(name: str) -> bool:
     """Whether a file is, by its name, text that a person wrote rather than a resource or an editor's marker."""
     return name.lower().endswith(_PROSE_SUFFIXES) and not name.startswith((".", "~$"))
+
+
+def obsidian_vault_of(root: Path) -> Path | None:
+    """The root itself, or the nearest vault that it lies in."""
+    return next((folder for folder in (root, *root.parents) if (folder / OBSIDIAN_SETTINGS).is_dir()), None)
 
 
 class Layout:

@@ -34,8 +34,10 @@ class Tiers:
         self._causes: dict[Path, dict[Path, Tier]] = {}
 
     def of(self, file: Path, text: str = "") -> Tier:
-        own = facts_of(text.encode(), self._titles).tier
-        return strictest([own, *self.causes(file.parent).values()])
+        return strictest([facts_of(text.encode(), self._titles).tier, self.within(file.parent)])
+
+    def within(self, folder: Path) -> Tier:
+        return strictest(self.causes(folder).values())
 
     def causes(self, folder: Path) -> dict[Path, Tier]:
         """The files, in that folder or above it, that make what it holds private."""

@@ -14,7 +14,8 @@ def test_agents_are_found_without_being_run_and_the_experimental_ones_come_last(
     monkeypatch.setenv("PATH", str(tmp_path))
 
     assert installed_kinds() == ["claude", "pi", "dsh"]
-    assert installed_kinds(str(tmp_path / "codex")) == []
+    monkeypatch.setenv("PATH", str(tmp_path / "codex"))
+    assert installed_kinds() == []
     assert not (tmp_path / "ran").exists()
 
 

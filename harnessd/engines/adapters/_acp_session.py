@@ -21,9 +21,8 @@ from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind, diagnose
 from harnessd.errors import cause_of
 from harnessd.plan.prompt import Question
-from harnessd.system.process import started
+from harnessd.system.process import CANCEL_POLL_SECONDS, started
 
-_CANCEL_POLL_SECONDS = 0.1
 _DELETE_SECONDS = 10
 _AUTH_REQUIRED = -32000
 _STOPS: dict[str, FailureKind] = {"max_tokens": "cut-off", "refusal": "refused"}
@@ -76,8 +75,11 @@ async def _converse(call: Call, question: Question) -> Reply:
         pipes = Pipes(child)
         agent = acp.connect_to_agent(cast(acp.Client, client), pipes)
         turn = asyncio.create_task(_take_turn(agent, call, question))
+        deadline = time.monotonic() + setup.settings.timeout_seconds
         try:
-            await _wait(setup, turn)
+            while not turn.done():
+                setup.raise_if_over(deadline)
+                await asyncio.wait([turn], timeout=CANCEL_POLL_SECONDS)
         finally:
             turn.cancel()
             await agent.close()
@@ -101,16 +103,6 @@ async def _converse(call: Call, question: Question) -> Reply:
     if response.stop_reason != "end_turn":
         raise EngineError(setup.name, _STOPS.get(response.stop_reason, "bad-output"), response.stop_reason, spent=spent)
     return Reply("".join(client.chunks), spent)
-
-
-async def _wait(setup: Setup, turn: "asyncio.Task[schema.PromptResponse]") -> None:
-    timeout = setup.settings.timeout_seconds
-    deadline = time.monotonic() + timeout
-    while not (await asyncio.wait([turn], timeout=_CANCEL_POLL_SECONDS))[0]:
-        if setup.cancel.is_set():
-            raise EngineError(setup.name, "cancelled")
-        if time.monotonic() > deadline:
-            raise EngineError(setup.name, "timeout", f"{timeout:g} s")
 
 
 async def _take_turn(agent: ClientSideConnection, call: Call, question: Question) -> schema.PromptResponse:

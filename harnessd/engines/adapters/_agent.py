@@ -94,7 +94,7 @@ def failure(
     question: Question,
     finished: Finished,
     spent: Spent,
-    said: str = "",
+    said: str,
     *,
     status: int = 0,
     kind: FailureKind | None = None,

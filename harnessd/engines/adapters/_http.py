@@ -4,7 +4,6 @@ import base64
 import http.client
 import socket
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,9 +13,8 @@ from urllib.request import getproxies, proxy_bypass
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import is_loopback
 from harnessd.errors import cause_of
-from harnessd.system.process import MAX_OUTPUT_BYTES
+from harnessd.system.process import CANCEL_POLL_SECONDS, MAX_OUTPUT_BYTES
 
-_CANCEL_POLL_SECONDS = 0.1
 _CONNECT_SECONDS = 30
 
 
@@ -36,11 +34,8 @@ def post(setup: Setup, url: str, headers: Mapping[str, str], body: bytes, deadli
     if not setup.cancel.is_set():
         worker.start()
     try:
-        while not exchange.over.wait(_CANCEL_POLL_SECONDS):
-            if setup.cancel.is_set():
-                raise EngineError(setup.name, "cancelled")
-            if time.monotonic() > deadline:
-                raise EngineError(setup.name, "timeout", f"{setup.settings.timeout_seconds:g} s")
+        while not exchange.over.wait(CANCEL_POLL_SECONDS):
+            setup.raise_if_over(deadline)
     finally:
         exchange.hang_up()
     if exchange.response is None:

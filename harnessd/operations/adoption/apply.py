@@ -124,7 +124,7 @@ class Adoption:
     def _check_paths(self) -> None:
         root, themes = self._workspace.path, self._proposal.themes
         wholes = Counter(path for theme in themes for path in theme.whole)
-        named = (path for theme in themes for path in (*theme.text, *theme.files, *theme.whole))
+        named = (path for theme in themes for path in theme.paths)
         untracked = (path for path in self._proposal.track if path not in self._tree.themes)
         for path in self._proposal.track:
             if not path.lower().endswith(".md"):
@@ -184,7 +184,7 @@ class Adoption:
     def _theme_of(self, candidate: Candidate, note: Path) -> Theme:
         """One that is still to be made has no key."""
         root = self._workspace.path
-        tier = strictest([candidate.privacy or "cloud", self._workspace.tiers().of(note.parent)])
+        tier = strictest([candidate.privacy or "cloud", self._workspace.tiers().within(note.parent.parent)])
         path = note.relative_to(root).as_posix()
         return self._existing(candidate) or Theme(candidate.name, root, path, (0, 0), tier, Facts())
 

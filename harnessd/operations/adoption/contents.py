@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from harnessd.operations.adoption.vault import Resolver, Vault
 from harnessd.operations.scaffold import blank_note
 from harnessd.trash.format import Record
 from harnessd.tree.layout import FILES_FOLDER
+from harnessd.tree.naming import numbered
 from harnessd.tree.reading import list_names
 from harnessd.tree.walk import file_digest, is_tool_folder, path_from, read_text, text_or_nothing, walk
 from harnessd.workspace import Workspace
@@ -211,8 +212,7 @@ def _places_of_files(candidate: Candidate, folder: Path, find: Find) -> dict[str
     places = {}
     for path in candidate.files:
         old, source = PurePosixPath(path), find(path)
-        numbered = (f"{old.stem}-{number}{old.suffix}" for number in count(2))
-        for name in chain([old.name, f"{old.parent.name}-{old.name}".lstrip("-")], numbered):
+        for name in chain([old.name, f"{old.parent.name}-{old.name}".lstrip("-")], numbered(old.stem, old.suffix)):
             rival = taken.get(name_key(name)) or files / name
             # A private theme's source may have gone on to its own backup, once the theme was made.
             if not (os.path.lexists(rival) and source.exists()) or _is_same(rival, source):
@@ -232,8 +232,7 @@ def _places_of_wholes(candidate: Candidate, folder: Path, is_made: Callable[[Pat
     taken = {FILES_FOLDER, *(name_key(name) for name in list_names(folder) if not is_made(folder / name))}
     places = {}
     for path in candidate.whole:
-        name = PurePosixPath(path).name
-        names = chain([name], (f"{name}-{number}" for number in count(2)))
+        names = numbered(PurePosixPath(path).name)
         places[path] = folder / next(each for each in names if name_key(each) not in taken)
         taken.add(name_key(places[path].name))
     return places

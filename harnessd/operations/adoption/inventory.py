@@ -87,7 +87,7 @@ def take_inventory(workspace: Workspace, tree: Tree, vault: Vault, folder: Path)
         if os.stat(entry.path).st_dev != device or "vault.cryptomator" in names:
             inventory.left[path] = "a vault, or another drive"
         elif path not in around_themes and (names & _TOOL_MARKS or entry.name.lower().endswith(_PACKAGES)):
-            inventory.whole[path] = declared.of(Path(entry.path, "_"), "")
+            inventory.whole[path] = declared.within(Path(entry.path))
         return path not in inventory.left and path not in inventory.whole
 
     for entry in walk(folder, enters):

@@ -9,8 +9,9 @@ import tomlkit
 from msgspec import Meta, Struct, field
 
 from harnessd.config.schema import Tier
-from harnessd.errors import UsageError, cause_of
+from harnessd.errors import UsageError
 from harnessd.note.encoding import NotTextError, decode_text
+from harnessd.operations.named_files import read_named
 
 # Format 1 had no `track`.
 FORMAT = 2
@@ -42,6 +43,10 @@ class Candidate(Struct, forbid_unknown_fields=True):
     files: list[str] = []
     whole: list[str] = []
 
+    @property
+    def paths(self) -> list[str]:
+        return [*self.text, *self.files, *self.whole]
+
 
 class Proposal(Struct, forbid_unknown_fields=True):
     format: int
@@ -55,7 +60,7 @@ class Proposal(Struct, forbid_unknown_fields=True):
     @property
     def moving(self) -> dict[str, None]:
         """In order."""
-        named = (path for theme in self.themes for path in (*theme.text, *theme.files, *theme.whole))
+        named = (path for theme in self.themes for path in theme.paths)
         staying = {*self.leave, *self.track}
         return dict.fromkeys(path for path in named if path not in staying)
 
@@ -85,14 +90,10 @@ def render_proposal(proposal: Proposal, reasons: dict[str, str], summary: list[s
 
 def read_proposal(file: Path) -> Proposal:
     try:
-        with file.open("rb") as stream:
-            text = decode_text(stream.read(_MAX_BYTES))
-        document = tomllib.loads(text)
+        document = tomllib.loads(decode_text(read_named(file, _MAX_BYTES)))
         if isinstance(version := document.get("format"), int) and version > FORMAT:
             raise UsageError(f"{file} was written by a newer harnessd.", "Upgrade this one.")
         proposal = msgspec.convert(document, Proposal)
-    except OSError as error:
-        raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
     except NotTextError as error:
         raise UsageError(f"{file} {error}") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:

@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections import Counter, defaultdict
 from contextlib import suppress
-from itertools import count
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -25,7 +25,7 @@ from harnessd.operations.scaffold import place_of_theme
 from harnessd.plan.request import in_batches, room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL
 from harnessd.plan.sorting import Sorting, SortRequest, Text
-from harnessd.tree.naming import short_name
+from harnessd.tree.naming import numbered, short_name
 from harnessd.tree.privacy import strictest
 from harnessd.tree.theme import Tree
 from harnessd.workspace import Workspace
@@ -99,7 +99,7 @@ class Proposer:
         for path, tier in inventory.whole.items():
             (home := self._home_by_folder(f"{path}/_")).whole.append(path)
             _tighten(home, tier)
-        themes = [each for _, each in sorted(self._candidates.items()) if each.text or each.files or each.whole]
+        themes = [each for _, each in sorted(self._candidates.items()) if each.paths]
         stamp = self._workspace.clock.now().strftime("%Y%m%d-%H%M%S")
         return Proposal(FORMAT, str(self._workspace.path), stamp, sorted(left), themes, inventory.tracked), left
 
@@ -134,16 +134,13 @@ class Proposer:
 
     def _candidate(self, words: str, parent: str, status: Status) -> Candidate:
         stem = short_name(words) or _UNSORTED
-        names = (f"{stem}{('', '-notes')[number]}" if number < 2 else f"{stem}-{number}" for number in count())
-        for name in names:
+        for name in (stem, f"{stem}-notes", *islice(numbered(stem), 1, 99)):
             if name in self._candidates:
                 return self._candidates[name]
             if name in self._existing and not (name in self._tree.shared_names or self._existing[name].is_ignored):
                 return self._candidates.setdefault(name, Candidate(name, status=status))
             for place in (place for place in (parent, "") if self._is_free(name, place)):
                 return self._candidates.setdefault(name, Candidate(name, place, status))
-            if name.endswith("-99"):
-                break
         raise HarnessError(f"No theme can be made for '{stem}'.", "Check `ignore` in the configuration.")
 
     def _is_free(self, name: str, parent: str) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from harnessd.note.links import Reference, references_in
 from harnessd.note.titles import name_key
-from harnessd.tree.layout import Layout, is_prose_name
+from harnessd.tree.layout import Layout, is_prose_name, obsidian_vault_of
 from harnessd.tree.mentioned import files_in_root
 from harnessd.tree.walk import path_from, text_or_nothing
 
@@ -38,7 +38,7 @@ class Vault(NamedTuple):
 
 def vault_around(layout: Layout) -> Vault:
     root = layout.root
-    top = next((folder for folder in (root, *root.parents) if (folder / ".obsidian").is_dir()), None)
+    top = obsidian_vault_of(root)
     paths = [path_from(top or root, entry) for entry in files_in_root(layout, top) if not entry.name.startswith(".")]
     if top in (None, root):
         return Vault(root, "", top is not None, paths)

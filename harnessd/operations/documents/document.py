@@ -3,13 +3,12 @@
 import os
 import re
 import sys
-from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from harnessd.errors import HarnessError, UsageError, cause_of
+from harnessd.errors import HarnessError, UsageError
 from harnessd.note.inert import inert
 from harnessd.note.links import as_link
 from harnessd.note.pastes import DOCUMENT_MARK
@@ -17,9 +16,11 @@ from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import name_key
 from harnessd.note.wording import with_lf
 from harnessd.operations.documents import readers
+from harnessd.operations.named_files import read_named
 from harnessd.plan.render import own_words
 from harnessd.system.process import run
 from harnessd.tree.layout import FILES_FOLDER, document_kind
+from harnessd.tree.naming import numbered
 from harnessd.tree.reading import list_names, read_file, special_file_hold
 from harnessd.tree.theme import Theme
 
@@ -51,11 +52,7 @@ class Kept(NamedTuple):
 
 def read_document(file: Path, encoding: str | None = None) -> Document:
     """Raises UsageError for one that gives no text, and HarnessError when the extra is missing."""
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_DOCUMENT_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{file} cannot be read: {cause_of(error)}.") from None
+    data = read_named(file, MAX_DOCUMENT_BYTES + 1)
     reading = _in_a_child(document_kind(file.name) or "", data, encoding or "")
     if reading.lacks_extra:
         remedy = "Install harnessd-notes[documents]. In its source folder: uv tool install --force '.[documents,mcp]'"
@@ -83,8 +80,7 @@ def place_for(theme: Theme, document: Document) -> Kept:
         return Kept(document.file, True)
     stem = _UNFIT.sub("-", document.file.stem).encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(".~ ")
     taken = {name_key(name): own / name for name in list_names(own)}
-    for number in chain([""], (f"-{number}" for number in count(2))):
-        name = f"{stem or 'document'}{number}{document.file.suffix}"
+    for name in numbered(stem or "document", document.file.suffix):
         if (rival := taken.get(name_key(name))) is None or _has_bytes(rival, document.data):
             break
     return Kept(rival or own / name, rival is not None)
