@@ -189,5 +189,6 @@ class World:
             time.sleep(0.03)
             total.update(writer.tell_daemon("measure", path, how))
             self.clock.now += QUIET_SECONDS + 1
-            assert cores(line) <= cores(writer.read(NOTES[name]).partition("## Incoming")[0]), f"{draft} is not filed"
+            filed = cores(writer.read(NOTES[name]).partition("## Incoming")[0])
+            assert cores(line) <= filed, f"a draft is not filed: {writer.tell_daemon('note', name)}"
         return total
