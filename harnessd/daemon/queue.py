@@ -220,7 +220,9 @@ class Queue:
                 log.warning("engine down", detail=str(error))
             self.review()
             return
-        if status is None or status.state in ("waiting", "queued"):
+        # With no error, it is a draft that failed alone in an earlier pass, and this pass has gone well.
+        is_earlier_failure = job.kind is DISTILL and error is None and status and status.reason == "engine-error"
+        if status is None or status.state in ("waiting", "queued") or is_earlier_failure:
             entry.start_afresh()
             self._conclude(entry, job)
         else:

@@ -66,6 +66,16 @@ def test_only_the_draft_that_fails_alone_stays_and_it_is_not_paid_for_again(harn
     assert (picky.asked, incoming(note)) == ([["buy lime"]], BAD)
 
 
+def test_a_draft_that_failed_alone_does_not_delay_those_that_are_sent_to_its_note(harness, picky):
+    note, jottings = harness.theme(incoming=BAD), harness.write("jottings.md", "## Incoming\n")
+    daemon = Simulation(harness).run(HOUR)
+    for draft in DRAFTS[:4]:
+        append(jottings, f"\n@garden {draft}\n")
+        daemon.run(2)
+        assert draft in read(note) and incoming(note) == BAD
+    assert daemon.note("garden")["state"] == "failed"
+
+
 @pytest.mark.parametrize("way", ["--retry", "an edit", "a longer deadline"])
 def test_a_draft_that_failed_alone_is_asked_about_again_after(harness, picky, way):
     note = harness.theme(incoming=BAD)
