@@ -17,8 +17,7 @@ from msgspec import Struct
 from harnessd.config.paths import as_on_disk
 from harnessd.note.model import digest_of
 from harnessd.system.durable import NO_FOLLOW, sync_file, sync_folder, write_new, write_whole
-from harnessd.tree.kept import kept_name
-from harnessd.tree.own_names import own_names, own_prefix
+from harnessd.tree.own_names import kept_name, own_names, own_prefix
 from harnessd.tree.reading import read_bytes
 
 FORMAT = 1

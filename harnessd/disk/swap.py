@@ -18,8 +18,7 @@ from harnessd.disk.exclusive import NoExclusiveAccessError, busy, exclusive
 from harnessd.note.model import digest_of
 from harnessd.system.durable import read_all, sync_folder, write_new
 from harnessd.tree.hold import HeldError, changed
-from harnessd.tree.kept import kept_name
-from harnessd.tree.own_names import own_names, own_prefix
+from harnessd.tree.own_names import kept_name, own_names, own_prefix
 from harnessd.tree.reading import read_bytes
 
 # Without exclusive access, nothing but time says that the last writer has let go.

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from harnessd.commit.stale import missing_arrivals
 from harnessd.note.model import STATUSES
 from harnessd.note.titles import name_key
-from harnessd.tree.kept import kept_files
 from harnessd.tree.layout import document_kind
+from harnessd.tree.own_names import kept_files
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.walk import text_or_nothing
 from harnessd.workspace import Workspace
