@@ -13,12 +13,12 @@ from harnessd.commit.own_files import spool
 from harnessd.distill.outcome import Outcome
 from harnessd.errors import UsageError
 from harnessd.note.append import with_capture
-from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
+from harnessd.note.model import MAX_NOTE_BYTES
 from harnessd.note.parse import parse_note
 from harnessd.note.secrets import Secrets
 from harnessd.operations.track import text_edit
 from harnessd.trash.format import Record
-from harnessd.tree.hold import HeldError, Hold, malformed_hold
+from harnessd.tree.hold import HeldError, Hold, held_if_malformed
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
@@ -78,13 +78,11 @@ def with_captures(workspace: Workspace, opened: ThemeNote, texts: Sequence[str])
     note, records = opened.note, []
     if note.incoming_end is not None:
         raise UsageError(f"{opened.theme.path} has sections after Incoming.", "Name a theme, or use `harnessd jot`.")
-    try:
+    with held_if_malformed():
         for text in texts:
             note, source = with_capture(note, text, workspace.titles)
             copies = _copies(opened._replace(note=note), source)
             records += [Record(workspace.stamp(), "captured", copy.encode()) for copy in copies]
-    except MalformedError as error:
-        raise HeldError(malformed_hold(error)) from None
     return Edit(opened.theme, "capture", opened.note, note, tuple(records))
 
 

@@ -23,7 +23,7 @@ from harnessd.note.append import with_capture
 from harnessd.note.links import as_link, links_in
 from harnessd.note.markdown import RULER
 from harnessd.note.marks import read_mark, read_opening
-from harnessd.note.model import SECTIONS, Block, Item, MalformedError, Note, Passage
+from harnessd.note.model import SECTIONS, Block, Item, Note, Passage
 from harnessd.note.names import spoken_key
 from harnessd.note.pastes import as_drafts, is_document, is_link_to
 from harnessd.note.splice import Splice, remove_blocks
@@ -36,7 +36,7 @@ from harnessd.plan.schema import PROTOCOL, Entry, Plan, Request, RequestBlock
 from harnessd.reports.trail import Found, Undoing, fate_of
 from harnessd.reports.waiting import WaitingBlock, block_named, why_barred
 from harnessd.trash.link import Link, new_commit_id, reference_to
-from harnessd.tree.hold import HeldError, changed, malformed_hold
+from harnessd.tree.hold import changed, held_if_malformed
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
@@ -202,10 +202,8 @@ class _Placing:
         arriving, remarks = dict[str, str](), []
         for draft in as_drafts(blocks):
             count, text = len(grown.blocks), self._as_sent(source, draft, target.theme)
-            try:
+            with held_if_malformed():
                 grown, _ = with_capture(grown, text, self._workspace.titles)
-            except MalformedError as error:
-                raise HeldError(malformed_hold(error)) from None
             arrived = grown.blocks[count:]
             named = (*arrived[:1], *arrived[1:][-1:]) if len(draft) > 1 else arrived
             known |= dict.fromkeys(draft, replace(link, became=tuple(map(reference_to, named))))

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from harnessd.commit.changeset import Change, Changeset, Delete, Move, RewriteTrash, fingerprint_of
 from harnessd.commit.checks import refuse_ignored
 from harnessd.errors import HarnessError, UsageError, counted, suggest
-from harnessd.note.model import MalformedError
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.progress import is_unfinished
 from harnessd.operations.named_files import paths_meant
 from harnessd.trash.format import PREAMBLE, Record, check_format, read_records, without_records
 from harnessd.trash.store import is_records_file, owners_of, read_trash, records_files, records_in
-from harnessd.tree.hold import HeldError, malformed_hold
+from harnessd.tree.hold import held_if_malformed
 from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.naming import numbered
 from harnessd.tree.reading import list_names
@@ -139,10 +138,8 @@ def _file_to_put(workspace: Workspace, tree: Tree, named: str) -> Path:
 def _emptied(file: Path, scope: Scope | None) -> tuple[Change, int] | None:
     """With the number of records that go."""
     expected, old = fingerprint_of(file), read_trash(file) or b""
-    try:
+    with held_if_malformed():
         check_format(old)
-    except MalformedError as error:
-        raise HeldError(malformed_hold(error)) from None
     leaving = staying = 0
     for name, record in read_records(old):
         if scope and not scope.holds(file, name, record):

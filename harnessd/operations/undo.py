@@ -9,7 +9,7 @@ from harnessd.commit.checks import open_to_change
 from harnessd.commit.history import PassRecord, Piece, Step, history
 from harnessd.commit.revision import revise
 from harnessd.errors import HarnessError, counted
-from harnessd.note.model import MalformedError, digest_of
+from harnessd.note.model import digest_of
 from harnessd.note.pastes import is_link_to
 from harnessd.note.splice import remove_blocks
 from harnessd.operations.prune import undone_mark
@@ -17,7 +17,7 @@ from harnessd.operations.reversal import hash_of, reverse
 from harnessd.operations.undo_change import undone_records
 from harnessd.trash.index import Index
 from harnessd.trash.store import records_in
-from harnessd.tree.hold import HeldError, malformed_hold
+from harnessd.tree.hold import held_if_malformed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
@@ -49,13 +49,11 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     recalls, remarks = _recall_transfers(workspace, opened, pieces, originals, options)
     removed: list[str] = []
     edited = displaced = 0
-    try:
+    with held_if_malformed():
         for step in reversed(record.steps):
             reversal = reverse(note, step, originals, workspace.titles_of(theme))
             note, edited, displaced = reversal.note, edited + reversal.edited, displaced + reversal.displaced
             removed += reversal.removed
-    except MalformedError as error:
-        raise HeldError(malformed_hold(error)) from None
     if edited:
         remarks.append(
             f"Not removed, as edited or deleted since: {counted(edited, 'entry', 'entries')} of that filing."

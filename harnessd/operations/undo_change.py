@@ -11,7 +11,7 @@ from harnessd.commit.revision import revise
 from harnessd.errors import counted
 from harnessd.note.append import with_capture
 from harnessd.note.blocks import read_incoming
-from harnessd.note.model import Block, Item, MalformedError, Note, Passage
+from harnessd.note.model import Block, Item, Note, Passage
 from harnessd.note.parse import parse_note
 from harnessd.note.pastes import as_drafts
 from harnessd.note.splice import Splice, apply_splices, remove_blocks
@@ -23,7 +23,7 @@ from harnessd.reports.trail import CannotUndoError, Trail, Undoing
 from harnessd.trash.format import Record
 from harnessd.trash.index import Row
 from harnessd.trash.link import Link, Reference, heading_hash, new_commit_id
-from harnessd.tree.hold import HeldError, malformed_hold
+from harnessd.tree.hold import held_if_malformed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, Workspace
 
@@ -70,12 +70,27 @@ class Undo:
     def note_of(self, theme: Theme) -> Note:
         return self._opened(theme).now.note
 
+    @held_if_malformed()
     def reverse(self, undoing: Undoing) -> dict[Row, list[Block]]:
         """Returns the blocks that each draft is, back in Incoming."""
-        try:
-            return self._reverse(undoing)
-        except MalformedError as error:
-            raise HeldError(malformed_hold(error)) from None
+        revised = self._opened(undoing.theme)
+        if undoing.then:
+            sent = self.reverse(undoing.then).get(undoing.then.row, [])
+            self._remove_blocks(self._opened(undoing.then.theme), sent)
+        elif undoing.waiting:
+            target, arrived = self._opened(undoing.waiting.theme), undoing.waiting.passage
+            pastes = as_drafts(target.now.note.blocks) if len(undoing.rows) > 1 else []
+            self._remove_blocks(target, next((paste for paste in pastes if arrived in paste), [arrived]))
+        entries = [entry for entry in undoing.entries if isinstance(entry, Item)]
+        self._swap_items(revised, entries, [row for row in undoing.rows if _is_item(row)])
+        self._remove_empty_headings(revised, {heading for row in undoing.rows for heading in row.link.headings})
+        revised.restored += undoing.rows
+        drafts = [row for row in undoing.rows if not _is_item(row)]
+        if len(drafts) > 1 and (paste := self._bring_back_paste(revised, drafts)):
+            return dict.fromkeys(drafts, paste)
+        if len(drafts) > 1:
+            self.remarks.append(f"{len(drafts)} drafts went into the same entry, so they all come back.")
+        return {row: self._bring_back(revised, row) for row in drafts}
 
     def edits(self) -> list[Edit]:
         """The note that the change began in comes first."""
@@ -93,26 +108,6 @@ class Undo:
             _, theme, note = open_to_change(self._workspace, self._tree, theme, self._options)
             self._notes[theme.key] = _Revised(theme, note, Passages(note))
         return self._notes[theme.key]
-
-    def _reverse(self, undoing: Undoing) -> dict[Row, list[Block]]:
-        revised = self._opened(undoing.theme)
-        if undoing.then:
-            sent = self._reverse(undoing.then).get(undoing.then.row, [])
-            self._remove_blocks(self._opened(undoing.then.theme), sent)
-        elif undoing.waiting:
-            target, arrived = self._opened(undoing.waiting.theme), undoing.waiting.passage
-            pastes = as_drafts(target.now.note.blocks) if len(undoing.rows) > 1 else []
-            self._remove_blocks(target, next((paste for paste in pastes if arrived in paste), [arrived]))
-        entries = [entry for entry in undoing.entries if isinstance(entry, Item)]
-        self._swap_items(revised, entries, [row for row in undoing.rows if _is_item(row)])
-        self._remove_empty_headings(revised, {heading for row in undoing.rows for heading in row.link.headings})
-        revised.restored += undoing.rows
-        drafts = [row for row in undoing.rows if not _is_item(row)]
-        if len(drafts) > 1 and (paste := self._bring_back_paste(revised, drafts)):
-            return dict.fromkeys(drafts, paste)
-        if len(drafts) > 1:
-            self.remarks.append(f"{len(drafts)} drafts went into the same entry, so they all come back.")
-        return {row: self._bring_back(revised, row) for row in drafts}
 
     def _swap_items(self, revised: _Revised, entries: list[Item], former: list[Row]) -> None:
         note, placements = revised.now.note, []

@@ -11,7 +11,7 @@ from harnessd.note.model import MalformedError, Note
 from harnessd.note.parse import parse_note
 from harnessd.note.splice import Splice, apply_splices
 from harnessd.note.titles import name_key
-from harnessd.tree.hold import HeldError, changed, malformed_hold
+from harnessd.tree.hold import HeldError, changed, held_if_malformed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
@@ -31,10 +31,8 @@ def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:
     if note.digest != theme.facts.digest:
         raise changed(theme.file)
     text = without_private(workspace, visible, theme, note.text)
-    try:
+    with held_if_malformed():
         return note if text == note.text else parse_note(text.encode(), workspace.titles_of(theme))
-    except MalformedError as error:
-        raise HeldError(malformed_hold(error)) from None
 
 
 def without_private(workspace: Workspace, visible: Tree, theme: Theme, text: str) -> str:

@@ -82,11 +82,6 @@ def history(
     return Page(changes, len(found) > len(changes), tuple(reader.trail.index.unread))
 
 
-def change(workspace: Workspace, tree: Tree, change_id: str) -> Change:
-    reader = _Reader(workspace, tree)
-    return reader.change(reader.trail.named(change_id))
-
-
 def since_stamp(workspace: Workspace, text: str) -> str:
     """From a span such as `7d`, or a day."""
     with suppress(ValueError, OverflowError):
@@ -104,7 +99,7 @@ def passages_of(workspace: Workspace, theme: Theme) -> Passages:
 
 
 class _Reader:
-    def __init__(self, workspace: Workspace, tree: Tree, needle: str = "") -> None:
+    def __init__(self, workspace: Workspace, tree: Tree, needle: str) -> None:
         self._workspace = workspace
         self._tree = tree
         self.trail = Trail(workspace, tree, partial(passages_of, workspace))

@@ -1,5 +1,7 @@
 """Why a note must wait. A guard that cannot tell means wait."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -43,6 +45,14 @@ class HeldError(HarnessError):
 
 def malformed_hold(error: MalformedError) -> Hold:
     return Hold("too-large" if error.reason == "too-large" else "malformed", str(error))
+
+
+@contextmanager
+def held_if_malformed() -> Iterator[None]:
+    try:
+        yield
+    except MalformedError as error:
+        raise HeldError(malformed_hold(error)) from None
 
 
 def changed(file: Path) -> HeldError:
