@@ -13,10 +13,12 @@ from harnessd.autostart.record import Record, all_records, read_record, record_f
 from harnessd.autostart.supervised import failure_file, last_failure
 from harnessd.autostart.systemd import Systemd
 from harnessd.autostart.windows import TaskScheduler
+from harnessd.config.file import Flags, config_file
+from harnessd.config.load import load_config
 from harnessd.config.paths import real_path
-from harnessd.config.places import Places, private_folder
+from harnessd.config.places import Places, private_folder, root_at
 from harnessd.control.client import NoDaemonError, call, stop_daemon
-from harnessd.errors import HarnessError
+from harnessd.errors import ConfigError, HarnessError
 from harnessd.plan.schema import PROTOCOL
 from harnessd.system.durable import write_whole
 
@@ -160,3 +162,18 @@ def describe(report: Report) -> str:
         text = f"The service for {root} {now}. It {'starts' if report['enabled'] else 'does not start'} at login."
     is_by_hand = daemon and not (report["installed"] and report["running"])
     return f"{text} A daemon that was started by hand is running (pid {daemon['pid']})." if is_by_hand else text
+
+
+def service_for(flags: Flags) -> Service:
+    """A configuration that no longer loads must not keep a service from being examined, stopped or removed."""
+    try:
+        return Service(load_config(flags).root)
+    except ConfigError:
+        if named := flags.root or os.environ.get("HARNESSD_ROOT"):
+            return Service(root_at(os.path.expanduser(named)))
+        file, is_named = config_file(flags)
+        files = (str(file),) if is_named else (str(file), None)
+        roots = [record.launch.root for record in all_records() if record.launch.config in files]
+        if len(roots) != 1:
+            raise
+        return Service(root_at(roots[0]))

@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 from collections import Counter
-from itertools import count
 from pathlib import Path
 
 import click
@@ -12,7 +11,7 @@ import click
 from harnessd.cli.check import countercheck_report, show_countercheck
 from harnessd.cli.confirm import change_options, confirm_and_commit, run_options
 from harnessd.cli.output import emit, say, table, tell
-from harnessd.cli.session import Session, typed_path, with_session
+from harnessd.cli.session import Session, agrees, typed_path, with_session
 from harnessd.config.file import Flags
 from harnessd.config.paths import real_path
 from harnessd.errors import Exit, UsageError
@@ -54,7 +53,7 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     from harnessd.distill.session import EngineSession
     from harnessd.engines.gateway import Subject
     from harnessd.operations.adoption.inventory import take_inventory
-    from harnessd.operations.adoption.proposal import render_proposal
+    from harnessd.operations.adoption.proposal import free_name, render_proposal
     from harnessd.operations.adoption.propose import Proposer, summary_of
     from harnessd.operations.adoption.vault import vault_around
     from harnessd.system.durable import write_new
@@ -80,7 +79,7 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     if engine and engine.settings.kind != "builtin":
         if engine.takes("adopt", engine.engine):
             tell(f"The engine '{engine.engine}' gets each text's path and first lines, unless --by-folders.")
-            if yes or not is_terminal(sys.stdin) or click.confirm("Send them?", default=False, err=True):
+            if yes or not is_terminal(sys.stdin) or agrees("Send them?"):
                 proposer.sort_with(engine)
         else:
             tell(f"The engine '{engine.engine}' does not take the task `adopt`, so themes follow the folders.")
@@ -88,7 +87,7 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     links, is_empty = proposer.count_links(proposal, vault), not (proposal.themes or proposal.track)
     is_vault = vault.is_obsidian or (folder / ".obsidian").is_dir() or bool(proposal.track)
     summary = summary_of(proposal, links, is_vault)
-    file = None if dry_run or is_empty else typed_path(out) if out else _free_name(session)
+    file = None if dry_run or is_empty else typed_path(out) if out else free_name(session.config)
     if file:
         write_new(file, render_proposal(proposal, left, summary), 0o600)
     keys = ("name", "status", "text", "files", "whole")
@@ -96,7 +95,7 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     if session.as_json:
         secrets = [{"path": path, "line": line, "kind": kind} for path, line, kind in inventory.secrets]
         themes = [dict(zip(keys, row, strict=True)) for row in rows]
-        report = {"protocol": 1, "proposal": file and str(file), "themes": themes, "left": left, "secrets": secrets}
+        report = {"proposal": file and str(file), "themes": themes, "left": left, "secrets": secrets}
         emit(report | {"track": proposal.track, "links": links, "vault": is_vault})
         return
     if rows:
@@ -121,17 +120,6 @@ def _show_left(left: dict[str, str]) -> None:
     for why, number in counts.items():
         if number > _LISTED and not why.startswith("SECRET"):
             say(f"{number} files stay where they are: {why}.")
-
-
-def _free_name(session: Session) -> Path:
-    """In the working directory, unless that is in the root, which is only read."""
-    from harnessd.config.places import private_folder
-
-    here = real_path(Path.cwd())
-    is_usable = not here.is_relative_to(session.config.root) and os.access(here, os.W_OK)
-    folder = here if is_usable else private_folder(session.config.places.data)
-    files = (folder / f"adopt{f'-{number}' if number > 1 else ''}.toml" for number in count(1))
-    return next(file for file in files if not os.path.lexists(file))
 
 
 def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:

@@ -1,15 +1,17 @@
-"""`brief`, `blocks` and `apply`: what an interactive agent calls."""
+"""`brief`, `blocks`, `apply`, `mcp` and `lsp`: what an agent or an editor calls."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
+from harnessd.cli.confirm import dry_run_option, run_options
 from harnessd.cli.outcomes import report_outcomes
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, privacy_option, theme_argument, with_session
 from harnessd.config.schema import Tier
-from harnessd.errors import Exit, counted
+from harnessd.errors import Exit, HarnessError, counted
 
 
 @click.command("brief")
@@ -29,7 +31,7 @@ def brief_command(session: Session, name: str | None, budget: int | None, privac
     theme = theme_here(session.tree, visible) if name is None else visible.one(name)
     text, left_out = brief(theme, read_for_agent(session.workspace, visible, theme), budget or DEFAULT_BUDGET)
     if session.as_json:
-        emit({"protocol": 1, "name": theme.name, "path": theme.path, "text": text, "left_out": left_out})
+        emit({"name": theme.name, "path": theme.path, "text": text, "left_out": left_out})
     elif text:
         say(text.removesuffix("\n"))
 
@@ -66,7 +68,7 @@ def blocks_command(session: Session, name: str, privacy: Tier) -> None:
 @theme_argument()
 @click.argument("plan", type=click.Path(allow_dash=True))
 @click.option("--token", help="The token from `blocks`, unless the plan holds it.")
-@click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and write nothing.")
+@dry_run_option
 @privacy_option
 @with_session
 def apply_command(session: Session, name: str, plan: str, token: str | None, dry_run: bool, privacy: Tier) -> int:
@@ -74,7 +76,6 @@ def apply_command(session: Session, name: str, plan: str, token: str | None, dry
 
     PLAN is a JSON file, or `-` for stdin.
     """
-    from harnessd.cli.confirm import run_options
     from harnessd.operations.agent_plan import apply_plan
     from harnessd.operations.capture_file import MAX_FILE_BYTES, as_text, read_source
     from harnessd.reports.agents import visible_to
@@ -87,8 +88,37 @@ def apply_command(session: Session, name: str, plan: str, token: str | None, dry
         session.nudge()
         return report_outcomes(session, [outcome], dry_run=dry_run, are_named=True)
     if session.as_json:
-        emit({"protocol": 1, "problems": problems})
+        emit({"problems": problems})
     else:
         say("\n".join(problems), "bad")
         say("Nothing was written. Correct the plan and apply it again.")
     return Exit.FAILED
+
+
+@click.command("mcp")
+@privacy_option
+@with_session
+def mcp_command(session: Session, privacy: Tier) -> None:
+    """Serve your notes to an agent, as an MCP server.
+
+    The agent starts it, and talks to it on stdin and stdout.
+    """
+    if find_spec("mcp") is None:
+        raise HarnessError("The MCP server needs an extra.", "Install harnessd as 'harnessd-notes[mcp]'.")
+    from harnessd.mcp.server import server_for
+
+    server_for(session.config, privacy).run("stdio")
+
+
+@click.command("lsp")
+# Some editors add it unasked.
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)
+@with_session
+def lsp_command(session: Session) -> None:
+    """File drafts from your editor, as a language server.
+
+    Your editor starts it, and talks to it on stdin and stdout.
+    """
+    from harnessd.lsp.server import serve
+
+    serve(session.flags)

@@ -82,7 +82,7 @@ def _report(session: Session, theme: "Theme", hold: "Hold | None", remarks: tupl
         session.nudge()
     if session.as_json:
         state = {"state": "spooled" if hold else "captured", "reason": hold and hold.reason, "remarks": remarks}
-        emit({"protocol": 1, "name": theme.name, "path": theme.path} | state)
+        emit({"name": theme.name, "path": theme.path} | state)
     elif hold:
         say(f"Kept for later, as {theme.name} cannot be written just now. {hold.detail}", "warn")
         say("Once it can, the daemon adds the text. So does `harnessd distill`.")

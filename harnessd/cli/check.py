@@ -29,7 +29,7 @@ def check_command(session: Session) -> int:
     findings = check(session.workspace, session.tree)
     errors = sum(finding.severity == "error" for finding in findings)
     if session.as_json:
-        emit({"protocol": 1, "errors": errors, "findings": [finding._asdict() for finding in findings]})
+        emit({"errors": errors, "findings": [finding._asdict() for finding in findings]})
     else:
         for code, severity, path, line, problem, remedy in findings:
             say(f"{path}:{line}: {severity} [{code}] {problem}", "bad" if severity == "error" else "warn")
@@ -61,7 +61,7 @@ def countercheck_command(session: Session, path: str, judge: bool) -> int:
         survivors, remarks = verdicts.survivors, verdicts.remarks
     report = countercheck_report(found, backup if backup.is_dir() else backup.parent, survivors) | {"remarks": remarks}
     if session.as_json:
-        emit({"protocol": 1} | report)
+        emit(report)
     else:
         show_countercheck(report)
     return Exit.FAILED if found.absent else Exit.OK

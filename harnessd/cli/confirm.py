@@ -1,33 +1,36 @@
 """Showing a changeset, asking, and making it."""
 
-import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from harnessd.cli.output import diff_lines, emit, say, show_diff, tell
-from harnessd.cli.session import Handler, Session
+from harnessd.cli.session import Handler, Session, agrees
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import Exit
-from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
     from harnessd.commit.changeset import Changeset
     from harnessd.workspace import RunOptions
 
 _SHOWN_DIFFS = 10
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would change.")
 
 
 def change_options(handler: Handler) -> Handler:
-    handler = click.option("--dry-run", is_flag=True, help="Only show what would change.")(handler)
-    return click.option("--yes", "-y", is_flag=True, help="Do not ask.")(handler)
+    return click.option("--yes", "-y", is_flag=True, help="Do not ask.")(dry_run_option(handler))
+
+
+def unasked_options(handler: Handler) -> Handler:
+    """For a command that never asks. Scripts pass --yes to every command that writes."""
+    return click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)(dry_run_option(handler))
 
 
 def run_options(dry_run: bool) -> "RunOptions":
     from harnessd.workspace import RunOptions
 
     refuse_inside_engine()
-    return RunOptions(explicitly=True, by_name=True, dry_run=dry_run)
+    return RunOptions(by_name=True, dry_run=dry_run)
 
 
 def carry_out(session: Session, change: "Changeset", yes: bool, dry_run: bool) -> int:
@@ -58,9 +61,9 @@ def confirm_and_commit(
     code, result, is_made = Exit.OK, change.result, False
     if change.changes and dry_run:
         result = "This was a dry run: nothing was changed."
-    elif change.changes and not yes and (session.as_json or not is_terminal(sys.stdin)):
+    elif change.changes and not (yes or session.may_ask):
         code, result = Exit.USAGE, "Nothing was changed, as there is no terminal to ask you on. Add --yes to go ahead."
-    elif change.changes and not (yes or _agrees(question)):
+    elif change.changes and not (yes or agrees(question)):
         result = "Nothing was changed."
     elif change.changes:
         commit(session.workspace, session.tree, change, run_options(dry_run=False))
@@ -71,10 +74,5 @@ def confirm_and_commit(
     elif not session.as_json:
         say(result, "good" if is_made else "plain")
     diff_text = "".join(f"{line}\n" for diff in diffs for line in diff)
-    report = {"protocol": 1, "dry_run": dry_run, "changed": is_made, "result": result, "diff": diff_text}
+    report = {"dry_run": dry_run, "changed": is_made, "result": result, "diff": diff_text}
     return code, report | {"steps": change.steps, "remarks": change.remarks}
-
-
-def _agrees(question: str) -> bool:
-    sys.stdout.flush()
-    return click.confirm(question, default=False, err=True)

@@ -5,12 +5,12 @@ import re
 
 import click
 
-from harnessd.cli.output import emit, say, tell
+from harnessd.cli.output import tell
 from harnessd.cli.session import Session, with_session
-from harnessd.control.client import NoAnswerError, NoDaemonError, call, stop_daemon
-from harnessd.control.pausing import pause, resume
+from harnessd.control.client import stop_daemon
+from harnessd.control.pausing import pause, resume, tell_daemon
 from harnessd.engines.nesting import refuse_inside_engine
-from harnessd.errors import HarnessError, UsageError
+from harnessd.errors import UsageError
 from harnessd.system.readiness import SERVICE_MANAGERS
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -45,27 +45,24 @@ def pause_command(session: Session, duration: str | None) -> None:
     how_long = f"for {duration}" if duration else "until `harnessd resume`"
     state = pause(session.config.places, seconds)
     message = f"Paused {how_long}." if state else f"No daemon is running. One that starts is paused {how_long}."
-    _report(session, state, message)
+    session.answer({"state": state}, message)
 
 
 @click.command("resume")
 @with_session
 def resume_command(session: Session) -> None:
     """Start filing again after a pause."""
-
     refuse_inside_engine()
     state = resume(session.config.places)
-    _report(session, state, "Resumed." if state else "No daemon is running. One that starts is not paused.")
+    session.answer({"state": state}, "Resumed." if state else "No daemon is running. One that starts is not paused.")
 
 
 @click.command("reload")
 @with_session
 def reload_command(session: Session) -> None:
     """Have the daemon read its configuration again."""
-    try:
-        _report(session, _call(session, "reload"), "Reloaded.")
-    except NoDaemonError:
-        _report(session, None, "No daemon is running. The configuration is valid.")
+    state = tell_daemon(session.config.places, "reload")
+    session.answer({"state": state}, "Reloaded." if state else "No daemon is running. The configuration is valid.")
 
 
 @click.command("stop")
@@ -74,7 +71,7 @@ def stop_command(session: Session) -> None:
     """Stop the daemon, and wait until it has."""
     from harnessd.autostart.service import Service
 
-    _report(session, None, "Stopped." if stop_daemon(session.config.places) else "No daemon is running.")
+    session.answer({"state": None}, "Stopped." if stop_daemon(session.config.places) else "No daemon is running.")
     service = Service(session.config.root)
     if service.manager.platform == "windows" and service.is_installed and service.manager.starts_at_login():
         tell("Its task will start it again within five minutes. To prevent that, run `harnessd service stop`.")
@@ -97,24 +94,7 @@ def claim_command(session: Session) -> None:
         session.nudge()
         message = "This machine now files these notes."
         message += f" The daemon on {before.name} will stand by once this has synced." if before else ""
-    if session.as_json:
-        emit({"writer": this_machine().name, "before": before.name if before else None})
-    else:
-        say(message)
-
-
-def _call(session: Session, method: str) -> str:
-    try:
-        return str(call(session.config.places.endpoint_file, method)["state"])
-    except NoAnswerError as error:
-        raise HarnessError(error.problem, error.remedy) from None
-
-
-def _report(session: Session, state: str | None, message: str) -> None:
-    if session.as_json:
-        emit({"state": state})
-    else:
-        say(message)
+    session.answer({"writer": this_machine().name, "before": before.name if before else None}, message)
 
 
 def _seconds(duration: str) -> float:

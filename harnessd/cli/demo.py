@@ -72,10 +72,10 @@ def _daemon(config: Config) -> Iterator[None]:
 
 
 def _browse(config: Config, port: int, no_browser: bool, desktop: dict[str, str]) -> None:
-    from harnessd.cli.demo_root import furnish
+    from harnessd.cli.demo_root import fill_with_notes
     from harnessd.web.server import serve
 
-    furnish(config)
+    fill_with_notes(config)
     (config.root / "3-areas" / "garden" / ".garden.md.swp").write_bytes(_swap_header())
     with _daemon(config):
         serve(config, port, announce, opens_browser=not no_browser, desktop=desktop, is_demo=True)

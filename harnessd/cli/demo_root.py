@@ -67,7 +67,7 @@ class _Earlier(Clock):
         return super().wall() - self._seconds
 
 
-def furnish(config: Config) -> None:
+def fill_with_notes(config: Config) -> None:
     today, files = date.today(), {}
     for folder, (header, actions, context, ideas) in _NOTES.items():
         name = folder.rpartition("/")[2]

@@ -27,7 +27,7 @@ def doctor_command(session: Session, probe: bool) -> int:
                 say(f"      {each.remedy}")
     failures = {each.check for each in found if each.verdict == "failed"}
     if session.as_json:
-        emit({"protocol": 1, "ok": not failures, "checks": [each._asdict() for each in found]})
+        emit({"ok": not failures, "checks": [each._asdict() for each in found]})
     return Exit.CONFIG if "config" in failures else Exit.FAILED if failures else Exit.OK
 
 

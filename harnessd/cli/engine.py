@@ -1,17 +1,16 @@
 """`engine` and `engine use`."""
 
-import shlex
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from harnessd.cli.output import emit, say, table, tell
-from harnessd.cli.session import Session, with_session
+from harnessd.cli.session import TIERS, Session, with_session
 from harnessd.config.load import Config
 from harnessd.config.schema import Tier
 from harnessd.control.client import NoDaemonError, call
-from harnessd.engines.discovery import destination_of, host_of, is_loopback, is_ollama_cloud
+from harnessd.engines.discovery import destination_of
 from harnessd.errors import HarnessError
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def engine_command(session: Session) -> None:
     settings = session.config.settings
     found = candidates(settings)
     if session.as_json:
-        emit({"protocol": 1, "engine": settings.engine, "engines": list(map(_described, found))})
+        emit({"engine": settings.engine, "engines": list(map(_described, found))})
         return
     rows = [
         (
@@ -58,9 +57,7 @@ def engine_command(session: Session) -> None:
 @engine_command.command("use")
 @click.argument("name")
 @click.option("--model", metavar="MODEL", help="Its model. For Pi and OpenCode, PROVIDER/MODEL.")
-@click.option(
-    "--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="The strictest privacy level to trust it with."
-)
+@click.option("--privacy", type=TIERS, help="The strictest privacy level to trust it with.")
 @click.option("--url", metavar="URL", help="The address of a Chat Completions server, which takes any NAME.")
 @click.option("--key-env", metavar="VARIABLE", help="The name of the variable that holds that server's key.")
 @with_session
@@ -73,7 +70,7 @@ def use_command(
     """
     from harnessd.autostart.service import Service
     from harnessd.operations.doctor.engines import try_engine
-    from harnessd.operations.engine_choice import Choice, EngineOptions
+    from harnessd.operations.engine_choice import Choice, EngineOptions, consequences
     from harnessd.workspace import Workspace
 
     choice = Choice(session.flags, name, EngineOptions(model, privacy, url, key_env))
@@ -85,20 +82,12 @@ def use_command(
     if result.verdict != "ok":
         raise HarnessError(f"Nothing was changed. {result.detail}", result.remedy)
     choice.save()
-    remarks = _remarks(config)
+    remarks = consequences(config.settings)
     reloaded = _reload(config, remarks)
     if session.as_json:
-        report = {"protocol": 1, "engine": name, "model": choice.engine.model, "privacy": choice.engine.privacy}
-        emit(
-            report
-            | {
-                "destination": destination,
-                "file": str(config.file),
-                "changed": choice.changes,
-                "reloaded": reloaded,
-                "remarks": remarks,
-            }
-        )
+        report = {"engine": name, "model": choice.engine.model, "privacy": choice.engine.privacy}
+        written = {"file": str(config.file), "changed": choice.changes, "reloaded": reloaded}
+        emit(report | {"destination": destination, **written, "remarks": remarks})
         return
     say(result.detail)
     say(f"{'Wrote' if choice.changes else 'Kept'} {config.file}. Text goes to {destination}.", "good")
@@ -113,30 +102,6 @@ def _described(candidate: "Candidate") -> dict[str, object]:
     found = {"source": candidate.source, "installed": candidate.is_installed, "models": candidate.models}
     facts = {"kind": engine.kind, "model": engine.model, "privacy": engine.privacy}
     return {"name": candidate.name, **facts, "destination": destination_of(engine), **found}
-
-
-def _remarks(config: Config) -> list[str]:
-    from harnessd.engines.routing import route
-
-    settings, remarks = config.settings, []
-    engine = settings.engines[settings.engine]
-    if engine.kind != "builtin":
-        remarks.append("It gets the drafts, the rest of their note, and the name and first line of your other themes.")
-    if engine.kind != "builtin" and engine.wording == "verbatim":
-        remarks.append('It has wording = "verbatim", so it places your words and rewrites none.')
-    if not isinstance(private := route(settings, "local"), str):
-        remedy = 'To file them offline, set local = "builtin" under [privacy].'
-        remarks.append(f"Themes marked `privacy: local` reach no engine, and their drafts wait. {remedy}")
-        if (
-            engine.kind == "openai"
-            and not is_ollama_cloud(engine.model)
-            and is_loopback(host_of(engine.base_url or ""))
-        ):
-            again = f"harnessd engine use {shlex.quote(settings.engine)} --privacy local"
-            remarks.append(f"If that server forwards nothing, it may file them: `{again}`.")
-    elif private != settings.engine:
-        remarks.append(f"Themes marked `privacy: local` go to '{private}'.")
-    return remarks
 
 
 def _reload(config: Config, remarks: list[str]) -> bool:

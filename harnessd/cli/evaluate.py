@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from harnessd.cli.output import emit, say, table, tell
-from harnessd.cli.session import Session, with_progress, with_session
+from harnessd.cli.session import Session, agrees, with_progress, with_session
 from harnessd.config.schema import EngineSettings, takes_task
 from harnessd.errors import UsageError, suggest
 from harnessd.system.terminal import is_terminal
@@ -45,7 +45,7 @@ def eval_command(session: Session, name: str | None, only_verifier: bool, yes: b
         scoring = Scoring(trials, roles)
         for _ in with_progress(scoring.steps(), roles.steps(), "Scoring"):
             continue
-        report = {"protocol": 1, "engine": name} | scoring.report()
+        report = {"engine": name} | scoring.report()
     if session.as_json:
         emit(report)
     else:
@@ -65,7 +65,7 @@ def _accepts_cost(name: str, engine: EngineSettings, cost: dict[str, Any], yes: 
         if engine.kind == "command" and not cost["usd"]:
             return True
         raise UsageError("Nothing was called, as there is no terminal to ask you on.", "Add --yes to accept that cost.")
-    return click.confirm("Go ahead?", default=False, err=True)
+    return agrees("Go ahead?")
 
 
 def _show(report: dict[str, Any]) -> None:

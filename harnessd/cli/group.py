@@ -60,8 +60,8 @@ SECTIONS: dict[str, dict[str, str]] = {
         "blocks": "agents",
         "apply": "agents",
         "fresh-test": "think",
-        "mcp": "mcp",
-        "lsp": "lsp",
+        "mcp": "agents",
+        "lsp": "agents",
     },
     "Check the set-up": {
         "doctor": "doctor",
@@ -78,7 +78,7 @@ where each draft goes, and the daemon has that done in the background.
 `harnessd` alone says where things stand and what to do next. `harnessd COMMAND --help` explains a command.
 """
 # Programs call these, not people.
-_UNLISTED = {"hook": "connect"}
+_UNLISTED = {"hook": "hook"}
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()} | _UNLISTED
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
+from msgspec import to_builtins
 
-from harnessd.cli.confirm import carry_out, run_options
+from harnessd.cli.confirm import carry_out, run_options, unasked_options
 from harnessd.cli.output import Tone, emit, say, tell
-from harnessd.cli.session import Handler, Session, theme_argument, with_session
+from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.errors import UsageError, counted
 
 if TYPE_CHECKING:
@@ -16,12 +17,6 @@ if TYPE_CHECKING:
 
 _CHANGES_SHOWN = 20
 _LINES_SHOWN, _CHARS_SHOWN = 6, 300
-
-
-def _unasked(handler: Handler) -> Handler:
-    """For a command that never asks. Scripts pass --yes to every command that writes."""
-    handler = click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)(handler)
-    return click.option("--dry-run", is_flag=True, help="Only show what would change.")(handler)
 
 
 @click.command("history")
@@ -52,7 +47,7 @@ def history_command(session: Session, name: str | None, since: str | None, find:
     for sentence in page.unread:
         tell(sentence)
     if session.as_json:
-        _emit(page)
+        emit(to_builtins(page))
         return
     for change in page.changes:
         _show_change(change)
@@ -104,7 +99,7 @@ def waiting_command(session: Session, name: str | None, with_new: bool) -> None:
     theme = None if name is None else session.tree.one(name)
     report = waiting(session.workspace, session.tree, theme=theme, with_new=with_new)
     if session.as_json:
-        _emit(report)
+        emit(to_builtins(report))
         return
     for block in report.blocks:
         say(f"{block.id}  {block.path}:{block.line}", "bold")
@@ -124,7 +119,7 @@ def waiting_command(session: Session, name: str | None, with_new: bool) -> None:
 @click.command("place")
 @click.argument("name", metavar="ID")
 @click.argument("target")
-@_unasked
+@unasked_options
 @with_session
 def place_command(session: Session, name: str, target: str, dry_run: bool) -> int:
     """Say where a waiting draft goes, or move a filed one.
@@ -143,7 +138,7 @@ def place_command(session: Session, name: str, target: str, dry_run: bool) -> in
 @click.option(
     "--digest", default="", help="The task's digest in `agenda --json`. The task is ticked only if it is unchanged."
 )
-@_unasked
+@unasked_options
 @with_session
 def tick_command(session: Session, name: str, task: tuple[str, ...], digest: str, dry_run: bool) -> int:
     """Tick a task, given by its line or by some of its words."""
@@ -167,7 +162,7 @@ def agenda_command(session: Session, days: int) -> None:
     for path in report.unread:
         tell(f"{path} cannot be read, so its tasks are left out: see `harnessd status`.")
     if session.as_json:
-        _emit(report)
+        emit(to_builtins(report))
         return
     ahead = "today" if not days else "by tomorrow" if days == 1 else f"within {days} days"
     _show_tasks("Overdue", report.overdue, "bad")
@@ -188,9 +183,3 @@ def _show_tasks(title: str, tasks: Sequence["Task"], tone: Tone) -> None:
         say(title, "bold")
     for task in tasks:
         say(f"  {f'{task.date}  ' if task.date else ''}{task.text}  ({task.theme}, line {task.line})", tone)
-
-
-def _emit(report: object) -> None:
-    from msgspec import to_builtins
-
-    emit({"protocol": 1} | to_builtins(report))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from harnessd.cli.output import Tone, diff_lines, emit, say, show_diff, tell
+from harnessd.cli.output import STATE_TONES, diff_lines, emit, say, show_diff, tell
 from harnessd.cli.session import Session
 from harnessd.errors import Exit, counted
 from harnessd.note.titles import name_key
@@ -12,7 +12,6 @@ from harnessd.reports.causes import cause_in_words
 if TYPE_CHECKING:
     from harnessd.distill.outcome import Outcome
 
-_TONES: dict[str, Tone] = {"held": "warn", "failed": "bad"}
 _REMARKS = 3
 
 
@@ -23,7 +22,7 @@ def report_outcomes(session: Session, outcomes: Sequence["Outcome"], *, dry_run:
     last = {outcome.theme.path: outcome for outcome in outcomes}
     if session.as_json:
         passes = [outcome.report() | ({"diff": _diff(outcome)} if dry_run else {}) for outcome in outcomes]
-        emit({"protocol": 1, "dry_run": dry_run, "notes": passes})
+        emit({"dry_run": dry_run, "notes": passes})
     else:
         worth_telling = [outcome for outcome in outcomes if are_named or outcome.status or outcome.summary()]
         for outcome in worth_telling:
@@ -52,7 +51,10 @@ def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> 
     if outcome.decisions:
         say(f"{name}: {counted(outcome.decisions, 'new line')} marked ⚠, for you to settle.", "info")
     if status and is_last and status.reason:
-        say(f"{name}: {cause_in_words(status.state, status.reason)}. {status.detail}", _TONES.get(status.state, "info"))
+        say(
+            f"{name}: {cause_in_words(status.state, status.reason)}. {status.detail}",
+            STATE_TONES.get(status.state, "info"),
+        )
     elif not summary:
         say(
             f"{name}: {'left alone, as it says `harnessd: ignore`' if outcome.theme.is_ignored else 'nothing to file'}."

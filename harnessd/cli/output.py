@@ -4,12 +4,13 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from harnessd.system.terminal import is_terminal, printable, wants_colour
 
 Tone = Literal["plain", "bold", "dim", "good", "bad", "warn", "info"]
+STATE_TONES: dict[str, Tone] = {"held": "warn", "failed": "bad", "waiting": "info"}
 _CODES = {"bold": 1, "dim": 2, "bad": 31, "good": 32, "warn": 33, "info": 36}
 
 
@@ -48,8 +49,8 @@ def complain(text: str) -> None:
     print(printable(f"harnessd: {text}"), file=sys.stderr)
 
 
-def emit(report: object) -> None:
-    print(json.dumps(report, indent=2))
+def emit(report: Mapping[str, object]) -> None:
+    print(json.dumps({"protocol": 1, **report}, indent=2))
 
 
 def table(rows: Sequence[Sequence[object]], *, has_header: bool = True) -> None:

@@ -20,7 +20,7 @@ def list_command(session: Session, status: str | None) -> None:
 
     themes = list_themes(session.workspace, session.tree, status)
     if session.as_json:
-        emit({"protocol": 1, "themes": themes})
+        emit({"themes": themes})
     elif themes:
         places = {theme.path: theme.place for theme in session.tree.themes.values()}
         keys = ("status", "name", "actions", "decisions", "incoming")
@@ -47,7 +47,7 @@ def actions_command(session: Session, decisions: bool) -> None:
     for theme in (theme for theme in session.tree.themes.values() if theme.facts.hold and not theme.is_archived):
         tell(f"{theme.path} cannot be read, so its tasks are left out: see `harnessd status`.")
     if session.as_json:
-        emit({"protocol": 1, "actions": actions})
+        emit({"actions": actions})
         return
     for (name, _), tasks in groupby(actions, lambda action: (action["theme"], action["path"])):
         say(name, "bold")
@@ -70,7 +70,7 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
         raise UsageError("Give either --section or --outline.")
     shown = show(session.workspace, session.tree.one(name), section, only_outline=outline)
     if session.as_json:
-        emit({"protocol": 1} | shown)
+        emit(shown)
     elif outline:
         for title in shown["outline"]:
             say(f"{title['line']:>5}  {'#' * title['level']} {title['title']}")
@@ -94,7 +94,7 @@ def search_command(session: Session, words: tuple[str, ...], all_words: bool, li
     matches = list(islice(found, limit or None))
     has_more = next(found, None) is not None
     if session.as_json:
-        emit({"protocol": 1, "matches": [match._asdict() for match in matches], "more": has_more})
+        emit({"matches": [match._asdict() for match in matches], "more": has_more})
         return
     for (theme, path, heading), lines in groupby(matches, lambda match: (match.theme, match.path, match.heading)):
         say(f"{theme}{f' › {heading}' if heading else ''}  ({path})", "bold")

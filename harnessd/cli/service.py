@@ -1,22 +1,18 @@
 """`service`: having the system run the daemon."""
 
-import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from harnessd.autostart.launch import Platform, launch_for, native_platform
+from harnessd.autostart.record import variables_left_behind, variables_to_keep
+from harnessd.autostart.service import MANAGERS, Service, describe, service_for
 from harnessd.cli.output import emit, say, tell
-from harnessd.cli.session import Session, with_session
-from harnessd.config.file import config_file
-from harnessd.config.places import root_at
+from harnessd.cli.session import Session, agrees, with_session
 from harnessd.engines.nesting import refuse_inside_engine
-from harnessd.errors import ConfigError, Exit
+from harnessd.errors import Exit
 from harnessd.system.terminal import is_terminal, printable
-
-if TYPE_CHECKING:
-    from harnessd.autostart.launch import Platform
-    from harnessd.autostart.service import Service
 
 
 @click.group("service")
@@ -33,9 +29,6 @@ def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int
 
     Run it again after an upgrade, or when your PATH has changed.
     """
-    from harnessd.autostart.launch import launch_for
-    from harnessd.autostart.service import Service
-
     refuse_inside_engine()
     service = Service(session.tree.root)
     launch = launch_for(session.config, service.manager.name)
@@ -53,7 +46,7 @@ def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int
 @with_session
 def uninstall(session: Session) -> None:
     """Stop the service and remove it. Notes, configuration and logs stay."""
-    service = _service(session)
+    service = service_for(session.flags)
     done = "Removed the service." if service.uninstall() else "There was nothing to remove."
     _show(session, service.report(), done)
 
@@ -62,9 +55,8 @@ def uninstall(session: Session) -> None:
 @with_session
 def start(session: Session) -> int:
     """Start the service, and wait until the daemon answers."""
-
     refuse_inside_engine()
-    service = _service(session)
+    service = service_for(session.flags)
     service.start()
     return _show(session, service.report())
 
@@ -73,7 +65,7 @@ def start(session: Session) -> int:
 @with_session
 def stop(session: Session) -> None:
     """Stop the service until the next login; on Windows, until `service start`."""
-    service = _service(session)
+    service = service_for(session.flags)
     service.stop()
     _show(session, service.report())
 
@@ -82,17 +74,14 @@ def stop(session: Session) -> None:
 @with_session
 def status(session: Session) -> int:
     """Say whether the service is installed and running, and if not, why."""
-    return _show(session, _service(session).report())
+    return _show(session, service_for(session.flags).report())
 
 
 @service_command.command("print")
 @click.option("--platform", type=click.Choice(["systemd", "launchd", "windows"]), help="By default, this system's.")
 @with_session
-def print_definition(session: Session, platform: "Platform | None") -> None:
+def print_definition(session: Session, platform: Platform | None) -> None:
     """Print the definition that `install` would write."""
-    from harnessd.autostart.launch import launch_for, native_platform
-    from harnessd.autostart.service import MANAGERS
-
     manager = MANAGERS[platform or native_platform()](session.config.places)
     definition = manager.render(launch_for(session.config, manager.name))
     if session.as_json:
@@ -101,35 +90,12 @@ def print_definition(session: Session, platform: "Platform | None") -> None:
         print(printable(definition) if is_terminal(sys.stdout) else definition, end="")
 
 
-def _service(session: Session) -> "Service":
-    """A configuration that no longer loads must not keep a service from being examined, stopped or removed."""
-    from harnessd.autostart.record import all_records
-    from harnessd.autostart.service import Service
-
-    try:
-        return Service(session.config.root)
-    except ConfigError:
-        if named := session.flags.root or os.environ.get("HARNESSD_ROOT"):
-            return Service(root_at(os.path.expanduser(named)))
-        file, is_named = config_file(session.flags)
-        files = (str(file),) if is_named else (str(file), None)
-        roots = [record.launch.root for record in all_records() if record.launch.config in files]
-        if len(roots) != 1:
-            raise
-        return Service(root_at(roots[0]))
-
-
-def _may_ask(session: Session) -> bool:
-    return is_terminal(sys.stdin) and not session.as_json
-
-
-def _variables(session: Session, service: "Service", names: tuple[str, ...]) -> dict[str, str]:
-    from harnessd.autostart.record import variables_left_behind, variables_to_keep
+def _variables(session: Session, service: Service, names: tuple[str, ...]) -> dict[str, str]:
 
     kept = variables_to_keep(names, service.record)
     for name in variables_left_behind(session.config.settings, [*kept, *service.manager.base_environment()]):
-        question = f"An engine uses {printable(name)}. Record it for the service, in a file that only you can read?"
-        if _may_ask(session) and click.confirm(question, default=True, err=True):
+        question = f"An engine uses {name}. Record it for the service, in a file that only you can read?"
+        if session.may_ask and agrees(question, default=True):
             kept |= variables_to_keep([name], None)
         else:
             tell(f"Warning: an engine uses {name}, which the service will lack. To record it, add --keep-env {name}.")
@@ -143,8 +109,8 @@ def _offer_claim(session: Session, claim: bool | None) -> None:
     writer = other_writer(session.config.root)
     if writer is None:
         return
-    if claim is None and _may_ask(session):
-        claim = click.confirm(f"The machine {printable(writer.name)} files these notes. Do it here instead?", err=True)
+    if claim is None and session.may_ask:
+        claim = agrees(f"The machine {writer.name} files these notes. Do it here instead?")
     if claim:
         claim_root(session.config.root)
     else:
@@ -152,7 +118,6 @@ def _offer_claim(session: Session, claim: bool | None) -> None:
 
 
 def _show(session: Session, report: dict[str, Any], done: str = "") -> int:
-    from harnessd.autostart.service import describe
 
     if session.as_json:
         emit(report)

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from harnessd.cli.output import tell
+from harnessd.cli.output import emit, say, tell
 from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
 from harnessd.control.client import nudge
 from harnessd.errors import HarnessError
-from harnessd.system.terminal import is_terminal
+from harnessd.system.terminal import is_terminal, printable
 
 if TYPE_CHECKING:
     from harnessd.tree.theme import Theme, Tree
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Handler = Callable[..., Any]
+TIERS = click.Choice(["cloud", "zdr", "local"])
 
 
 class Session:
@@ -62,6 +63,16 @@ class Session:
         if writer := other_writer(self.config.root):
             tell(f"Warning: the machine {writer.name} files these notes. If it does so now, sync may make a conflict.")
 
+    @property
+    def may_ask(self) -> bool:
+        return is_terminal(sys.stdin) and not self.as_json
+
+    def answer(self, report: dict[str, Any], text: str) -> None:
+        if self.as_json:
+            emit(report)
+        else:
+            say(text)
+
     def nudge(self) -> None:
         nudge(self.config.places.endpoint_file)
 
@@ -87,8 +98,13 @@ def theme_argument(name: str = "name", **options: Any) -> Callable[[Handler], Ha
 
 def privacy_option(handler: Handler) -> Handler:
     help_text = "The privacy level that you trust the agent with. Themes that are more private stay hidden from it."
-    choice = click.Choice(["cloud", "zdr", "local"])
-    return click.option("--privacy", type=choice, default="cloud", show_default=True, help=help_text)(handler)
+
+    return click.option("--privacy", type=TIERS, default="cloud", show_default=True, help=help_text)(handler)
+
+
+def agrees(question: str, *, default: bool = False) -> bool:
+    sys.stdout.flush()
+    return click.confirm(printable(question), default=default, err=True)
 
 
 def typed_path(text: str) -> Path:

@@ -1,17 +1,12 @@
 """`config show` and `usage`."""
 
 import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 import click
-import msgspec
 
 from harnessd.cli.output import emit, say, table
 from harnessd.cli.session import Session, with_session
-from harnessd.config.load import Config
-from harnessd.config.schema import keys_of_kind
 
 
 @click.group("config")
@@ -23,11 +18,13 @@ def config_command() -> None:
 @with_session
 def show_command(session: Session) -> None:
     """Show each setting in force, and where it came from."""
+    from harnessd.reports.settings import settings_in_force
+
     config = session.config
-    rows = list(_settings(config))
+    rows = list(settings_in_force(config))
     if session.as_json:
         settings = {key: {"value": value, "origin": origin} for key, value, origin in rows}
-        emit({"protocol": 1, "file": str(config.file), "settings": settings})
+        emit({"file": str(config.file), "settings": settings})
         return
     say(f"File: {config.file}{'' if config.file.exists() else ' (absent)'}")
     shown = [
@@ -73,35 +70,3 @@ def _usage_row(engine: dict[str, Any]) -> tuple[object, ...]:
         f"${engine['usd']:.4f}" if engine["usd"] else "-",
         "-" if price is None else f"${price:.2f}{'*' if engine['price_includes_output'] else ''}",
     )
-
-
-def _settings(config: Config) -> Iterator[tuple[str, object, str]]:
-    def origin(table: dict[str, Any], key: str) -> str:
-        return str(config.file) if key in table else "default"
-
-    yield "root", config.found_root and str(config.found_root), config.root_origin
-    values, document = msgspec.to_builtins(config.settings), config.document
-    engines = values.pop("engines")
-    for key, value in values.items():
-        if isinstance(value, dict):
-            for inner in value:
-                yield f"{key}.{inner}", _without_keys(inner, value[inner]), origin(document.get(key, {}), inner)
-        elif key != "root":
-            yield key, value, origin(document, key)
-    for name, engine in engines.items():
-        written = document.get("engines", {}).get(name, {})
-        for key in keys_of_kind(engine["kind"]):
-            yield f"engines.{name}.{key}", _without_keys(key, engine[key]), origin(written, key)
-
-
-def _without_keys(key: str, value: Any) -> object:
-    """This report gets pasted into bug reports."""
-    from harnessd.note.secrets import mask
-
-    if key == "env":
-        return dict.fromkeys(value, "…")
-    if key == "base_url" and value:
-        return re.sub(r"(?<=://)[^/]*(?=@)|(?<=\?).+", "…", value)
-    if isinstance(value, tuple):
-        return [_without_keys(key, word) for word in value]
-    return mask(value) if isinstance(value, str) else value

@@ -3,12 +3,11 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from harnessd.cli.output import emit, say
-from harnessd.cli.session import Session, typed_path, with_session
+from harnessd.cli.session import TIERS, Session, typed_path, with_session
 from harnessd.config.file import Flags, config_file
 from harnessd.config.load import Config, load_config
 from harnessd.config.paths import real_path
@@ -30,7 +29,7 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     DIR is the current folder by default. A configuration file is written if there is none. Nothing that exists is
     overwritten, and nothing is added to a folder that holds notes already.
     """
-    from harnessd.operations.scaffold import is_someones_vault, make_root
+    from harnessd.operations.scaffold import is_someones_vault, make_root, write_first_config
     from harnessd.workspace import Workspace
 
     named = folder or session.flags.root or os.environ.get("HARNESSD_ROOT")
@@ -43,12 +42,12 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     is_vault = not full and is_someones_vault(workspace)
     made = [] if is_vault else make_root(workspace)
     kinds = installed_kinds()
-    may_ask = is_terminal(sys.stdin) and is_terminal(sys.stdout) and not session.as_json
+    may_ask = session.may_ask and is_terminal(sys.stdout)
     # OpenCode is chosen with its model, or it might take a hosted one by itself.
     offered = [kind for kind in kinds if kind != "opencode"]
     engine = config.settings.engine if config else _offer(offered) if offered and may_ask else "builtin"
     if config is None:
-        _write_config(file, root, engine)
+        write_first_config(file, root, engine)
     if session.as_json:
         emit({"root": str(root), "made": made, "config": str(file), "engine": engine, "engines_found": kinds})
         return
@@ -76,7 +75,7 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     "--in", "folder", metavar="FOLDER", default="", help="Where to put it in the notes folder; made if missing."
 )
 @click.option("--status", type=click.Choice(STATUSES), default="active", show_default=True, help="Its status.")
-@click.option("--privacy", type=click.Choice(["cloud", "zdr", "local"]), help="Which engines may see it.")
+@click.option("--privacy", type=TIERS, help="Which engines may see it.")
 @with_session
 def new_command(session: Session, name: str, folder: str, status: str, privacy: Tier | None) -> None:
     """Start a theme: a folder with a note to file drafts in.
@@ -89,10 +88,8 @@ def new_command(session: Session, name: str, folder: str, status: str, privacy: 
     note = new_theme(
         workspace, session.tree, name, real_path(workspace.path / os.path.expanduser(folder)), status, privacy
     )
-    if session.as_json:
-        emit({"name": note.stem, "path": note.relative_to(workspace.path).as_posix()})
-    else:
-        say(f"Made {note}. Jot your drafts at its end, under Incoming. `harnessd distill` files them.")
+    text = f"Made {note}. Jot your drafts at its end, under Incoming. `harnessd distill` files them."
+    session.answer({"name": note.stem, "path": note.relative_to(workspace.path).as_posix()}, text)
 
 
 @click.command("completion")
@@ -121,15 +118,3 @@ def _offer(kinds: Sequence[Kind]) -> str:
         "Secrets, and themes marked `privacy: local` or `zdr`, are not sent."
     )
     return str(click.prompt("Engine", type=click.Choice(["builtin", *kinds]), default="builtin"))
-
-
-def _write_config(file: Path, root: Path, engine: str) -> None:
-    import tomlkit
-
-    from harnessd.system.durable import write_new
-
-    document = tomlkit.document()
-    document.add(tomlkit.comment("`harnessd config show` lists every setting and its default."))
-    document.update({"root": str(root), "engine": engine})
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_new(file, tomlkit.dumps(document).encode(), 0o600)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harnessd import __version__
-from harnessd.cli.output import Tone, emit, say
+from harnessd.cli.output import STATE_TONES, Tone, emit, say
 from harnessd.config.file import Flags, named_root, read_document
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 ANSWER_SECONDS = 5.0
 _QUICK_SECONDS = 0.5
 _DOING = {"standby": "Standing by, as the machine {} does the filing", "root-missing": "Waiting for the notes folder"}
-_TONES: dict[str, Tone] = {"held": "warn", "failed": "bad", "waiting": "info"}
 
 
 def show_status(flags: Flags, *, as_json: bool) -> int:
@@ -40,7 +39,7 @@ def _quick_status(flags: Flags) -> dict[str, Any] | None:
     if named := named_root(flags, in_file if isinstance(in_file, str) else None, file):
         places = Places(named[0])
         with suppress(OSError, NoDaemonError):
-            if _seal_file(places).read_bytes() == _seal(document):
+            if _valid_digest_file(places).read_bytes() == _digest(document):
                 report: dict[str, Any] = call(places.endpoint_file, "status", timeout=_QUICK_SECONDS)
                 return report
     return None
@@ -53,15 +52,15 @@ def _checked_status(flags: Flags) -> dict[str, Any]:
     report = fetch_status(config)
     if report["daemon"]:
         with suppress(OSError):
-            _seal_file(config.places).write_bytes(_seal(config.document))
+            _valid_digest_file(config.places).write_bytes(_digest(config.document))
     return report
 
 
-def _seal(document: dict[str, Any]) -> bytes:
+def _digest(document: dict[str, Any]) -> bytes:
     return sha256(ascii((__version__, document)).encode()).digest()
 
 
-def _seal_file(places: Places) -> Path:
+def _valid_digest_file(places: Places) -> Path:
     return places.state / "valid-settings"
 
 
@@ -69,12 +68,10 @@ def fetch_status(config: "Config") -> dict[str, Any]:
     try:
         report: dict[str, Any] = call(config.places.endpoint_file, "status", timeout=ANSWER_SECONDS)
     except NoDaemonError as error:
-        from harnessd.reports.status import survey_status, warning
+        from harnessd.reports.status import survey_status
         from harnessd.workspace import Workspace
 
-        report = survey_status(Workspace(config))
-        if isinstance(error, NoAnswerError):
-            report["warnings"].insert(0, warning("no-answer", None, str(error)))
+        report = survey_status(Workspace(config), no_answer=error if isinstance(error, NoAnswerError) else None)
     return report
 
 
@@ -91,10 +88,10 @@ def status_lines(report: dict[str, Any], *, passes: int) -> Iterator[tuple[str, 
         yield f"{doing}{until}: {where} (pid {daemon['pid']}).", "bold"
     for note in report["notes"]:
         why = cause_in_words(note["state"], note["reason"])
-        since = f" since {_short(note['since'])}" if note["since"] and note["state"] in _TONES else ""
+        since = f" since {_short(note['since'])}" if note["since"] and note["state"] in STATE_TONES else ""
         yield (
             f"{note['name']}: {why}{since}, {counted(note['incoming'], 'draft')} in Incoming",
-            _TONES.get(note["state"], "plain"),
+            STATE_TONES.get(note["state"], "plain"),
         )
         if note["detail"]:
             yield f"    {note['detail']}", "plain"

@@ -24,7 +24,7 @@ def ask_command(session: Session, name: str, question: tuple[str, ...]) -> int:
     opened = _open(session, name)
     cited = ask(session.workspace, opened, " ".join(question))
     if session.as_json:
-        emit({"protocol": 1, "name": opened.theme.name} | _report(cited))
+        emit({"name": opened.theme.name} | _report(cited))
     else:
         say(cited.answer)
         say(_sources(cited) or "This cites nothing: take it that the note does not say.", "info")
@@ -46,7 +46,7 @@ def fresh_test_command(session: Session, name: str) -> int:
     unanswered = [key for key, cited in answers.items() if not (cited.cites and cited.is_sound)]
     if session.as_json:
         report = {"by": "engine" if is_read else "shape", "unanswered": unanswered}
-        emit({"protocol": 1, "name": opened.theme.name} | report | {key: _report(answers[key]) for key in answers})
+        emit({"name": opened.theme.name} | report | {key: _report(answers[key]) for key in answers})
     else:
         for key, cited in answers.items():
             is_open = key in unanswered

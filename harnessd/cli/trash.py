@@ -22,7 +22,7 @@ def list_command(session: Session) -> None:
     themes = themes_in_trash(workspace, tree)
     files = [file.relative_to(workspace.path).as_posix() for file in trashed_files(workspace.trash_folders(tree))]
     if session.as_json:
-        emit({"protocol": 1, "themes": themes, "files": files})
+        emit({"themes": themes, "files": files})
         return
     if themes:
         rows = ((each["name"], each["records"], each["last"], each["path"] or "") for each in themes)
@@ -47,7 +47,7 @@ def show_command(session: Session, name: str) -> None:
         for record in records_of(session.workspace, scope)
     ]
     if session.as_json:
-        emit({"protocol": 1, "name": name, "records": records})
+        emit({"name": name, "records": records})
         return
     for record in records:
         say(f"{record['at']} {record['kind']}", "bold")

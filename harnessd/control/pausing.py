@@ -17,15 +17,21 @@ def resume(places: Places) -> str | None:
     return _set(places, "resume", {}, 0)
 
 
-def _set(places: Places, method: str, params: dict[str, float | None], until: float) -> str | None:
+def tell_daemon(places: Places, method: str, params: dict[str, float | None] | None = None) -> str | None:
+    """Returns the daemon's state, or None if there is no daemon. One that does not answer is a failure."""
     try:
         return str(call(places.endpoint_file, method, params)["state"])
     except NoAnswerError as error:
         raise HarnessError(error.problem, error.remedy) from None
     except NoDaemonError:
+        return None
+
+
+def _set(places: Places, method: str, params: dict[str, float | None], until: float) -> str | None:
+    if (answer := tell_daemon(places, method, params)) is None:
         from harnessd.state.records import State
 
         state = State(places.state_file)
         state.pause(until)
         state.store.close()
-        return None
+    return answer

@@ -1,6 +1,7 @@
 """The engines to choose from, and the change to the configuration that chooses one."""
 
 import os
+import shlex
 import shutil
 import stat
 from pathlib import Path
@@ -11,7 +12,8 @@ from harnessd.config.file import Flags, config_file, parse_document, read_config
 from harnessd.config.load import Config, config_from
 from harnessd.config.paths import real_path
 from harnessd.config.schema import KIND_KEYS, EngineSettings, Settings, Tier
-from harnessd.engines.discovery import installed_kinds, is_ollama_cloud, program_of
+from harnessd.engines.discovery import host_of, installed_kinds, is_loopback, is_ollama_cloud, program_of
+from harnessd.engines.routing import route
 from harnessd.engines.servers import running_servers, server_addresses
 from harnessd.errors import ConfigError, HarnessError, UsageError, suggest
 from harnessd.system.durable import write_whole
@@ -134,3 +136,26 @@ def _require_provider(engine: EngineSettings) -> None:
             f"Without a full model name, {engine.kind} may pick a hosted service by itself.",
             f"Add --model PROVIDER/MODEL. `{lister}` lists them.",
         )
+
+
+def consequences(settings: Settings) -> list[str]:
+    """What the default engine will get, and what becomes of private themes."""
+    remarks = []
+    engine = settings.engines[settings.engine]
+    if engine.kind != "builtin":
+        remarks.append("It gets the drafts, the rest of their note, and the name and first line of your other themes.")
+    if engine.kind != "builtin" and engine.wording == "verbatim":
+        remarks.append('It has wording = "verbatim", so it places your words and rewrites none.')
+    if not isinstance(private := route(settings, "local"), str):
+        remedy = 'To file them offline, set local = "builtin" under [privacy].'
+        remarks.append(f"Themes marked `privacy: local` reach no engine, and their drafts wait. {remedy}")
+        if (
+            engine.kind == "openai"
+            and not is_ollama_cloud(engine.model)
+            and is_loopback(host_of(engine.base_url or ""))
+        ):
+            again = f"harnessd engine use {shlex.quote(settings.engine)} --privacy local"
+            remarks.append(f"If that server forwards nothing, it may file them: `{again}`.")
+    elif private != settings.engine:
+        remarks.append(f"Themes marked `privacy: local` go to '{private}'.")
+    return remarks

@@ -11,6 +11,7 @@ from harnessd.config.schema import Settings, Tier
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.names import names_meant
 from harnessd.note.titles import name_key
+from harnessd.system.durable import write_new
 from harnessd.tree.layout import FILES_FOLDER, OBSIDIAN_SETTINGS, ROOT_TEXTS
 from harnessd.tree.naming import short_name
 from harnessd.tree.reading import list_names
@@ -106,3 +107,13 @@ def new_theme(workspace: Workspace, tree: Tree, said: str, parent: Path, status:
     )
     commit(workspace, tree, Changeset(changes), RunOptions())
     return note
+
+
+def write_first_config(file: Path, root: Path, engine: str) -> None:
+    import tomlkit
+
+    document = tomlkit.document()
+    document.add(tomlkit.comment("`harnessd config show` lists every setting and its default."))
+    document.update({"root": str(root), "engine": engine})
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_new(file, tomlkit.dumps(document).encode(), 0o600)

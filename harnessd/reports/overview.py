@@ -1,11 +1,12 @@
 """Where things stand and what to do next, from before anything is set up to a daemon with nothing to do."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
 from harnessd.errors import HarnessError, counted
+from harnessd.reports.status import Report, is_paused, is_ready, is_stuck
 from harnessd.reports.waiting import waiting
 from harnessd.tree.theme import Tree
 from harnessd.workspace import Workspace
@@ -24,7 +25,7 @@ class Step(NamedTuple):
     purpose: str
 
 
-def overview(flags: Flags, fetch_status: Callable[[Config], dict[str, Any]]) -> Iterator[Fact | Step]:
+def overview(flags: Flags, fetch_status: Callable[[Config], Report]) -> Iterator[Fact | Step]:
     """The steps come most pressing first. What is wrong with the set-up is told, not raised."""
     try:
         config = load_config(flags)
@@ -41,7 +42,7 @@ def overview(flags: Flags, fetch_status: Callable[[Config], dict[str, Any]]) -> 
         yield Step("doctor", "Check the set-up, once you have corrected that.")
 
 
-def _of_notes(workspace: Workspace, tree: Tree, status: dict[str, Any]) -> Iterator[Fact | Step]:
+def _of_notes(workspace: Workspace, tree: Tree, status: Report) -> Iterator[Fact | Step]:
     has_themes = bool(tree.without_sources)
     if has_themes:
         yield Fact(f"harnessd looks after {counted(len(tree.without_sources), 'theme')} in {workspace.path}.")
@@ -52,7 +53,7 @@ def _of_notes(workspace: Workspace, tree: Tree, status: dict[str, Any]) -> Itera
     drafts = waiting(workspace, tree, limit=0)
     if has_themes or status["daemon"]:
         yield from _of_daemon(workspace, status)
-    stuck = [note for note in status["notes"] if note["state"] in ("held", "failed")]
+    stuck = list(filter(is_stuck, status["notes"]))
     for note in stuck[:_NOTES_NAMED]:
         yield Fact(f"{note['name']} is not being filed. {note['detail']}", needs_attention=True)
     if len(stuck) > _NOTES_NAMED:
@@ -62,7 +63,7 @@ def _of_notes(workspace: Workspace, tree: Tree, status: dict[str, Any]) -> Itera
         yield Step("waiting", "See why a draft was not filed, and say where it goes.")
     if drafts.new:
         yield Fact(f"{counted(drafts.new, 'new draft is', 'new drafts are')} not filed yet.")
-        if has_themes and any(note["reason"] in (None, "manual") for note in status["notes"]):
+        if has_themes and any(map(is_ready, status["notes"])):
             yield Step("distill", "File the new drafts now.")
     if status["warnings"]:
         yield Fact(f"There {'is a warning' if len(status['warnings']) == 1 else 'are warnings'}.", needs_attention=True)
@@ -74,7 +75,7 @@ def _of_notes(workspace: Workspace, tree: Tree, status: dict[str, Any]) -> Itera
         yield Step("web", "See what is due and what was filed, in your browser.")
 
 
-def _of_daemon(workspace: Workspace, status: dict[str, Any]) -> Iterator[Fact | Step]:
+def _of_daemon(workspace: Workspace, status: Report) -> Iterator[Fact | Step]:
     daemon = status["daemon"]
     state = daemon and daemon["state"]
     if any(warning["code"] == "no-answer" for warning in status["warnings"]):
@@ -87,6 +88,6 @@ def _of_daemon(workspace: Workspace, status: dict[str, Any]) -> Iterator[Fact | 
         yield Step("service install", "Have drafts filed in the background, from now on.")
     elif state != "paused":
         yield Fact("The daemon is running.")
-    if state == "paused" or (state is None and workspace.state.paused_until() > workspace.clock.wall()):
+    if state == "paused" or (state is None and is_paused(workspace)):
         yield Fact("Filing in the background is paused.", needs_attention=True)
         yield Step("resume", "End the pause.")

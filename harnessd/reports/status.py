@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from harnessd import __version__
+from harnessd.errors import HarnessError
 from harnessd.plan.schema import PROTOCOL
 from harnessd.reports.findings import surveyed_findings
 from harnessd.reports.note_status import NoteStatus, assess
@@ -17,17 +18,38 @@ _MAX_WARNINGS = 10
 _NO_DAEMON = NoteStatus("queued", None, "Run `harnessd distill` to file it now.")
 
 
-def survey_status(workspace: Workspace) -> Report:
-    """The report when no daemon can give it."""
-    return status_of_tree(workspace, workspace.surveyor.survey())
-
-
-def status_of_tree(workspace: Workspace, tree: Tree) -> Report:
-    standings = ((theme, assess(workspace, tree, theme, UNASKED).status) for theme in tree.themes.values())
+def survey_status(workspace: Workspace, tree: Tree | None = None, no_answer: HarnessError | None = None) -> Report:
+    """The report when no daemon can give it. `no_answer` is the error of one that listens and is frozen."""
+    tree = tree or workspace.surveyor.survey()
+    statuses = ((theme, assess(workspace, tree, theme, UNASKED).status) for theme in tree.themes.values())
     notes = [
-        note_entry(theme, _NO_DAEMON if status.state == "queued" else status) for theme, status in standings if status
+        note_entry(theme, _NO_DAEMON if status.state == "queued" else status) for theme, status in statuses if status
     ]
-    return status_report(workspace, len(tree.without_sources), notes, tree_warnings(workspace, tree), None)
+    warnings = [warning("no-answer", None, str(no_answer))] if no_answer else []
+    return status_report(workspace, len(tree.without_sources), notes, warnings + tree_warnings(workspace, tree), None)
+
+
+def is_stuck(note: Report) -> bool:
+    return note["state"] in ("held", "failed")
+
+
+def is_ready(note: Report) -> bool:
+    """Whether it is filed as soon as the person asks."""
+    return not is_stuck(note) and note["reason"] in (None, "manual", "spooled")
+
+
+def notes_with_spooled(workspace: Workspace, tree: Tree, report: Report) -> list[Report]:
+    """The report's notes that the tree has, and then those for which only a capture waits."""
+    paths = {theme.path for theme in tree.themes.values()}
+    notes = [note for note in report["notes"] if note["path"] in paths]
+    paths -= {note["path"] for note in notes}
+    spooled = (theme for theme in workspace.themes_with_spool(tree) if theme.path in paths)
+    return notes + [note_entry(theme, NoteStatus("queued", "spooled")) for theme in spooled]
+
+
+def is_paused(workspace: Workspace) -> bool:
+    """A pause outlasts the daemon."""
+    return workspace.state.paused_until() > workspace.clock.wall()
 
 
 def status_report(

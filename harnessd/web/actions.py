@@ -32,7 +32,7 @@ from harnessd.workspace import RunOptions
 
 MAX_FORM_BYTES = 4 << 20
 _MAX_FIELDS = 20_000
-_OPTIONS = RunOptions(explicitly=True, by_name=True)
+_OPTIONS = RunOptions(by_name=True)
 
 
 class Form:

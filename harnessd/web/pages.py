@@ -24,8 +24,8 @@ from harnessd.reports.agenda import agenda
 from harnessd.reports.history import history, since_stamp
 from harnessd.reports.linked import linked_path, may_show
 from harnessd.reports.listing import by_status, list_themes
-from harnessd.reports.note_status import NoteStatus, assess
-from harnessd.reports.status import note_entry
+from harnessd.reports.note_status import assess
+from harnessd.reports.status import is_ready, is_stuck, notes_with_spooled
 from harnessd.reports.usage import daily_usage, usage_report
 from harnessd.reports.waiting import waiting
 from harnessd.tree.hold import HeldError
@@ -90,11 +90,7 @@ def today(site: Site, look: Look, query: Query) -> Response:
     days = min(query.number("days", 7), 366)
     coming = agenda(workspace, tree, days=days)
     page = query.paged("waiting", coming.waiting, _BLOCKS)
-    notes = [note for note in look.status["notes"] if note["path"] in look.by_path]
-    listed = {note["path"] for note in notes}
-    spooled = (each for each in workspace.themes_with_spool(tree) if each.path in look.by_path.keys() - listed)
-    notes += [note_entry(each, NoteStatus("queued", "spooled")) for each in spooled]
-    stuck = [note for note in notes if note["state"] in ("held", "failed")]
+    notes = notes_with_spooled(workspace, tree, look.status)
     return site.render(
         "today",
         look,
@@ -104,12 +100,8 @@ def today(site: Site, look: Look, query: Query) -> Response:
         rows=_ROWS,
         waiting=waiting(workspace, tree, start=page.start, limit=_BLOCKS),
         waiting_page=page,
-        stuck=stuck,
-        ready=[
-            note
-            for note in notes
-            if note["state"] not in ("held", "failed") and note["reason"] in (None, "manual", "spooled")
-        ],
+        stuck=list(filter(is_stuck, notes)),
+        ready=list(filter(is_ready, notes)),
         warnings=look.status["warnings"],
         reviews=site.reviews,
     )

@@ -11,9 +11,8 @@ from typing import NamedTuple
 from harnessd.control.client import nudge
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.review import ProposedChange, proposed_changes, without_changes
-from harnessd.distill.run import distill
 from harnessd.errors import HarnessError, cause_of
-from harnessd.operations.capture import deliver
+from harnessd.operations.distill_now import distill_one
 from harnessd.plan.batch import Batch
 from harnessd.plan.schema import Plan
 from harnessd.reports.note_status import NoteStatus
@@ -60,10 +59,7 @@ class Review:
 
     def _run(self, workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> None:
         try:
-            is_spooled = any(each.key == theme.key for each in workspace.themes_with_spool(tree))
-            outcome = deliver(workspace, tree, theme, options) if is_spooled else Outcome(theme)
-            if outcome.status is None:
-                outcome = distill(workspace, tree, theme, options, self._ask)
+            outcome = distill_one(workspace, tree, theme, options, self._ask)
             nudge(workspace.places.endpoint_file)
         except Exception as error:
             outcome = Outcome(theme, NoteStatus("failed", None, f"The filing stopped: {cause_of(error)}"))

@@ -17,7 +17,7 @@ from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
 from harnessd.errors import HarnessError, UsageError, cause_of, counted
 from harnessd.note.secrets import mask
-from harnessd.reports.status import Report, status_of_tree, warning
+from harnessd.reports.status import Report, is_paused, survey_status
 from harnessd.system.terminal import printable
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
@@ -66,17 +66,12 @@ class Look:
     def status(self) -> Report:
         if not isinstance(answer := self.daemons_status, NoDaemonError):
             return answer
-        report = status_of_tree(self.workspace, self.tree)
-        if isinstance(answer, NoAnswerError):
-            report["warnings"].insert(0, warning("no-answer", None, str(answer)))
-        return report
+        return survey_status(self.workspace, self.tree, answer if isinstance(answer, NoAnswerError) else None)
 
     @cached_property
     def daemon(self) -> wording.DaemonState:
-        answer, workspace = self.daemons_status, self.workspace
-        if isinstance(answer, NoDaemonError):
-            is_paused = workspace.state.paused_until() > workspace.clock.wall()
-            return wording.no_daemon(is_paused=is_paused, is_frozen=isinstance(answer, NoAnswerError))
+        if isinstance(answer := self.daemons_status, NoDaemonError):
+            return wording.no_daemon(is_paused=is_paused(self.workspace), is_frozen=isinstance(answer, NoAnswerError))
         return wording.daemon_state(answer["daemon"])
 
     @cached_property

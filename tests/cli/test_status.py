@@ -43,7 +43,7 @@ def test_a_pause_is_shown_and_outlasts_the_daemon(harness):
     assert [harness.run("pause", "--for", span).code for span in ("soon", "0", "1h30m")] == [2, 2, 0]
     daemon = harness.daemon()
     assert harness.run("status").out.startswith("Paused until 20")
-    assert harness.run("resume", "--json").json == {"state": "watching"}
+    assert harness.run("resume", "--json").json == {"protocol": 1, "state": "watching"}
     assert "Every draft is filed." in harness.run("status").out
     assert [harness.run("stop").out for _ in range(2)] == ["Stopped.\n", "No daemon is running.\n"]
     assert daemon.process.wait(30) == 0

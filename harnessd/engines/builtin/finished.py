@@ -1,4 +1,4 @@
-"""Finding the one open task that `done: …` plainly names. Part of the `builtin` kind."""
+"""Finding the one open task that `done: …` plainly names."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Finding the existing `###` heading that a jotting plainly belongs under. Part of the `builtin` kind."""
+"""Finding the existing `###` heading that a jotting plainly belongs under."""
 
 import re
 from collections import defaultdict

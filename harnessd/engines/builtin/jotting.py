@@ -1,4 +1,4 @@
-"""What a passage is: a task, a fact or an idea, by its mark or by a guess. Part of the `builtin` kind."""
+"""What a passage is: a task, a fact or an idea, by its mark or by a guess."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Noticing that the owner moved a guessed line, and saying which themes may learn from it. Part of `builtin`."""
+"""Noticing that the owner moved a guessed line, and saying which themes may learn from it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ def corrections_for(workspace: Workspace, tree: Tree, theme: Theme) -> list[Corr
     return [
         correction
         for correction in lessons.corrections
-        if correction.theme == theme.key or (not correction.was_private and _is_open(tree, correction.theme))
+        if correction.theme == theme.key or (not correction.was_private and _is_shared(tree, correction.theme))
     ]
 
 
@@ -74,7 +74,7 @@ def remember_placings(workspace: Workspace, theme: Theme, items: Sequence[Item])
         workspace.state.lessons.update(_RECORD, revise)
 
 
-def _is_open(tree: Tree, key: str) -> bool:
+def _is_shared(tree: Tree, key: str) -> bool:
     return key in tree.by_key and not tree.by_key[key].is_private
 
 

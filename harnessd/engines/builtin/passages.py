@@ -1,4 +1,4 @@
-"""Cutting a block into passages: each is a line, with those that carry it on. Part of the `builtin` kind."""
+"""Cutting a block into passages: each is a line, with those that carry it on."""
 
 import re
 from collections.abc import Collection

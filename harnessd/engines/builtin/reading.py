@@ -1,4 +1,4 @@
-"""A whole block as the jottings to file, each with its heading, and the lines to leave. Part of the `builtin` kind."""
+"""A whole block as the jottings to file, each with its heading, and the lines to leave."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -108,24 +108,24 @@ def _read(
     found = [_verdict(passage, guesses, NO_MARK if section_of is None else _IN_DOUBT) for passage in passages]
     # Where most lines are in doubt, the text is of a kind that the guesses are no good for.
     is_unlike = sum(isinstance(verdict, str) for verdict in found) > max(2, len(found) // 2)
-    held: dict[int, str] = {}
+    staying: dict[int, str] = {}
     led = set()
     for index, passage in enumerate(passages):
         verdict, is_guessed = found[index], not is_marked(passage.chunks[0].first)
-        above = held.get(index - 1) or (found[index - 1] if index else [])
+        above = staying.get(index - 1) or (found[index - 1] if index else [])
         leads = index == 1 and passages[0].chunks[0].kind == "text" and not passages[0].entries
         if isinstance(above, str) and passage.chunks[0].kind == "entry" and (leads or index - 1 in led):
-            held[index - 1] = held[index] = _UNDERLINED if above == _UNDERLINED else _LEADS_A_LIST
+            staying[index - 1] = staying[index] = _UNDERLINED if above == _UNDERLINED else _LEADS_A_LIST
             led.add(index)
         elif is_guessed and (is_unlike or (isinstance(above, str) and points_back(passage.text))):
-            held[index] = verdict if isinstance(verdict, str) else _IN_DOUBT
+            staying[index] = verdict if isinstance(verdict, str) else _IN_DOUBT
         elif is_guessed and _is_fragment(passage, found[max(0, index - 1) : index + 2], verdict):
-            held[index] = _IN_DOUBT
+            staying[index] = _IN_DOUBT
         follows_a_guess = index and not is_marked(passages[index - 1].chunks[0].first)
         if isinstance(verdict, str) and follows_a_guess and points_back(passage.text):
-            held.setdefault(index - 1, verdict)
-    held |= {index: _ADDRESSED for index, each in enumerate(passages) if address_among(each.text, themes)}
-    read = [(passage, held.get(index, found[index])) for index, passage in enumerate(passages)]
+            staying.setdefault(index - 1, verdict)
+    staying |= {index: _ADDRESSED for index, each in enumerate(passages) if address_among(each.text, themes)}
+    read = [(passage, staying.get(index, found[index])) for index, passage in enumerate(passages)]
     if tags is None:
         return read
     if reason := next((verdict for _, verdict in read if isinstance(verdict, str)), None):

@@ -1,6 +1,8 @@
 """The proposal: a TOML file that says where each thing goes, for the person to edit."""
 
+import os
 import tomllib
+from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
@@ -8,6 +10,9 @@ import msgspec
 import tomlkit
 from msgspec import Meta, Struct, field
 
+from harnessd.config.load import Config
+from harnessd.config.paths import real_path
+from harnessd.config.places import private_folder
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
 from harnessd.note.encoding import NotTextError, decode_text
@@ -112,3 +117,12 @@ def _plain(path: str) -> str:
     if not pure.parts or ".." in Path(path).parts or Path(path).anchor or "\0" in path:
         raise UsageError(f"The proposal names '{path}', which is not a path within the notes folder.")
     return pure.as_posix()
+
+
+def free_name(config: Config) -> Path:
+    """In the working directory, unless that is in the root, which is only read."""
+    here = real_path(Path.cwd())
+    is_usable = not here.is_relative_to(config.root) and os.access(here, os.W_OK)
+    folder = here if is_usable else private_folder(config.places.data)
+    files = (folder / f"adopt{f'-{number}' if number > 1 else ''}.toml" for number in count(1))
+    return next(file for file in files if not os.path.lexists(file))
