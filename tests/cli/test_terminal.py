@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -28,7 +28,9 @@ def on_terminal(command, until=None, **variables):
     shown = b""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs, env=variables) as child:
         os.close(theirs)
-        with suppress(OSError):
+        with suppress(OSError), ExitStack() as ending:
+            # If the test times out, it must not then wait for the command for ever.
+            ending.callback(child.kill)
             while chunk := os.read(ours, 1 << 16):
                 shown += chunk
                 if until and until(shown.decode(errors="replace")):
