@@ -48,6 +48,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Did you mean '{nearest[0]}'?" if nearest else ""
 
 
+def to_install(extra: str) -> str:
+    """What to do about an optional part that is missing."""
+    return f"Install harnessd-notes[{extra}]. From harnessd's source folder: `uv tool install --force '.[all]'`."
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 

@@ -11,7 +11,7 @@ from harnessd.cli.outcomes import report_outcomes
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, privacy_option, theme_argument, with_session
 from harnessd.config.schema import Tier
-from harnessd.errors import Exit, HarnessError, counted
+from harnessd.errors import Exit, HarnessError, counted, to_install
 
 
 @click.command("brief")
@@ -104,7 +104,7 @@ def mcp_command(session: Session, privacy: Tier) -> None:
     The agent starts it, and talks to it on stdin and stdout.
     """
     if find_spec("mcp") is None:
-        raise HarnessError("The MCP server needs an extra.", "Install harnessd as 'harnessd-notes[mcp]'.")
+        raise HarnessError("harnessd was installed without its MCP server.", to_install("mcp"))
     from harnessd.mcp.server import server_for
 
     server_for(session.config, privacy).run("stdio")

@@ -9,7 +9,7 @@ from harnessd.cli.confirm import carry_out, change_options
 from harnessd.cli.output import emit, say
 from harnessd.cli.session import Session, privacy_option, with_session
 from harnessd.config.schema import Tier
-from harnessd.errors import Exit, UsageError
+from harnessd.errors import Exit, UsageError, to_install
 
 
 @click.command("connect")
@@ -49,4 +49,4 @@ def _connect_agent(session: Session, agent: str, privacy: Tier) -> None:
         say(f"{step.purpose}:", "bold")
         say("".join(f"  {line}\n" for line in step.text.split("\n")))
     if find_spec("mcp") is None:
-        say("The server needs an extra: install harnessd as 'harnessd-notes[mcp]'.", "warn")
+        say(f"harnessd was installed without its MCP server. {to_install('mcp')}", "warn")

@@ -10,6 +10,7 @@ from harnessd.cli.confirm import carry_out, run_options, unasked_options
 from harnessd.cli.output import Tone, emit, say, tell
 from harnessd.cli.session import Session, theme_argument, with_session
 from harnessd.errors import UsageError, counted
+from harnessd.reports.plain_words import FATES
 
 if TYPE_CHECKING:
     from harnessd.reports.agenda import Task
@@ -64,7 +65,7 @@ def history_command(session: Session, name: str | None, since: str | None, find:
 
 
 def _show_change(change: "Change") -> None:
-    fate = f"sent to {change.to}" if change.to else change.fate
+    fate = f"sent to {change.to}" if change.to else FATES[change.fate]
     by = f" by {change.engine}" if change.engine else ""
     say(f"{change.id}  {change.at[:16]}  {change.theme}: {fate}{by}{', then undone' if change.undone else ''}", "bold")
     _show_text("was", change.original)
@@ -75,7 +76,7 @@ def _show_change(change: "Change") -> None:
         where = " › ".join(filter(None, (place.section.capitalize(), place.heading)))
         say(f"       {where}, {place.path}:{place.line}{', edited since' if place.edited else ''}", "dim")
     if not change.places and change.fate not in ("noise", "retired"):
-        why = "it has been reworded, deleted or retired" if change.path else "its note is no longer a theme"
+        why = "it has been reworded, deleted or pruned" if change.path else "its note is no longer a theme"
         say(f"  now  not found: {why}", "dim")
     say()
 

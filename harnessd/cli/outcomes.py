@@ -7,7 +7,7 @@ from harnessd.cli.output import STATE_TONES, diff_lines, emit, say, show_diff, t
 from harnessd.cli.session import Session
 from harnessd.errors import Exit, counted
 from harnessd.note.titles import name_key
-from harnessd.reports.causes import cause_in_words
+from harnessd.reports.plain_words import cause_in_words
 
 if TYPE_CHECKING:
     from harnessd.distill.outcome import Outcome

@@ -63,7 +63,7 @@ def init_command(session: Session, folder: str | None, full: bool) -> None:
     if engine == "builtin":
         found = ", ".join([*kinds, *installed_servers()])
         others = f"Also found here: {found}." if found else "No other engine was found here."
-        say(f"That engine works offline, and never rewords your drafts. {others}")
+        say(f"The builtin engine works offline, and never rewords your drafts. {others}")
         say("`harnessd engine` shows where each engine sends text, and `harnessd engine use NAME` switches.")
     first = "choose one of your notes: `harnessd track NOTE`" if is_vault else "start a note: `harnessd new garden`"
     say(f"Next, {first}. At any time, `harnessd` alone says what to do next.", "bold")

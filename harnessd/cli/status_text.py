@@ -12,7 +12,7 @@ from harnessd.config.file import Flags, named_root, read_document
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
 from harnessd.errors import Exit, counted
-from harnessd.reports.causes import cause_in_words
+from harnessd.reports.plain_words import cause_in_words
 
 if TYPE_CHECKING:
     from harnessd.config.load import Config

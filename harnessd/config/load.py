@@ -30,8 +30,8 @@ class Config(Struct, frozen=True):
     def root(self) -> Path:
         if self.found_root is None:
             raise ConfigError(
-                "harnessd does not know where your notes are.",
-                f"Run `harnessd init FOLDER` to set it up. Or pass --root FOLDER, or set `root` in {self.file}.",
+                "No notes folder is set up yet.",
+                f"Run `harnessd init FOLDER`. Or pass --root FOLDER, or set `root` in {self.file}.",
             )
         return self.found_root
 

@@ -8,7 +8,7 @@ from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.queue import Queue
 from harnessd.engines.failures import FAILURES, FailureKind
 from harnessd.errors import counted
-from harnessd.reports.causes import cause_in_words
+from harnessd.reports.plain_words import cause_in_words
 from harnessd.state.records import Alert
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace

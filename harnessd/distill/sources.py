@@ -66,5 +66,6 @@ def _advice(best: Sequence[Theme]) -> str:
     if not best:
         return "there is no theme to send it to. Make one with `harnessd track` or `harnessd new`"
     # What a pass says may be shown to an agent.
-    names = [f"@{theme.name}" for theme in best if not theme.is_private] or ["@ and a theme's name"]
-    return f"its theme is not clear. Start it with {', '.join(names[:-1]) + ' or ' if names[1:] else ''}{names[-1]}"
+    names = [f"@{theme.name}" for theme in best if not theme.is_private]
+    such_as = f", such as {' or '.join(names)}" if names else ""
+    return f"it is not clear which theme it is for. Start it with @ and the theme's name{such_as}"

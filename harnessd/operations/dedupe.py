@@ -9,7 +9,7 @@ from typing import NamedTuple
 from harnessd.commit.changeset import Changeset, DeleteDuplicate
 from harnessd.commit.checks import hold_on, refuse_ignored
 from harnessd.errors import counted
-from harnessd.reports.causes import cause_in_words
+from harnessd.reports.plain_words import cause_in_words
 from harnessd.tree.hold import HeldError
 from harnessd.tree.mentioned import mentioned_in_root
 from harnessd.tree.reading import list_names

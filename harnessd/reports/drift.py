@@ -51,7 +51,7 @@ class _Drift:
             yield from self._undescribed(texts["AGENTS.md"])
         else:
             problem = "The notes folder has no AGENTS.md, so an agent does not know its rules."
-            yield Finding("no-agents-file", "warning", "AGENTS.md", 1, problem, "Run `harnessd init` there.")
+            yield Finding("no-agents-file", "warning", "AGENTS.md", 1, problem, "Run `harnessd init --full` there.")
 
     def _is_there(self, page: str, path: str) -> bool:
         root, first = self._workspace.path, path.partition("/")[0]

@@ -19,7 +19,7 @@ from harnessd.workspace import RunOptions, Workspace
 
 NoteState = Literal["settling", "queued", "running", "held", "waiting", "failed"]
 _UNKNOWN = BlockMemory()
-_FOR_A_SOURCE = "Start it with @ and a theme's name. `harnessd waiting` suggests three."
+_FOR_A_SOURCE = "`harnessd waiting` suggests a theme for each, and says how to send it there."
 # For a block that stays, by whether it was undone.
 _ADVICE = {
     False: "`harnessd waiting` says why, and how to place it. Often todo:, idea: or note: in front is enough.",

@@ -26,12 +26,12 @@ class Step(NamedTuple):
 
 
 def overview(flags: Flags, fetch_status: Callable[[Config], Report]) -> Iterator[Fact | Step]:
-    """The steps come most pressing first. What is wrong with the set-up is told, not raised."""
+    """What is wrong with the set-up is told, not raised."""
     try:
         config = load_config(flags)
         if config.found_root is None:
             yield Fact("harnessd files the drafts in your Markdown notes. It is not set up yet.")
-            yield Step("init FOLDER", "Set it up for the folder that holds your notes, or a new one.")
+            yield Step("init FOLDER", "Set it up for your notes folder, or for a new one.")
             yield Step("demo", "Or first watch it work, on made-up notes.")
             return
         workspace = Workspace(config)
@@ -60,19 +60,19 @@ def _of_notes(workspace: Workspace, tree: Tree, status: Report) -> Iterator[Fact
         yield Fact(f"Nor {counted(len(stuck) - _NOTES_NAMED, 'other note')}.", needs_attention=True)
     if drafts.total:
         yield Fact(f"{counted(drafts.total, 'draft waits', 'drafts wait')} for you.", needs_attention=True)
-        yield Step("waiting", "See why a draft was not filed, and say where it goes.")
+        yield Step("waiting", "See why a draft waits, and say where it goes.")
     if drafts.new:
         yield Fact(f"{counted(drafts.new, 'new draft is', 'new drafts are')} not filed yet.")
         if has_themes and any(map(is_ready, status["notes"])):
             yield Step("distill", "File the new drafts now.")
-    if status["warnings"]:
-        yield Fact(f"There {'is a warning' if len(status['warnings']) == 1 else 'are warnings'}.", needs_attention=True)
+    for warning in status["warnings"][:1]:
+        yield Fact(": ".join(filter(None, ("Warning", warning["path"], warning["detail"]))), needs_attention=True)
     if stuck or status["warnings"]:
-        yield Step("status", "See all that is in the way, and what to do about it.")
+        yield Step("status", "See all that is in the way, and what to do.")
     elif has_themes and not (drafts.total or drafts.new):
         yield Fact("Every draft is filed.")
         yield Step("jot TEXT", "Jot something down.")
-        yield Step("web", "See what is due and what was filed, in your browser.")
+        yield Step("web", "See your agenda and history in the browser.")
 
 
 def _of_daemon(workspace: Workspace, status: Report) -> Iterator[Fact | Step]:
@@ -85,7 +85,7 @@ def _of_daemon(workspace: Workspace, status: Report) -> Iterator[Fact | Step]:
         yield Step("claim", "Have this machine file them instead.")
     elif state is None:
         yield Fact("No daemon is running, so drafts are filed only when you ask.")
-        yield Step("service install", "Have drafts filed in the background, from now on.")
+        yield Step("service install", "Have drafts filed in the background.")
     elif state != "paused":
         yield Fact("The daemon is running.")
     if state == "paused" or (state is None and is_paused(workspace)):

@@ -15,7 +15,7 @@ from harnessd.workspace import UNASKED, Workspace
 
 Report = dict[str, Any]
 _MAX_WARNINGS = 10
-_NO_DAEMON = NoteStatus("queued", None, "Run `harnessd distill` to file it now.")
+_NO_DAEMON = NoteStatus("queued", None, "`harnessd distill` files this note's drafts now.")
 
 
 def survey_status(workspace: Workspace, tree: Tree | None = None, no_answer: HarnessError | None = None) -> Report:

@@ -26,7 +26,7 @@ from harnessd.tree.layout import is_prose_name
 from harnessd.web import wording
 from harnessd.web.guard import is_same
 from harnessd.web.reviews import Review, lapsed
-from harnessd.web.site import Look, Site, explained
+from harnessd.web.site import Site, Snapshot, explained
 from harnessd.web.wording import Notice
 from harnessd.workspace import RunOptions
 
@@ -66,30 +66,32 @@ def jot(site: Site, form: Form) -> Notice:
 
 
 def place(site: Site, form: Form) -> Notice:
-    look, target = site.look(), form["target"] or f"@{form['theme'].strip().removeprefix('@')}"
+    snapshot, target = site.snapshot(), form["target"] or f"@{form['theme'].strip().removeprefix('@')}"
     if target == "@":
         raise UsageError("Type the name of a theme first.")
-    return _make(site, look, prepare_place(look.workspace, look.tree, form["id"], target, _OPTIONS))
+    return _make(site, snapshot, prepare_place(snapshot.workspace, snapshot.tree, form["id"], target, _OPTIONS))
 
 
 def undo(site: Site, form: Form) -> Notice:
-    look = site.look()
-    notice = _make(site, look, prepare_undo_change(look.workspace, look.tree, form["id"], _OPTIONS))
+    snapshot = site.snapshot()
+    notice = _make(site, snapshot, prepare_undo_change(snapshot.workspace, snapshot.tree, form["id"], _OPTIONS))
     return notice._replace(text="Undone. A draft that is back in Incoming waits for you on Today.")
 
 
 def tick(site: Site, form: Form) -> Notice:
-    look, (line, _, digest) = site.look(), form["task"].partition(":")
-    theme = look.theme(form["theme"])
-    return _make(site, look, prepare_tick(look.workspace, look.tree, theme, _number(line), _OPTIONS, digest=digest))
+    snapshot, (line, _, digest) = site.snapshot(), form["task"].partition(":")
+    theme = snapshot.theme(form["theme"])
+    return _make(
+        site, snapshot, prepare_tick(snapshot.workspace, snapshot.tree, theme, _number(line), _OPTIONS, digest=digest)
+    )
 
 
 def file_now(site: Site, form: Form) -> Notice:
-    look = site.look()
-    theme = look.theme(form["theme"])
-    review = site.reviews.start(look.workspace, look.tree, theme, retry=bool(form["retry"]))
+    snapshot = site.snapshot()
+    theme = snapshot.theme(form["theme"])
+    review = site.reviews.start(snapshot.workspace, snapshot.tree, theme, retry=bool(form["retry"]))
     notice = _after(site, theme.key, review)
-    return notice if notice.text else notice._replace(goes_to=look.url(theme.path))
+    return notice if notice.text else notice._replace(goes_to=snapshot.url(theme.path))
 
 
 def answer_review(site: Site, form: Form) -> Notice:
@@ -112,9 +114,9 @@ def resume(site: Site, form: Form) -> Notice:
 
 
 def dismiss(site: Site, form: Form) -> Notice:
-    look = site.look()
-    dismiss_missing(look.workspace, look.tree)
-    nudge(look.workspace.places.endpoint_file)
+    snapshot = site.snapshot()
+    dismiss_missing(snapshot.workspace, snapshot.tree)
+    nudge(snapshot.workspace.places.endpoint_file)
     return Notice("Those warnings are dismissed.")
 
 
@@ -133,13 +135,13 @@ def open_note(site: Site, form: Form) -> Notice:
     return Notice("Opened in your editor.", "plain")
 
 
-def _make(site: Site, look: Look, changeset: Changeset) -> Notice:
+def _make(site: Site, snapshot: Snapshot, changeset: Changeset) -> Notice:
     if changeset.changes:
         for edit in (edit for edit in changeset.edits if edit.cause == "undo"):
             # An undo waits for a pass on its note, and a review is one.
             site.reviews.put_off(edit.theme.key)
-        commit(look.workspace, look.tree, changeset, _OPTIONS)
-        nudge(look.workspace.places.endpoint_file)
+        commit(snapshot.workspace, snapshot.tree, changeset, _OPTIONS)
+        nudge(snapshot.workspace.places.endpoint_file)
     return Notice(changeset.result, "good" if changeset.changes else "plain", changeset.remarks)
 
 
@@ -175,13 +177,13 @@ def routes(site: Site) -> list[Route]:
             if not is_same((form := Form(body))["csrf"], site.csrf):
                 notice, code = Notice("This page is out of date, so nothing was done. Load it again.", "warn"), 403
             else:
-                site.forget_look()
+                site.forget_snapshot()
                 notice = action(site, form)
                 code = 409 if notice.tone in ("warn", "bad") else 200
         except Exception as error:
             text, code = explained(error)
             notice = Notice(text, "bad" if code == 500 else "warn")
-        site.forget_look()
+        site.forget_snapshot()
         # The script lifts the notice out of this page. Without one, the person sees the page itself.
         return site.render("message", None, code, title="Done" if code == 200 else "Not done", notice=notice)
 

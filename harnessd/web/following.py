@@ -36,5 +36,5 @@ class Follower:
     def _follow(self) -> None:
         with suppress(HarnessError):
             for _ in subscribe(self._site.workspace.places.endpoint_file):
-                self._site.forget_look()
+                self._site.forget_snapshot()
                 self._reports += 1

@@ -32,7 +32,7 @@ from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import document_kind, is_prose_name
 from harnessd.tree.walk import read_text
 from harnessd.web import markup, wording
-from harnessd.web.site import Look, Site, explained
+from harnessd.web.site import Site, Snapshot, explained
 from harnessd.workspace import RunOptions
 
 _THEMES, _CHANGES, _BLOCKS, _ROWS = 50, 25, 10, 12
@@ -85,15 +85,15 @@ class NotFoundError(UsageError):
     pass
 
 
-def today(site: Site, look: Look, query: Query) -> Response:
-    workspace, tree = look.workspace, look.tree
+def today(site: Site, snapshot: Snapshot, query: Query) -> Response:
+    workspace, tree = snapshot.workspace, snapshot.tree
     days = min(query.number("days", 7), 366)
     coming = agenda(workspace, tree, days=days)
     page = query.paged("waiting", coming.waiting, _BLOCKS)
-    notes = notes_with_spooled(workspace, tree, look.status)
+    notes = notes_with_spooled(workspace, tree, snapshot.status)
     return site.render(
         "today",
-        look,
+        snapshot,
         query=query,
         agenda=coming,
         days=days,
@@ -102,13 +102,13 @@ def today(site: Site, look: Look, query: Query) -> Response:
         waiting_page=page,
         stuck=list(filter(is_stuck, notes)),
         ready=list(filter(is_ready, notes)),
-        warnings=look.status["warnings"],
+        warnings=snapshot.status["warnings"],
         reviews=site.reviews,
     )
 
 
-def changes(site: Site, look: Look, query: Query) -> Response:
-    workspace, tree, problem, page = look.workspace, look.tree, "", None
+def changes(site: Site, snapshot: Snapshot, query: Query) -> Response:
+    workspace, tree, problem, page = snapshot.workspace, snapshot.tree, "", None
     try:
         page = history(
             workspace,
@@ -122,40 +122,42 @@ def changes(site: Site, look: Look, query: Query) -> Response:
         )
     except UsageError as error:
         problem = str(error)
-    return site.render("history", look, query=query, page=page, problem=problem)
+    return site.render("history", snapshot, query=query, page=page, problem=problem)
 
 
-def themes(site: Site, look: Look, query: Query) -> Response:
+def themes(site: Site, snapshot: Snapshot, query: Query) -> Response:
     wanted = name_key(query["find"].strip())
-    found = [theme for theme in by_status(look.tree) if not wanted or wanted in name_key(theme.place)]
+    found = [theme for theme in by_status(snapshot.tree) if not wanted or wanted in name_key(theme.place)]
     page = query.paged("page", len(found), _THEMES)
-    rows = list_themes(look.workspace, replace(look.tree, themes={theme.place: theme for theme in page.of(found)}))
-    sources = [theme for theme in look.tree.themes.values() if theme.is_source and theme.facts.blocks]
-    return site.render("themes", look, query=query, page=page, rows=rows, sources=sources[:_ROWS])
+    rows = list_themes(
+        snapshot.workspace, replace(snapshot.tree, themes={theme.place: theme for theme in page.of(found)})
+    )
+    sources = [theme for theme in snapshot.tree.themes.values() if theme.is_source and theme.facts.blocks]
+    return site.render("themes", snapshot, query=query, page=page, rows=rows, sources=sources[:_ROWS])
 
 
-def theme(site: Site, look: Look, query: Query) -> Response:
-    if (shown := look.tree.by_key.get(query.key)) is None:
+def theme(site: Site, snapshot: Snapshot, query: Query) -> Response:
+    if (shown := snapshot.tree.by_key.get(query.key)) is None:
         raise NotFoundError("There is no such theme.", "It may have been moved out of the notes folder, or deleted.")
-    workspace, review = look.workspace, site.reviews.get(shown.key)
-    found = assess(workspace, look.tree, shown, RunOptions(by_name=True))
+    workspace, review = snapshot.workspace, site.reviews.get(shown.key)
+    found = assess(workspace, snapshot.tree, shown, RunOptions(by_name=True))
     note = None
     # Its status says why it cannot be read.
     with suppress(HeldError, FileNotFoundError):
-        note = _rendered(look, shown.path, query, may_tick=True)
-    return site.render("theme", look, query=query, theme=shown, note=note, status=found.status, review=review)
+        note = _rendered(snapshot, shown.path, query, may_tick=True)
+    return site.render("theme", snapshot, query=query, theme=shown, note=note, status=found.status, review=review)
 
 
-def engine(site: Site, look: Look, query: Query) -> Response:
-    workspace = look.workspace
+def engine(site: Site, snapshot: Snapshot, query: Query) -> Response:
+    workspace = snapshot.workspace
     settings, groups = workspace.settings, Counter[tuple[Tier, str]]({("cloud", ""): 0})
-    groups.update((theme.tier, theme.header.engine) for theme in look.tree.without_sources if not theme.is_ignored)
+    groups.update((theme.tier, theme.header.engine) for theme in snapshot.tree.without_sources if not theme.is_ignored)
     uses = [(wording.themes_of(count, *group), route(settings, *group)) for group, count in groups.items()]
-    routers = {engine_for(settings, theme) for theme in look.tree.themes.values() if theme.is_source}
+    routers = {engine_for(settings, theme) for theme in snapshot.tree.themes.values() if theme.is_source}
     uses += [("Jottings with no theme", router) for router in sorted(routers, key=str)]
     return site.render(
         "engine",
-        look,
+        snapshot,
         settings=settings,
         uses=uses,
         destination_of=destination_of,
@@ -165,40 +167,40 @@ def engine(site: Site, look: Look, query: Query) -> Response:
     )
 
 
-def link(site: Site, look: Look, query: Query) -> Response:
+def link(site: Site, snapshot: Snapshot, query: Query) -> Response:
     """A link is followed only when it is clicked, since finding its file may take a walk of the root."""
     source, target = query["from"], query["to"].strip()
-    named = look.tree.by_name.get(name_key(target), [])
-    path = named[0].path if len(named) == 1 else linked_path(look.workspace, source, target) if target else source
+    named = snapshot.tree.by_name.get(name_key(target), [])
+    path = named[0].path if len(named) == 1 else linked_path(snapshot.workspace, source, target) if target else source
     if path is None:
         raise NotFoundError(
             f"“{target}” is not in the notes folder.", "Or it is where harnessd never looks, such as the inbox."
         )
-    return RedirectResponse(look.url(path), 303)
+    return RedirectResponse(snapshot.url(path), 303)
 
 
-def file(site: Site, look: Look, query: Query) -> Response:
+def file(site: Site, snapshot: Snapshot, query: Query) -> Response:
     """Text is shown with its secrets masked. An image is shown as it is, and anything else is a download."""
-    if not may_show(look.workspace, path := query["path"]):
+    if not may_show(snapshot.workspace, path := query["path"]):
         raise NotFoundError("There is no such file in the notes folder.")
-    place = look.workspace.path / path
+    place = snapshot.workspace.path / path
     if kind := markup.IMAGE_TYPES.get(place.suffix.lower()):
         return FileResponse(place, media_type=kind)
-    if document_kind(path) != "pdf" and (note := _rendered(look, path, query, may_tick=False)):
-        return site.render("file", look, query=query, path=path, note=note, is_prose=is_prose_name(place.name))
+    if document_kind(path) != "pdf" and (note := _rendered(snapshot, path, query, may_tick=False)):
+        return site.render("file", snapshot, query=query, path=path, note=note, is_prose=is_prose_name(place.name))
     disposition = f"attachment; filename*=utf-8''{quote(os.fsencode(place.name))}"
     return FileResponse(place, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
 
 
-def nothing(site: Site, look: Look, query: Query) -> Response:
+def nothing(site: Site, snapshot: Snapshot, query: Query) -> Response:
     raise NotFoundError("There is no such page.")
 
 
-def _rendered(look: Look, path: str, query: Query, *, may_tick: bool) -> tuple[Markup, Paged] | None:
+def _rendered(snapshot: Snapshot, path: str, query: Query, *, may_tick: bool) -> tuple[Markup, Paged] | None:
     """The part that is asked for, by its number or by a line in it. None for what is not text."""
-    if (text := read_text(look.workspace.path / path, MAX_NOTE_BYTES)) is None:
+    if (text := read_text(snapshot.workspace.path / path, MAX_NOTE_BYTES)) is None:
         return None
-    kept = look.workspace.caches["pages"]
+    kept = snapshot.workspace.caches["pages"]
     known = kept.get(path)
     if known is None or known[0] != text:
         if len(kept) >= _NOTES_KEPT:
@@ -215,18 +217,18 @@ def _rendered(look: Look, path: str, query: Query, *, may_tick: bool) -> tuple[M
 
 
 def routes(site: Site) -> list[Route]:
-    def endpoint(page: Callable[[Site, Look, Query], Response]) -> Callable[[Request], Response]:
+    def endpoint(page: Callable[[Site, Snapshot, Query], Response]) -> Callable[[Request], Response]:
         def answer(request: Request) -> Response:
-            look = None
+            snapshot = None
             try:
-                look = site.look()
-                return page(site, look, Query(request))
+                snapshot = site.snapshot()
+                return page(site, snapshot, Query(request))
             except Exception as error:
                 text, code = explained(error)
                 title = "Not found" if isinstance(error, NotFoundError) else "This cannot be shown just now"
-                look = look if isinstance(error, HarnessError) else None
+                snapshot = snapshot if isinstance(error, HarnessError) else None
                 code = 404 if isinstance(error, NotFoundError) else code
-                return site.render("message", look, code, title=title, notice=wording.Notice(text, "plain"))
+                return site.render("message", snapshot, code, title=title, notice=wording.Notice(text, "plain"))
 
         return answer
 

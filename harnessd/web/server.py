@@ -67,7 +67,7 @@ def serve(
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
     with listener, suppress(KeyboardInterrupt):
-        site.look()
+        site.snapshot()
         announce(keys.url(keys.token))
         if opens_browser:
             threading.Thread(target=open_address, args=(keys.url(keys.launch_token), desktop), daemon=True).start()

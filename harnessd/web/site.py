@@ -1,4 +1,4 @@
-"""What all requests share: the opened root, the latest look at it, and the templates."""
+"""What all requests share: the opened root, the latest snapshot of it, and the templates."""
 
 import os
 import threading
@@ -43,7 +43,7 @@ _TEMPLATES.globals |= {"markup": markup, "wording": wording, "mask": mask}
 _TEMPLATES.filters |= {"sentence": markup.sentence, "counted": counted, "mask": mask}
 
 
-class Look:
+class Snapshot:
     """The root at one moment."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -114,7 +114,7 @@ class Site:
         self._lock = threading.RLock()
         self._workspace = Workspace(config)
         self._config_bytes = _bytes_of(config.file)
-        self._look: Look | None = None
+        self._snapshot: Snapshot | None = None
         self._shared_until = 0.0
 
     @property
@@ -126,21 +126,21 @@ class Site:
                 self._workspace, self._config_bytes = Workspace(load_config(config.flags)), found
             return self._workspace
 
-    def look(self) -> Look:
+    def snapshot(self) -> Snapshot:
         with self._lock:
             workspace, start = self.workspace, time.thread_time()
-            if not (self._look and self._look.workspace is workspace and time.monotonic() < self._shared_until):
-                self._look = Look(workspace)
+            if not (self._snapshot and self._snapshot.workspace is workspace and time.monotonic() < self._shared_until):
+                self._snapshot = Snapshot(workspace)
                 is_slow = time.thread_time() - start > _SLOW_SURVEY_SECONDS
                 self._shared_until = time.monotonic() + _SHARED_SECONDS if is_slow else 0
-            return self._look
+            return self._snapshot
 
-    def forget_look(self) -> None:
+    def forget_snapshot(self) -> None:
         with self._lock:
-            self._look = None
+            self._snapshot = None
 
-    def render(self, template: str, look: Look | None, status_code: int = 200, **values: Any) -> HTMLResponse:
-        values |= {"look": look, "csrf": self.csrf, "is_demo": self._is_demo}
+    def render(self, template: str, snapshot: Snapshot | None, status_code: int = 200, **values: Any) -> HTMLResponse:
+        values |= {"snapshot": snapshot, "csrf": self.csrf, "is_demo": self._is_demo}
         page = _TEMPLATES.get_template(f"{template}.html").render(values)
         return HTMLResponse(printable(page), status_code)
 

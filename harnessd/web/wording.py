@@ -8,19 +8,10 @@ from harnessd.distill.outcome import Outcome
 from harnessd.errors import counted
 from harnessd.note.secrets import mask
 from harnessd.reports.agenda import Agenda, Task
-from harnessd.reports.causes import cause_in_words
+from harnessd.reports.plain_words import FATES, cause_in_words
 
 Tone = Literal["good", "plain", "warn", "bad"]
-
-FATES = {
-    "filed": "Filed",
-    "transferred": "Sent on",
-    "covered": "Already there",
-    "noise": "Noise",
-    "ticked": "Ticked",
-    "replaced": "Replaced",
-    "retired": "Retired",
-}
+FATE_LABELS = {fate: words.capitalize() for fate, words in FATES.items()}
 
 
 class Notice(NamedTuple):

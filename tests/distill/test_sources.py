@@ -109,7 +109,7 @@ def test_builtin_moves_what_names_a_thing_of_one_theme_and_suggests_for_the_rest
     assert "- [ ] pay hassan" in read(harness.root / "garden/garden.md")
     assert "- [ ] wash the skoda" in read(harness.root / "car/car.md")
     assert incoming(jottings) == "todo: drive hassan in the skoda\n\ntodo: new tyres"
-    assert "Start it with @car or @garden" in result.out
+    assert "such as @car or @garden" in result.out
     before = harness.snapshot()
     harness.run("distill")
     assert harness.snapshot() == before

@@ -163,7 +163,7 @@ def test_reading_view_an_unloaded_tab_and_two_panes_are_filed_in_a_vault_around_
     filed = note_text(actions="- [ ] dig 🌷")
     assert read(notes["preview"]) == read(notes["deferred"]) == "\ufeff" + filed.replace("\n", "\r\n")
     eventually(lambda: obsidian.text(tabs[2]) == obsidian.text(tabs[3]) == filed)
-    obsidian.status("outside the root"), obsidian.command("File now"), obsidian.notice("outside the daemon's root")
+    obsidian.status("not looked after"), obsidian.command("File now"), obsidian.notice("outside the notes folder")
 
 
 def test_the_setting_and_a_pause_each_stop_filing_unasked(harness, obsidian):

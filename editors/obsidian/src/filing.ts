@@ -106,7 +106,7 @@ export class Filing {
     for (let attempt = 0; attempt < TRIES && isAllowed(); attempt++) {
       if (attempt) await this.typingPause(file);
       const [text, path] = [await this.notes.read(file), this.daemon.pathOf(file.path)];
-      if (path === null) throw new Error(this.daemon.report ? "This note is outside the daemon's root." : NO_DAEMON);
+      if (path === null) throw new Error(this.daemon.report ? "This note is outside the notes folder." : NO_DAEMON);
       const proposal = await ask({ path, text }, attempt > 0);
       if (!proposal.edits.length || (await this.notes.apply(file, text, proposal, isAllowed))) {
         if (proposal.edits.length) this.unapplied.delete(file);

@@ -14,9 +14,9 @@ export const FILING: Status = { label: "filing…", detail: "You can go on typin
 export async function statusOf(daemon: Daemon, filing: Filing, file: TFile | null): Promise<Status> {
   if (!daemon.report) return { label: "not running", detail: NO_DAEMON };
   const { root, daemon: { state } } = daemon.report;
-  if (!file) return { label: state.replace("-", " "), detail: `The daemon's root is ${root}.` };
+  if (!file) return { label: state.replace("-", " "), detail: `The daemon files the notes in ${root}.` };
   const path = daemon.pathOf(file.path);
-  if (path === null) return { label: "outside the root", detail: `The daemon files only the notes in ${root}.` };
+  if (path === null) return { label: "not looked after", detail: `The daemon files only the notes in ${root}.` };
   const saved = await daemon.call("note", { path });
   const last = saved.reason === "open-in-editor" ? await filing.standing(file) : null;
   const { label, detail } = describe(last && last.state !== "clean" ? { ...saved, ...last } : saved);

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from harnessd.errors import HarnessError, UsageError
+from harnessd.errors import HarnessError, UsageError, to_install
 from harnessd.note.inert import inert
 from harnessd.note.links import as_link
 from harnessd.note.pastes import DOCUMENT_MARK
@@ -55,8 +55,7 @@ def read_document(file: Path, encoding: str | None = None) -> Document:
     data = read_named(file, MAX_DOCUMENT_BYTES + 1)
     reading = _in_a_child(document_kind(file.name) or "", data, encoding or "")
     if reading.lacks_extra:
-        remedy = "Install harnessd-notes[documents]. In its source folder: uv tool install --force '.[documents,mcp]'"
-        raise HarnessError(f"Reading {file.name} needs the extra `documents`.", remedy)
+        raise HarnessError(f"harnessd was installed without what reads {file.name}.", to_install("documents"))
     if reading.refusal:
         raise UsageError(f"{file.name} {reading.refusal}", "To keep it without its text, put it in files/ yourself.")
     plain = _CONTROL.sub(" ", with_lf(reading.text))

@@ -251,7 +251,7 @@ var Filing = class {
     for (let attempt = 0; attempt < TRIES && isAllowed(); attempt++) {
       if (attempt) await this.typingPause(file);
       const [text, path] = [await this.notes.read(file), this.daemon.pathOf(file.path)];
-      if (path === null) throw new Error(this.daemon.report ? "This note is outside the daemon's root." : NO_DAEMON);
+      if (path === null) throw new Error(this.daemon.report ? "This note is outside the notes folder." : NO_DAEMON);
       const proposal = await ask({ path, text }, attempt > 0);
       if (!proposal.edits.length || await this.notes.apply(file, text, proposal, isAllowed)) {
         if (proposal.edits.length) this.unapplied.delete(file);
@@ -414,9 +414,9 @@ var FILING = { label: "filing…", detail: "You can go on typing." };
 async function statusOf(daemon, filing, file) {
   if (!daemon.report) return { label: "not running", detail: NO_DAEMON };
   const { root, daemon: { state } } = daemon.report;
-  if (!file) return { label: state.replace("-", " "), detail: `The daemon's root is ${root}.` };
+  if (!file) return { label: state.replace("-", " "), detail: `The daemon files the notes in ${root}.` };
   const path = daemon.pathOf(file.path);
-  if (path === null) return { label: "outside the root", detail: `The daemon files only the notes in ${root}.` };
+  if (path === null) return { label: "not looked after", detail: `The daemon files only the notes in ${root}.` };
   const saved = await daemon.call("note", { path });
   const last = saved.reason === "open-in-editor" ? await filing.standing(file) : null;
   const { label, detail } = describe(last && last.state !== "clean" ? { ...saved, ...last } : saved);

@@ -1,5 +1,14 @@
-"""A note's state or reason, in a few plain words. Cheap to import."""
+"""The codes of a note's state and of a change's fate, in a few plain words. Cheap to import."""
 
+FATES = {
+    "filed": "filed",
+    "transferred": "sent to another theme",
+    "covered": "trashed as a repeat",
+    "noise": "trashed as noise",
+    "ticked": "ticked",
+    "replaced": "replaced",
+    "retired": "pruned",
+}
 _CAUSES = {
     "open-in-editor": "open in an editor",
     "syncing": "syncing",
