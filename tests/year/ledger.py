@@ -1,5 +1,6 @@
 """Every line that the person has written, and the checks that none is lost and none leaks."""
 
+import re
 from collections import Counter
 
 from tests.year import notes
@@ -9,6 +10,8 @@ from tests.year.lines import cores, fate_of, private_names
 # The only two reasons for which a line may be in no note and in no trash.
 DELETED = "deleted by the person"
 SAVED_OVER = "typed, and saved over by a stale editor before any pass"
+# A kill may leave these beside a trash, and the next pass deletes them.
+_TEMPORARY = re.compile(r"\.harnessd-\w+-(?:new|displaced)-")
 
 
 class Ledger:
@@ -61,7 +64,10 @@ class Ledger:
         kept = set()
         for device in self._devices:
             for path, file in device.root.files().items():
-                kept |= file.cores
+                if notes.is_trash(path):
+                    self._trashed |= file.cores
+                if not _TEMPORARY.search(path):
+                    kept |= file.cores
                 if file.private_names and not notes.is_private(path):
                     # A draft for a private theme may wait in the Incoming that it was typed in.
                     stem = path.removesuffix(".md").partition(CONFLICT)[0]
@@ -79,13 +85,12 @@ class Ledger:
         for message in sent:
             leaked = message["to"] != "home" and private_names(str(message["text"]).encode())
             assert not leaked, f"private words were sent to '{message['to']}': {leaked}"
-        self._trashed |= self._found(notes.is_trash)
         self._excused = {line: why for line, why in self._excused.items() if line not in self._trashed}
         assert not (lost := self._lines - kept - self._excused.keys()), f"lines are lost: {lost}"
 
     def close(self):
         """Once all is filed and synced. Returns how many lines ended where."""
-        in_notes, in_trash = self._found(lambda path: not notes.is_trash(path)), self._found(notes.is_trash)
+        in_notes, in_trash = self._found(notes.is_note), self._found(notes.is_trash)
         assert not (made_up := in_notes - self._lines), f"notes hold lines that nobody wrote: {made_up}"
         assert not (lost := self._lines - in_notes - in_trash - self._excused.keys()), f"lines are lost: {lost}"
         assert not (dropped := self._lines - in_notes - self._let_go.keys()), f"lines left their notes: {dropped}"

@@ -48,4 +48,8 @@ def is_private(path):
 
 
 def is_trash(path):
-    return "trash/" in path
+    return "trash/" in path and path.endswith(".md")
+
+
+def is_note(path):
+    return "trash/" not in path and path.endswith(".md")

@@ -1,8 +1,10 @@
 """What the person does at a device."""
 
 import re
+from itertools import groupby
 from urllib.parse import urlencode
 
+from harnessd.trash.format import add_records, read_records
 from tests.kit.harness import eventually
 from tests.year import notes
 from tests.year.folders import CONFLICT
@@ -166,12 +168,12 @@ class Person:
         device.tell_daemon("notice")
 
     def merge_conflict_copies(self, device):
-        """As `status` advises. A copy of a trash stays where it is."""
-        for copy in sorted(path for path in device.root.files() if CONFLICT in path and not notes.is_trash(path)):
+        """What only the copy has is added to the note or the trash."""
+        for copy in sorted(path for path in device.root.files() if CONFLICT in path):
             if copy.endswith(".md"):
-                present = cores(text := device.read(path := f"{copy.partition(CONFLICT)[0]}.md"))
-                missing = (line for line in device.read(copy).splitlines() if cores(line) - present)
-                device.save(path, text + "".join(f"\n{line}\n" for line in missing))
+                text = device.read(path := f"{copy.partition(CONFLICT)[0]}.md")
+                merge = _with_records if notes.is_trash(path) else _with_lines
+                device.save(path, merge(text, device.read(copy)))
             device.remove(copy)
 
     def tidy(self, device):
@@ -186,3 +188,17 @@ class Person:
             if after != before:
                 self._ledger.delete(cores(before) - cores(after))
                 device.save(path, after)
+
+
+def _with_lines(note, copy):
+    present = cores(note)
+    return note + "".join(f"\n{line}\n" for line in copy.splitlines() if cores(line) - present)
+
+
+def _with_records(trash, copy):
+    merged = trash.encode()
+    present = {record.render() for _, record in read_records(merged)}
+    for theme, found in groupby(read_records(copy.encode()), lambda each: each[0]):
+        if absent := [record for _, record in found if record.render() not in present]:
+            merged = add_records(merged, theme, absent)
+    return merged.decode()

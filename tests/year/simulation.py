@@ -21,7 +21,7 @@ from tests.year.programs import KilledError
 
 # In the past, so that no file is older than the simulated day unless the simulation made it so.
 YEAR = [date(2025, 1, 1) + timedelta(number) for number in range(365)]
-_HOURS = (8, 13, 19)
+_HOURS = (9, 19)
 _DEEDS_AT_A_SITTING = 2
 _SITTINGS_PER_CLAIM = 14
 
@@ -75,7 +75,7 @@ class World:
         self.months = defaultdict(Counter)
         # How many more writes the writer's daemon makes in a pass before it is killed.
         self.kill_after = None
-        self.devices, self._writer = devices, devices[0]
+        self.devices, self._awake, self._writer = devices, devices, devices[0]
         self._sync, self._person, self._sittings = Sync(*(device.root for device in devices)), Person(self), 0
         for name, path in NOTES.items():
             self._writer.save(path, text := notes.first_text(name, self.new_line))
@@ -98,7 +98,9 @@ class World:
 
     def _sit_down(self, device, *, is_tidying):
         self._sittings += 1
-        for each in self.devices:
+        # A daemon that sleeps through a sitting finds what has changed when it wakes.
+        self._awake = [each for each in self.devices if each in (device, self._writer)]
+        for each in self._awake:
             each.start_daemon()
         self._maybe_sync()
         self._person.merge_conflict_copies(device)
@@ -106,6 +108,8 @@ class World:
             self._person.tidy(device)
         if self._sittings % _SITTINGS_PER_CLAIM == 0:
             self._writer = next(each for each in self.devices if each is not self._writer)
+            self._awake = self.devices
+            self._writer.start_daemon()
             assert self._writer.run("claim").code == 0
             self._writer.tell_daemon("notice_files", [".agents/harnessd/writer"])
             self.events["claim changed hands"] += 1
@@ -116,7 +120,7 @@ class World:
         self._maybe_sync()
 
     def pass_time(self, seconds):
-        for device in self.devices:
+        for device in self._awake:
             try:
                 used = device.tell_daemon("work", seconds, self.kill_after if device is self._writer else None)
                 self.months[self.clock.today.month]["CPU time"] += used or 0
@@ -137,7 +141,7 @@ class World:
         self.clock.now += 1
         changed, conflicts = self._sync.run(self.clock.now)
         self.events["sync conflict"] += conflicts
-        for device in self.devices if changed else ():
+        for device in self._awake if changed else ():
             device.tell_daemon("notice_files", changed)
 
     def check(self):
@@ -148,7 +152,7 @@ class World:
 
     def settle(self):
         """With a careful engine and no kill, whatever can be filed is."""
-        self.kill_after = None
+        self.kill_after, self._awake = None, self.devices
         for device in self.devices:
             device.set_engine(is_careful=True)
             device.start_daemon()

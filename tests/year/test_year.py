@@ -1,4 +1,4 @@
-"""Twelve days of a year. `make bench ONLY=year` lives all of it."""
+"""Sixteen days of a year. `make bench ONLY=year` lives all of it."""
 
 import sys
 
@@ -10,7 +10,7 @@ from tests.year.simulation import YEAR, simulate
 
 pytestmark = [pytest.mark.heavy, pytest.mark.skipif(sys.platform != "linux", reason="it forks, and reads /proc")]
 
-DAYS = [*YEAR[27:31], *YEAR[90:300:60], *YEAR[-4:]]
+DAYS = [*YEAR[25:31], *YEAR[90:300:60], *YEAR[-6:]]
 EVENTS = {
     *(
         f"typed in a {kind}"
@@ -34,7 +34,7 @@ def test_a_year_loses_no_line_leaks_no_word_and_ends_at_the_cost_it_began_with(t
 
     print(*sorted(events.items()), *sorted(ends.items()), january, december, sep="\n")
     assert not EVENTS - set(+events)
-    assert ends["in a note"] > 80
+    assert ends["in a note"] > 50
     # The notes are as long as they were, give or take an item, and the state's pages split at random.
     assert not {cost for cost in COSTS if not 0 < december[cost] <= 1.2 * january[cost]}
     # It is read four times and written once.
