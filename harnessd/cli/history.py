@@ -65,7 +65,7 @@ def history_command(session: Session, name: str | None, since: str | None, find:
 
 
 def _show_change(change: "Change") -> None:
-    fate = f"sent to {change.to}" if change.to else FATES[change.fate]
+    fate = f"sent to {change.to}" if change.to else FATES.get(change.fate, change.fate)
     by = f" by {change.engine}" if change.engine else ""
     say(f"{change.id}  {change.at[:16]}  {change.theme}: {fate}{by}{', then undone' if change.undone else ''}", "bold")
     _show_text("was", change.original)

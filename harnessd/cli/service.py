@@ -1,18 +1,19 @@
 """`service`: having the system run the daemon."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from harnessd.autostart.launch import Platform, launch_for, native_platform
-from harnessd.autostart.record import variables_left_behind, variables_to_keep
-from harnessd.autostart.service import MANAGERS, Service, describe, service_for
 from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, agrees, with_session
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import Exit
 from harnessd.system.terminal import is_terminal, printable
+
+if TYPE_CHECKING:
+    from harnessd.autostart.launch import Platform
+    from harnessd.autostart.service import Service
 
 
 @click.group("service")
@@ -29,6 +30,9 @@ def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int
 
     Run it again after an upgrade, or when your PATH has changed.
     """
+    from harnessd.autostart.launch import launch_for
+    from harnessd.autostart.service import Service
+
     refuse_inside_engine()
     service = Service(session.tree.root)
     launch = launch_for(session.config, service.manager.name)
@@ -46,7 +50,7 @@ def install(session: Session, claim: bool | None, names: tuple[str, ...]) -> int
 @with_session
 def uninstall(session: Session) -> None:
     """Stop the service and remove it. Notes, configuration and logs stay."""
-    service = service_for(session.flags)
+    service = _service(session)
     done = "Removed the service." if service.uninstall() else "There was nothing to remove."
     _show(session, service.report(), done)
 
@@ -56,7 +60,7 @@ def uninstall(session: Session) -> None:
 def start(session: Session) -> int:
     """Start the service, and wait until the daemon answers."""
     refuse_inside_engine()
-    service = service_for(session.flags)
+    service = _service(session)
     service.start()
     return _show(session, service.report())
 
@@ -65,7 +69,7 @@ def start(session: Session) -> int:
 @with_session
 def stop(session: Session) -> None:
     """Stop the service until the next login; on Windows, until `service start`."""
-    service = service_for(session.flags)
+    service = _service(session)
     service.stop()
     _show(session, service.report())
 
@@ -74,14 +78,17 @@ def stop(session: Session) -> None:
 @with_session
 def status(session: Session) -> int:
     """Say whether the service is installed and running, and if not, why."""
-    return _show(session, service_for(session.flags).report())
+    return _show(session, _service(session).report())
 
 
 @service_command.command("print")
 @click.option("--platform", type=click.Choice(["systemd", "launchd", "windows"]), help="By default, this system's.")
 @with_session
-def print_definition(session: Session, platform: Platform | None) -> None:
+def print_definition(session: Session, platform: "Platform | None") -> None:
     """Print the definition that `install` would write."""
+    from harnessd.autostart.launch import launch_for, native_platform
+    from harnessd.autostart.service import MANAGERS
+
     manager = MANAGERS[platform or native_platform()](session.config.places)
     definition = manager.render(launch_for(session.config, manager.name))
     if session.as_json:
@@ -90,7 +97,14 @@ def print_definition(session: Session, platform: Platform | None) -> None:
         print(printable(definition) if is_terminal(sys.stdout) else definition, end="")
 
 
-def _variables(session: Session, service: Service, names: tuple[str, ...]) -> dict[str, str]:
+def _service(session: Session) -> "Service":
+    from harnessd.autostart.service import service_for
+
+    return service_for(session.flags)
+
+
+def _variables(session: Session, service: "Service", names: tuple[str, ...]) -> dict[str, str]:
+    from harnessd.autostart.record import variables_left_behind, variables_to_keep
 
     kept = variables_to_keep(names, service.record)
     for name in variables_left_behind(session.config.settings, [*kept, *service.manager.base_environment()]):
@@ -118,6 +132,7 @@ def _offer_claim(session: Session, claim: bool | None) -> None:
 
 
 def _show(session: Session, report: dict[str, Any], done: str = "") -> int:
+    from harnessd.autostart.service import describe
 
     if session.as_json:
         emit(report)

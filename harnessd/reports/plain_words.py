@@ -25,7 +25,7 @@ _CAUSES = {
     "write-error": "a write failed",
     "manual": "filed when you ask",
     "secret": "holds a secret",
-    "needs-human": "waits for you",
+    "needs-human": "waiting for you",
     "settling": "to be filed soon",
     "spooled": "kept aside",
     "queued": "ready to file",
