@@ -3,13 +3,13 @@
 import json
 import logging
 import os
+import re
 import sys
 import traceback
 from contextlib import suppress
-from functools import cache
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from types import ModuleType
+from time import strftime
 from typing import Any
 
 from harnessd.config.places import private_folder
@@ -19,6 +19,9 @@ from harnessd.system.terminal import is_terminal, printable, wants_colour
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
 OLDER_FILES = 2
+# The Windows console shows these codes as text.
+_COLOURS = {} if sys.platform == "win32" else {"info": 32, "warning": 33, "error": 31}
+_NEEDS_QUOTES = r"""[\s="']"""
 _LOGGER = logging.getLogger("harnessd")
 _LOGGER.addHandler(logging.NullHandler())
 _LOGGER.setLevel(logging.INFO)
@@ -42,25 +45,32 @@ def open_log(file: Path, *, to_screen: bool = True) -> None:
 
 
 def info(event: str, **fields: object) -> None:
-    _logger().info(event, **fields)
+    _log("info", event, fields)
 
 
 def warning(event: str, **fields: object) -> None:
-    _logger().warning(event, **fields)
+    _log("warning", event, fields)
 
 
 def defect(error: BaseException, **fields: object) -> str:
     """Logs where an unforeseen error arose, and returns that in a sentence."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     place = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
-    _logger().error("internal error", cause=cause_of(error), at=place, **fields)
+    _log("error", "internal error", {"cause": cause_of(error), "at": place, **fields})
     return f"harnessd met an internal error ({cause_of(error)} at {place}). No text is lost. Please report it."
 
 
 def readable(record: dict[str, Any], *, colours: bool) -> str:
     fields = {key: printable(str(value)) for key, value in record.items() if key != "format" and value is not None}
-    line: str = _renderer(colours)(None, "", fields)
-    return line
+    time, level, event = (fields.pop(key, "") for key in ("timestamp", "level", "event"))
+    shown_level = f"\x1b[{_COLOURS[level]}m{level:9}\x1b[0m" if colours and level in _COLOURS else f"{level:9}"
+    pairs = (f"{key}={repr(value) if re.search(_NEEDS_QUOTES, value) else value}" for key, value in fields.items())
+    return f"{time} [{shown_level}] {event:14} {' '.join(pairs)}".strip()
+
+
+def _log(level: str, event: str, fields: dict[str, object]) -> None:
+    record = fields | {"event": event, "level": level, "timestamp": strftime("%Y-%m-%dT%H:%M:%S%z")}
+    _LOGGER.log(logging.getLevelNamesMapping()[level.upper()], record)
 
 
 class _Readable(logging.Formatter):
@@ -76,35 +86,3 @@ class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         assert isinstance(record.msg, dict)
         return json.dumps({"format": FORMAT, **record.msg}, default=str)
-
-
-@cache
-def _renderer(colours: bool) -> Any:
-    return _structlog().dev.ConsoleRenderer(
-        colors=colours and sys.platform != "win32", pad_event_to=14, sort_keys=False, repr_native_str=False
-    )
-
-
-@cache
-def _logger() -> Any:
-    structlog = _structlog()
-    processors: list[Any] = [
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper(fmt="%Y-%m-%dT%H:%M:%S%z", utc=False),
-        lambda _logger, _level, record: ((record,), {}),
-    ]
-    return structlog.wrap_logger(_LOGGER, processors=processors)
-
-
-@cache
-def _structlog() -> ModuleType:
-    # structlog loads rich and Pygments if it finds them, to draw tracebacks that this log never holds.
-    hides_rich = "rich" not in sys.modules
-    if hides_rich:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-    try:
-        import structlog
-    finally:
-        if hides_rich:
-            sys.modules.pop("rich", None)
-    return structlog

@@ -19,7 +19,6 @@ from harnessd.daemon.controller import Controller, Surroundings
 from harnessd.daemon.methods import Call, Distill, Jot, OfBuffer, OfNote, Pause, read_call
 from harnessd.daemon.review_page import ReviewPage
 from harnessd.daemon.server import Server
-from harnessd.daemon.surveys import Surveys
 from harnessd.daemon.watcher import Watcher
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import ConfigError, HarnessError, UsageError, cause_of
@@ -36,6 +35,7 @@ T = TypeVar("T")
 # Lets a burst of events gather, and an editor finish saving.
 _GATHER_SECONDS = 0.02
 _CONFIG_SETTLE_SECONDS = 0.3
+_SHORTEST_AUDIT_SECONDS = 0.05
 _STOP_SECONDS = 20
 _TROUBLE_SECONDS = 5
 # Ctrl-C does not interrupt a wait on Windows.
@@ -70,7 +70,7 @@ class _Daemon:
         surroundings = Surroundings(self._start, self._notify, self._mend_watch, self._server.endpoint.socket)
         self._controller = Controller(Workspace(config), surroundings)
         self._watcher = Watcher(self._controller.tracker, config.file, lambda: self._posts.put(self._take_hints))
-        self._surveys = Surveys(lambda: self._posts.put(self._survey))
+        self._audited_at = time.monotonic()
 
     def run(self) -> None:
         for name, action in (("SIGINT", self._stop), ("SIGTERM", self._stop), ("SIGBREAK", self._stop)):
@@ -86,7 +86,6 @@ class _Daemon:
             log.info(controller.state, root=str(self._config.root), themes=controller.report["themes"], pid=os.getpid())
             if controller.tracker.problem:
                 log.warning("waiting", detail=controller.tracker.problem)
-            self._surveys.every(controller.workspace.settings.watch.rescan_seconds)
             while not self._is_stopping:
                 self._take_posts(self._step())
         finally:
@@ -113,6 +112,7 @@ class _Daemon:
         controller = self._controller
         if self._reload_at is not None and time.monotonic() >= self._reload_at:
             self._reload_quietly()
+        until_audit = self._audit_if_due()
         try:
             wait = controller.step()
         except Exception as error:
@@ -122,7 +122,7 @@ class _Daemon:
         self._server.subscribers.publish(controller.report)
         self._readiness.send(f"WATCHDOG=1\nSTATUS={controller.state}; notes waiting: {len(controller.report['notes'])}")
         until_reload = wait if self._reload_at is None else max(0, self._reload_at - time.monotonic())
-        return min(wait, until_reload, self._readiness.heartbeat_seconds or wait, _LONGEST_WAIT_SECONDS)
+        return min(wait, until_reload, until_audit, self._readiness.heartbeat_seconds or wait, _LONGEST_WAIT_SECONDS)
 
     def _take_posts(self, wait: float) -> None:
         with suppress(Empty):
@@ -146,10 +146,15 @@ class _Daemon:
         if hints.config:
             self._reload_at = time.monotonic() + _CONFIG_SETTLE_SECONDS
 
-    def _survey(self) -> None:
-        self._controller.tracker.audit()
-        if self._stamp_of_config() != self._config_stamp:
-            self._reload_quietly()
+    def _audit_if_due(self) -> float:
+        """Events are hints, so everything is looked at now and then. Returns the seconds until the next time."""
+        period = max(self._config.settings.watch.rescan_seconds, _SHORTEST_AUDIT_SECONDS)
+        if time.monotonic() >= self._audited_at + period:
+            self._audited_at = time.monotonic()
+            self._controller.tracker.audit()
+            if self._stamp_of_config() != self._config_stamp:
+                self._reload_quietly()
+        return max(0, self._audited_at + period - time.monotonic())
 
     def _mend_watch(self, is_deaf: bool) -> str | None:
         return self._watcher.mend(is_deaf)
@@ -192,7 +197,6 @@ class _Daemon:
             raise
         self._config = config
         self._controller.reconfigure(config)
-        self._surveys.every(config.settings.watch.rescan_seconds)
 
     def _reload_quietly(self) -> None:
         with suppress(ConfigError):
@@ -204,7 +208,6 @@ class _Daemon:
     def _shut_down(self) -> None:
         self._readiness.send("STOPPING=1")
         self._controller.workspace.cancel.set()
-        self._surveys.stop()
         self._watcher.stop()
         deadline = time.monotonic() + _STOP_SECONDS
         for worker in self._workers:
