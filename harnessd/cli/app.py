@@ -1,6 +1,7 @@
 """The entry point. No traceback gets past it."""
 
 import errno
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -9,9 +10,12 @@ from harnessd.cli.output import complain, prepare_streams
 from harnessd.errors import Exit, HarnessError, cause_of
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
+    # Python's default has it look for garbage some hundred times while the modules load.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     prepare_streams()
     try:
         code = _run(sys.argv[1:])
@@ -46,28 +50,38 @@ def _run(words: list[str]) -> int:
     from harnessd.config.file import Flags
     from harnessd.system.readiness import SERVICE_MANAGERS
 
-    # Loading click would double the cost of a status bar's every question, and the daemon would keep it for months.
-    if words[:1] in (["status"], ["run"]) and (options := _plain_options(words[1:])) is not None:
+    # Loading click would double the cost of a jotting or a status, and the daemon would keep it for months.
+    if words[:1] in (["status"], ["run"], ["jot"]) and (read := _plain_options(words[1:])) is not None:
+        command, (options, text) = words[0], read
         flags, service = Flags(options.get("--config"), options.get("--root")), options.get("--service")
-        if words[0] == "status" and service is None:
+        if command == "status" and not text and service is None:
             from harnessd.cli.status_text import show_status
 
             return show_status(flags, as_json="--json" in options)
-        if words[0] == "run" and service in (None, *SERVICE_MANAGERS):
+        if command == "run" and not text and service in (None, *SERVICE_MANAGERS):
             from harnessd.cli.run import run
 
             run(flags, service)
             return Exit.OK
+        if command == "jot" and text and service is None:
+            from harnessd.cli.jot import jot_through_daemon
+
+            if jot_through_daemon(flags, " ".join(text), as_json="--json" in options):
+                return Exit.OK
     from harnessd.cli.group import run_command
 
     return run_command(words)
 
 
-def _plain_options(words: list[str]) -> dict[str, str] | None:
-    options, rest = {}, iter(words)
+def _plain_options(words: list[str]) -> tuple[dict[str, str], list[str]] | None:
+    """The options and the other words. None for whatever only click can read."""
+    options, text, rest = {}, [], iter(words)
     for word in rest:
+        if not word.startswith("-"):
+            text.append(word)
+            continue
         value = "" if word == "--json" else next(rest, None) if word in ("--config", "--root", "--service") else None
         if value is None:
             return None
         options[word] = value
-    return options
+    return options, text

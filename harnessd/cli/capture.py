@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harnessd.cli.output import emit, say
+from harnessd.cli.jot import show_captured
 from harnessd.cli.session import Session, theme_argument, typed_path, with_session
 from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
@@ -78,18 +78,11 @@ def jot_command(session: Session, words: tuple[str, ...], file: str | None) -> N
 
 
 def _report(session: Session, theme: "Theme", hold: "Hold | None", remarks: tuple[str, ...]) -> None:
+    from harnessd.operations.jot import Jotted
+
     if hold:
         session.nudge()
-    if session.as_json:
-        state = {"state": "spooled" if hold else "captured", "reason": hold and hold.reason, "remarks": remarks}
-        emit({"name": theme.name, "path": theme.path} | state)
-    elif hold:
-        say(f"Kept for later, as {theme.name} cannot be written just now. {hold.detail}", "warn")
-        say("Once it can, the daemon adds the text. So does `harnessd distill`.")
-    else:
-        say(f"Captured in {theme.path if theme.is_source else theme.name}.")
-    for remark in () if session.as_json else remarks:
-        say(remark, "info")
+    show_captured(Jotted(theme, hold).report(), remarks, as_json=session.as_json)
 
 
 def _text(

@@ -23,7 +23,6 @@ from harnessd.tree.editors.served import served_hold
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import TRASH_FILE, is_prose_name
-from harnessd.tree.mentioned import mentioned_in_root
 from harnessd.tree.reading import read_file
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace
@@ -60,6 +59,8 @@ class Checks:
             except (FileNotFoundError, NotADirectoryError):
                 raise changed(change.theme.file if isinstance(change, Edit) else change.path) from None
         if names := {change.path.name for change in changeset.changes if isinstance(change, DeleteDuplicate)}:
+            from harnessd.tree.mentioned import mentioned_in_root
+
             for name in mentioned_in_root(self._workspace.layout, self._workspace.surveyor.survey(), names):
                 raise HeldError(Hold("changed", f"Nothing was deleted, as something now links to {name}."))
 

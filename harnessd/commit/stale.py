@@ -9,6 +9,7 @@ import zlib
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from io import BytesIO
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -62,7 +63,7 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
 
     known, now = _topic(workspace).get(edit.theme.key) or _Watched(), workspace.clock.wall()
     lines = _lines(edit.after)
-    new = _new_lines(lines, _lines(edit.before))
+    new = _new_lines(edit.after, lines - _lines(edit.before))
     before, after = ({block.hash: block for block in note.blocks} for note in (edit.before, edit.after))
     change = max((arrival.change for arrival in known.arrivals), default=0) + 1
     arrivals = []
@@ -80,7 +81,7 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     targets = {piece.digest: piece.sent_to for hunk in edit.step.hunks for piece in hunk.pieces} if edit.step else {}
     for number, block in enumerate(block for name, block in before.items() if name not in after and targets):
         left[block.hash] = (now, target := targets.get(trash_digest(block.source), ""))
-        if number < _PER_EDIT and not target and (entry := _found(_arrival("", now, change, block), {}, new, 0)):
+        if number < _PER_EDIT and not target and (entry := _found(_arrival("", now, change, block), set(), new, 0)):
             arrivals.append(entry)
     _store(workspace, edit.theme.key, _Watched(edit.after.digest, array("I", lines).tobytes(), tuple(arrivals), left))
 
@@ -89,7 +90,7 @@ def follow_offer(workspace: Workspace, edit: Edit) -> None:
     """What an editor is asked to take out or bring back is no sign of a stale save, whether it does so or not."""
     if (known := _topic(workspace).get(edit.theme.key)) is None:
         return
-    in_buffer, remaining = _after_save(known, _lines(edit.before), workspace.clock.wall()), _lines(edit.after)
+    in_buffer, remaining = _after_save(known, edit.before, workspace.clock.wall()), _lines(edit.after)
     taken = {(each.change, each.block) for each in in_buffer if not (each.is_missing or each.line in remaining)}
     arrivals = tuple(each for each in known.arrivals if (each.change, each.block) not in taken)
     drafts = {block.hash for block in (*edit.before.blocks, *edit.after.blocks)}
@@ -108,15 +109,15 @@ def follow_saves(workspace: Workspace, theme: Theme, note: Note | None = None) -
             return known.arrivals
         note = note or workspace.read(theme)
         if note.digest != known.digest and _topic(workspace).get(theme.key) == known:
-            lines, now = _lines(note), workspace.clock.wall()
-            arrivals = tuple(_after_save(known, lines, now))
+            now = workspace.clock.wall()
+            arrivals = tuple(_after_save(known, note, now))
             filed = {each.block for each in arrivals if not each.cause and now - each.at < SAME_DAY_SECONDS}
             for block in known.left.keys() & {block.hash for block in note.blocks}:
                 if (target := known.left[block][1]) or block in filed:
                     workspace.state.edit_blocks(
                         theme.key, [block], workspace.clock.today(), sent_to=target, came_back=True
                     )
-            known = _Watched(note.digest, array("I", lines).tobytes(), arrivals)
+            known = _Watched(note.digest, array("I", _lines(note)).tobytes(), arrivals)
             _store(workspace, theme.key, known)
     return known.arrivals
 
@@ -143,8 +144,9 @@ def still_standing(workspace: Workspace, theme: Theme, note: Note) -> set[str]:
     return {each.block for each in arrivals if each.cause and not (each.is_edited or each.is_missing)}
 
 
-def _after_save(known: _Watched, lines: Mapping[int, str], now: float) -> Iterator[Arrival]:
-    new = _new_lines(lines, dict.fromkeys(array("I", known.lines), ""))
+def _after_save(known: _Watched, note: Note, now: float) -> Iterator[Arrival]:
+    lines = _lines(note)
+    new = _new_lines(note, lines.difference(array("I", known.lines)))
     last_seen = max((each.change for each in known.arrivals if each.line in lines), default=0)
     for arrival in known.arrivals:
         if arrival.line in lines:
@@ -158,9 +160,7 @@ def _after_save(known: _Watched, lines: Mapping[int, str], now: float) -> Iterat
     yield from (Arrival("", now, change, "", line) for line in list(new)[:1])
 
 
-def _found(
-    arrival: Arrival, lines: Mapping[int, str], new: Mapping[int, frozenset[int]], share: float
-) -> Arrival | None:
+def _found(arrival: Arrival, lines: set[int], new: Mapping[int, frozenset[int]], share: float) -> Arrival | None:
     """Where it was, or else as the new line that has most of its words."""
     if arrival.line in lines:
         return replace(arrival, is_missing=False)
@@ -193,12 +193,18 @@ def _topic(workspace: Workspace) -> Topic[_Watched]:
     return Topic(workspace.state.store, "watched", _Watched)
 
 
-def _lines(note: Note) -> dict[int, str]:
-    return {_checksum(line): line for line in note.text.split("\n") if line.strip()}
+def _lines(note: Note) -> set[int]:
+    return set(map(zlib.crc32, map(str.encode, _filled_lines(note))))
 
 
-def _new_lines(lines: Mapping[int, str], before: Mapping[int, str]) -> dict[int, frozenset[int]]:
-    return {line: _words(lines[line]) for line in [line for line in lines if line not in before][-_NEW_LINES:]}
+def _filled_lines(note: Note) -> Iterator[str]:
+    return filter(None, map(str.rstrip, map(bytes.decode, BytesIO(note.data))))
+
+
+def _new_lines(note: Note, checksums: set[int]) -> dict[int, frozenset[int]]:
+    """The words of the last lines that have those checksums."""
+    lines = {checksum: line for line in _filled_lines(note) if (checksum := zlib.crc32(line.encode())) in checksums}
+    return {checksum: _words(lines[checksum]) for checksum in list(lines)[-_NEW_LINES:]}
 
 
 def _checksum(line: str) -> int:

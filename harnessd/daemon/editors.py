@@ -8,8 +8,7 @@ from harnessd.daemon.controller import Controller
 from harnessd.daemon.methods import Jot, OfBuffer, Propose, Track
 from harnessd.distill.outcome import Outcome
 from harnessd.errors import RootMissingError
-from harnessd.operations.editing import FILE_NOW, Edited, OpenNote, note_at, track_open_note
-from harnessd.operations.jot import jot, look_at_root
+from harnessd.operations.jot import can_go_by, jot, look_at_root
 from harnessd.reports.note_status import NoteStatus
 from harnessd.reports.status import Report
 from harnessd.workspace import UNASKED
@@ -18,14 +17,18 @@ from harnessd.workspace import UNASKED
 class Answer(NamedTuple):
     result: Report
     outcome: Outcome | None = None
+    # No file event tells of a spooled jotting, or of an undo in an editor.
+    needs_survey: bool = True
 
 
 def answer_editor(controller: Controller, call: Jot | OfBuffer) -> Answer:
     workspace = controller.workspace
     if isinstance(call, Jot):
-        theme, hold = jot(workspace, look_at_root(workspace), call.text)
-        summary = f"Kept for {theme.name}, and added later. {hold.detail}" if hold else f"Jotted in {theme.name}."
-        return Answer({"name": theme.name, "path": theme.path, "spooled": hold is not None, "summary": summary})
+        known = controller.tracker.tree
+        jotted = jot(workspace, known if known and can_go_by(known, call.text) else look_at_root(workspace), call.text)
+        return Answer(jotted.report(), needs_survey=jotted.hold is not None)
+    from harnessd.operations.editing import FILE_NOW, Edited, OpenNote, track_open_note
+
     if (tree := controller.tracker.tree) is None:
         raise RootMissingError(controller.tracker.problem or "The daemon is still reading the notes. Try again.")
     if isinstance(call, Track):
@@ -39,11 +42,13 @@ def answer_editor(controller: Controller, call: Jot | OfBuffer) -> Answer:
         edited = Edited(call.text, [], "Nothing was filed.", (), NoteStatus("waiting", "manual", why))
     else:
         edited = note.propose(replace(UNASKED, may_write=controller.permission.may_write), again=call.again)
-    return Answer(edited.report(), edited.outcome)
+    return Answer(edited.report(), edited.outcome, needs_survey=edited.outcome is None)
 
 
 def note_report(controller: Controller, path: str) -> Report:
     """Of the saved note, as the daemon last saw it."""
+    from harnessd.operations.editing import note_at
+
     tree = controller.tracker.tree
     theme = note_at(tree, path) if tree else None
     if theme is not None and theme.is_ignored:

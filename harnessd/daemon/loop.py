@@ -1,5 +1,6 @@
 """The daemon's life: its lock, threads and signals, around the one loop that calls the controller."""
 
+import math
 import os
 import signal
 import socket
@@ -22,9 +23,9 @@ from harnessd.daemon.server import Server
 from harnessd.daemon.watcher import Watcher
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import ConfigError, HarnessError, UsageError, cause_of
+from harnessd.note.recent import forget_large_note
 from harnessd.system.locks import locked
-from harnessd.system.memory import release_free_memory, share_one_heap
-from harnessd.system.notify import notify
+from harnessd.system.memory import keep_what_is_loaded, release_free_memory, share_one_heap
 from harnessd.system.readiness import Readiness
 from harnessd.workspace import Workspace
 
@@ -36,6 +37,7 @@ T = TypeVar("T")
 _GATHER_SECONDS = 0.02
 _CONFIG_SETTLE_SECONDS = 0.3
 _SHORTEST_AUDIT_SECONDS = 0.05
+_TIDY_SECONDS = 2
 _STOP_SECONDS = 20
 _TROUBLE_SECONDS = 5
 # Ctrl-C does not interrupt a wait on Windows.
@@ -71,6 +73,7 @@ class _Daemon:
         self._controller = Controller(Workspace(config), surroundings)
         self._watcher = Watcher(self._controller.tracker, config.file, lambda: self._posts.put(self._take_hints))
         self._audited_at = time.monotonic()
+        self._tidy_at = time.monotonic() + _TIDY_SECONDS
 
     def run(self) -> None:
         for name, action in (("SIGINT", self._stop), ("SIGTERM", self._stop), ("SIGBREAK", self._stop)):
@@ -86,6 +89,7 @@ class _Daemon:
             log.info(controller.state, root=str(self._config.root), themes=controller.report["themes"], pid=os.getpid())
             if controller.tracker.problem:
                 log.warning("waiting", detail=controller.tracker.problem)
+            keep_what_is_loaded()
             while not self._is_stopping:
                 self._take_posts(self._step())
         finally:
@@ -122,11 +126,21 @@ class _Daemon:
         self._server.subscribers.publish(controller.report)
         self._readiness.send(f"WATCHDOG=1\nSTATUS={controller.state}; notes waiting: {len(controller.report['notes'])}")
         until_reload = wait if self._reload_at is None else max(0, self._reload_at - time.monotonic())
-        return min(wait, until_reload, until_audit, self._readiness.heartbeat_seconds or wait, _LONGEST_WAIT_SECONDS)
+        heartbeat = self._readiness.heartbeat_seconds or wait
+        return min(wait, until_reload, until_audit, self._tidy_if_due(), heartbeat, _LONGEST_WAIT_SECONDS)
+
+    def _tidy_if_due(self) -> float:
+        """Gives memory back once work has ended. Returns the seconds until then."""
+        if time.monotonic() >= self._tidy_at:
+            self._tidy_at = math.inf
+            forget_large_note()
+            release_free_memory()
+        return max(0, self._tidy_at - time.monotonic())
 
     def _take_posts(self, wait: float) -> None:
         with suppress(Empty):
             post = self._posts.get(timeout=wait)
+            self._tidy_at = time.monotonic() + _TIDY_SECONDS
             for _ in range(1000):
                 try:
                     post()
@@ -162,14 +176,14 @@ class _Daemon:
     def _start(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
         def run() -> None:
             self._posts.put(partial(done, work()))
-            if not any(other.is_alive() for other in self._workers - {worker}):
-                release_free_memory()
 
         worker = threading.Thread(target=run, name="pass", daemon=True)
         self._workers = {worker, *(other for other in self._workers if other.is_alive())}
         worker.start()
 
     def _notify(self, title: str, message: str) -> None:
+        from harnessd.system.notify import notify
+
         hook = self._controller.workspace.settings.hooks.notify
         threading.Thread(target=notify, args=(title, message, hook), name="notify", daemon=True).start()
 
@@ -179,6 +193,10 @@ class _Daemon:
         except OSError:
             return ()
         return status.st_size, status.st_mtime_ns, status.st_ino
+
+    def _goes_by(self, file: str) -> bool:
+        is_as_saved = self._stamp_of_config() == self._config_stamp and not self._controller.config_problem
+        return file == str(self._config.file) and is_as_saved
 
     def _reload(self) -> None:
         """Raises ConfigError, and then the settings stay as they were."""
@@ -223,6 +241,8 @@ class _Daemon:
             return self._controller.report
         if method == "web":
             replies.put(_reply_of(lambda: {"url": self._page.url(self._config)}))
+        elif isinstance(call, Jot) and call.config is not None and not self._goes_by(call.config):
+            raise RpcError(FAILED, "The daemon is not running with that configuration.")
         elif isinstance(call, Jot | OfBuffer):
             from harnessd.daemon.editors import answer_editor
 
@@ -244,8 +264,7 @@ class _Daemon:
         try:
             if not isinstance(answer, RpcError) and answer.outcome:
                 controller.take_in(answer.outcome)
-            else:
-                # No file event tells of a spooled jotting.
+            if isinstance(answer, RpcError) or answer.needs_survey:
                 controller.tracker.want_survey(is_urgent=True)
             controller.queue.review()
         finally:

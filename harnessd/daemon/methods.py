@@ -50,6 +50,8 @@ class Track(OfBuffer, frozen=True):
 
 class Jot(Call, frozen=True):
     text: str
+    # The file whose settings the caller expects to apply.
+    config: str | None = None
 
 
 _METHODS: dict[str, type[Call]] = {

@@ -61,9 +61,9 @@ class Copy(NamedTuple):
 
 
 def save_copy(folder: Path, note: Path, old: bytes, new: bytes) -> Path:
-    label = Label(FORMAT, quote(os.fsencode(note)), note.lstat().st_ino, len(old), digest_of(old + new))
+    label = Label(FORMAT, quote(os.fsencode(note)), note.lstat().st_ino, len(old), digest_of(old, new))
     file = folder / f"{own_prefix(_KIND)}{secrets.token_hex(4)}"
-    write_whole(file, b"".join((msgspec.json.encode(label), b"\n", old, new)), 0o600)
+    write_whole(file, (msgspec.json.encode(label) + b"\n", old, new), 0o600)
     return file
 
 

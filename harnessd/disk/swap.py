@@ -17,6 +17,7 @@ from pathlib import Path
 from harnessd.disk.exclusive import NoExclusiveAccessError, busy, exclusive
 from harnessd.note.model import digest_of
 from harnessd.system.durable import read_all, sync_folder, write_new
+from harnessd.system.libc import c_library
 from harnessd.tree.hold import HeldError, changed
 from harnessd.tree.own_names import kept_name, own_names, own_prefix
 from harnessd.tree.reading import read_bytes
@@ -109,7 +110,7 @@ def _copy_attributes(source: Path, target: Path, mtime_ns: int | None) -> None:
         shutil.copystat(source, target)
     if sys.platform == "darwin":
         # Python has no call for extended attributes there. 5 asks for them and for the ACL.
-        ctypes.CDLL(None).copyfile(os.fsencode(source), os.fsencode(target), None, 5)
+        c_library().copyfile(os.fsencode(source), os.fsencode(target), None, 5)
         with suppress(OSError):
             # An mtime older than a file's creation time pulls that back with it, for good.
             born = source.stat().st_birthtime
@@ -123,7 +124,7 @@ def _copy_attributes(source: Path, target: Path, mtime_ns: int | None) -> None:
 
 
 def _exchange(first: Path, second: Path) -> None:
-    library = ctypes.CDLL(None, use_errno=True) if sys.platform != "win32" else None
+    library = c_library() if sys.platform != "win32" else None
     paths = os.fsencode(first), os.fsencode(second)
     if library is not None and hasattr(library, "renamex_np"):
         failed = library.renamex_np(*paths, _EXCHANGE)

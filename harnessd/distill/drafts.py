@@ -37,6 +37,9 @@ class Drafts:
         self._known: Mapping[str, BlockMemory] = {}
 
     def pending(self, opened: ThemeNote) -> list[Block]:
+        if self._items and self._items.note is not opened.note:
+            # It would keep the former text in memory.
+            self._items = None
         left = self._left.copy()
         blocks = []
         for block in opened.note.blocks:

@@ -127,7 +127,8 @@ class Filing:
             before, after = ({block.hash for block in note.blocks} for note in (edit.before, edit.after))
             self._workspace.held_plans.pop(opened.key, None)
             Memory(self._workspace, opened.key).keep_only(edit.after, before - after)
-        return self._latest._replace(note=edit.after)
+        self._latest = self._latest._replace(note=edit.after)
+        return self._latest
 
     def _record(self, changeset: Changeset) -> None:
         edit = changeset.edits[-1]

@@ -14,7 +14,6 @@ from harnessd.distill.outcome import Outcome
 from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.engines.routing import failure_fingerprint, fingerprint
 from harnessd.languages import fold, words
-from harnessd.note.daily import day_in_name
 from harnessd.note.model import Block, Note
 from harnessd.state.records import BlockMemory, Failure, NoteMemory
 from harnessd.state.sealing import sealed
@@ -54,6 +53,8 @@ class Memory:
 
         `arriving` has the hash of each block as it arrives, with the one that it has here.
         """
+        from harnessd.note.daily import day_in_name
+
         known, today = self._workspace.state.note(self._key).blocks, self._workspace.clock.today()
         named = day_in_name(source.file.stem) if source.is_source else ""
         days = []

@@ -57,7 +57,7 @@ def decode(data: bytes) -> str:
         text = data.decode()
     except UnicodeDecodeError as error:
         raise MalformedError(line_of(error.start), "the text is not valid UTF-8. Save the file as UTF-8.") from None
-    if lone := re.search(rb"\r(?!\n)", data):
+    if b"\r" in data and (lone := re.search(rb"\r(?!\n)", data)):
         raise MalformedError(line_of(lone.start()), "a line ends with CR alone. Use LF or CRLF line endings.")
     return text
 

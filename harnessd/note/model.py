@@ -33,8 +33,9 @@ class TooLargeError(MalformedError):
     reason = "too-large"
 
 
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+def digest_of(data: bytes, more: bytes = b"") -> str:
+    (digest := hashlib.sha256(data)).update(more)
+    return digest.hexdigest()[:32]
 
 
 def plain_lines(source: str) -> str:

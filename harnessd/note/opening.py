@@ -4,7 +4,7 @@ import re
 
 from harnessd.note.body import Body
 from harnessd.note.header import read_any_header
-from harnessd.note.parse import HIDES_TITLES, first_title_line
+from harnessd.note.parse import first_title_line, may_hide_titles
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import Titles
 
@@ -23,7 +23,7 @@ def summary_of(text: str, titles: Titles) -> str:
     if title is None or first_title_line("incoming", text[: title.start()], start, titles):
         return ""
     window = title.end() + _WINDOW_CHARS
-    is_plain = not (title[0].startswith(" ") or HIDES_TITLES.search(text, start, title.start()))
+    is_plain = not (title[0].startswith(" ") or may_hide_titles(text, start, title.start()))
     if is_plain and _EMPTY_SECTION.match(text, title.end()):
         return ""
     if is_plain and (entry := _PLAIN_ENTRY.match(text, title.end(), window)):

@@ -1,8 +1,8 @@
 """From bytes to a `Note`."""
 
 import re
-from collections import deque
-from weakref import WeakValueDictionary
+from collections.abc import Iterator
+from itertools import chain
 
 from harnessd.note.blocks import Incoming, read_incoming
 from harnessd.note.body import Body
@@ -10,11 +10,13 @@ from harnessd.note.daily import without_footer
 from harnessd.note.header import decode, read_any_header
 from harnessd.note.markdown import HEADING
 from harnessd.note.marks import read_mark
-from harnessd.note.model import SECTIONS, MalformedError, Note, Title, digest_of
+from harnessd.note.model import SECTIONS, MalformedError, Note, Title
+from harnessd.note.recent import recent_note
 from harnessd.note.titles import TITLE_LINE, Titles, is_rules_title
 
-_ANY_HEADING = re.compile(r"^ {0,3}#{2,6}[ \t]([^\n]*)", re.MULTILINE)
-HIDES_TITLES = re.compile(r"```|~~~|^ {0,3}<", re.MULTILINE)
+_ANY_HEADING = re.compile(r"\n {0,3}#{2,6}[ \t]([^\n]*)")
+_TITLE_AHEAD = re.compile(r"\n {0,3}##[ \t]")
+_HTML_LINE = re.compile(r"^ {0,3}<", re.MULTILINE)
 # Phones and French keyboards put a no-break space there; CommonMark then sees no title.
 _NEAR_TITLE = re.compile(r"^##(?![ \t#])[\u00a0\u202f]?([^\r\n]{1,300})", re.MULTILINE)
 _OTHER_TITLE = re.compile(r"^(?:(?:#|#{3,6})[ \t]|(?=<h[1-6]))([^\r\n]*)(?:\r?\n|\Z)", re.MULTILINE)
@@ -25,26 +27,12 @@ _STATUS = re.compile(r"^status:", re.MULTILINE)
 _CONFLICT_MARKERS = tuple(re.compile(rb"\n" + marker) for marker in (rb"<{7} ", rb"={7}\r?\n", rb">{7} "))
 
 _MANY_ITEMS = 5000
-
-# A survey, a pass and its commit each read the same bytes. Of the large notes, only the last is kept for that.
-_parsed: WeakValueDictionary[tuple[str, Titles], Note] = WeakValueDictionary()
-_recent: deque[Note] = deque(maxlen=4)
-_last_large: deque[Note] = deque(maxlen=1)
-_RECENT_BYTES = 64 << 10
+_TAIL_CHARS = 1000
 
 
 def parse_note(data: bytes, titles: Titles) -> Note:
     """Raises MalformedError, with the line and the cause."""
-    key = (digest_of(data), titles)
-    if (note := _parsed.get(key)) is None:
-        note = _parsed[key] = _parse(data, titles)
-        (_recent if len(data) <= _RECENT_BYTES else _last_large).append(note)
-    return note
-
-
-def forget_large_note() -> None:
-    """For a process that stays, once it has done with it."""
-    _last_large.clear()
+    return recent_note(data, titles, _parse)
 
 
 def _parse(data: bytes, titles: Titles) -> Note:
@@ -86,12 +74,20 @@ def _parse(data: bytes, titles: Titles) -> Note:
 
 def is_plainly_clean(text: str, start: int, titles: Titles) -> bool:
     """Whether, without parsing, the note is seen to end with an empty Incoming and to have no rules."""
-    title = first_title_line("incoming", text, start, titles)
-    if title is None or title[0].startswith(" ") or text[title.end() :].strip() or HIDES_TITLES.search(text, start):
+    last_line = text.rfind("\n", 0, len(text) - len(tail := text[-_TAIL_CHARS:]) + len(tail.rstrip())) + 1
+    title = first_title_line("incoming", text, start, titles) if text.startswith("##", last_line) else None
+    if title is None or title.start() != last_line or may_hide_titles(text, start, last_line):
         return False
-    if _is_glued(title[1], titles):
+    if _is_glued(title[1], titles) or text[title.end() :].strip():
         return False
-    return not any("agent" in words.lower() and is_rules_title(words) for words in _ANY_HEADING.findall(text, start))
+    headings = _ANY_HEADING.findall(text, start - 1) if start else _ANY_HEADING.findall(f"\n{text}")
+    return "agent" not in "".join(headings).lower() or not any(map(is_rules_title, headings))
+
+
+def may_hide_titles(text: str, start: int, end: int) -> bool:
+    """Whether a fence or HTML may open in that range."""
+    has_html = text.find("<", start, end) >= 0 and _HTML_LINE.search(text, start, end) is not None
+    return has_html or text.find("```", start, end) >= 0 or text.find("~~~", start, end) >= 0
 
 
 def conflict_line(data: bytes) -> int | None:
@@ -106,13 +102,20 @@ def conflict_line(data: bytes) -> int | None:
 
 
 def first_title_line(role: str, text: str, start: int, titles: Titles) -> re.Match[str] | None:
-    """It may be inside a fence or HTML, if `HIDES_TITLES` matches above it."""
-    return next((line for line in TITLE_LINE.finditer(text, start) if titles.role_of(line[1]) == role), None)
+    """It may be inside a fence or HTML, if `may_hide_titles` says so."""
+    return next((line for line in _title_lines(text, start) if titles.role_of(line[1]) == role), None)
+
+
+def _title_lines(text: str, start: int) -> Iterator[re.Match[str]]:
+    """A pattern that opens with a line's start is tried at every character, which takes five times as long."""
+    first = max(0, start - 1)
+    starts = chain([] if start else [0], (found.start() + 1 for found in _TITLE_AHEAD.finditer(text, first)))
+    return filter(None, (TITLE_LINE.match(text, position) for position in starts))
 
 
 def _other_incoming(text: str, start: int, titles: Titles) -> re.Match[str] | None:
     """A title of another level, after the last `##` section."""
-    start = max((line.end() for line in TITLE_LINE.finditer(text, start) if titles.role_of(line[1])), default=start)
+    start = max((line.end() for line in _title_lines(text, start) if titles.role_of(line[1])), default=start)
     return next((line for line in _OTHER_TITLE.finditer(text, start) if titles.role_of(line[1]) == "incoming"), None)
 
 

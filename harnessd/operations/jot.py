@@ -9,6 +9,7 @@ from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
 from harnessd.errors import HarnessError, cause_of
 from harnessd.note.addresses import address_among, opening_name
+from harnessd.note.titles import name_key
 from harnessd.operations.capture import checked_text, commit_captures
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.theme import Theme, Tree
@@ -22,6 +23,19 @@ class Jotted(NamedTuple):
     theme: Theme
     # Why the text is spooled, if it is.
     hold: Hold | None
+
+    def report(self) -> dict[str, object]:
+        theme, hold = self
+        summary = f"Kept for {theme.name}, and added later. {hold.detail}" if hold else f"Jotted in {theme.name}."
+        return {
+            "name": theme.name,
+            "path": theme.path,
+            "kind": "source" if theme.is_source else "theme",
+            "spooled": hold is not None,
+            "reason": hold and hold.reason,
+            "detail": hold.detail if hold else "",
+            "summary": summary,
+        }
 
 
 def destination(tree: Tree, text: str) -> tuple[Theme, str]:
@@ -39,6 +53,12 @@ def look_at_root(workspace: Workspace) -> Tree:
         return workspace.surveyor.survey()
     except HarnessError:
         return Tree(workspace.path, (0, 0), {})
+
+
+def can_go_by(tree: Tree, text: str) -> bool:
+    """Whether a survey from a moment ago will do: the text names no theme that may have been made since."""
+    mentions = text.count("@") + text.count("[[")
+    return mentions == 0 or (mentions == 1 and name_key(opening_name(text)) in tree.by_name)
 
 
 def jot(workspace: Workspace, tree: Tree, text: str, files: Sequence[Create] = ()) -> Jotted:

@@ -3,7 +3,7 @@
 import json
 import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -56,7 +56,7 @@ def fixed_chars(task: str) -> int:
 
 @cache
 def instructions_for(task: str) -> str:
-    return (files("harnessd.plan") / "prompts" / f"{task}.txt").read_text("utf-8")
+    return (Path(__file__).with_name("prompts") / f"{task}.txt").read_text("utf-8")
 
 
 def _strict(node: Any, definitions: dict[str, Any]) -> Any:

@@ -21,6 +21,7 @@ from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, T
 _PROBLEMS_CHARS = 2000
 # A word that more items hold says nothing of which bear on a draft.
 _RARE = 20
+_RUN = 32
 # Once this many items have not fitted, the request is as good as full.
 _MISSES = 20
 _NEEDS_NO_ESCAPE = re.compile(r"[\w .-]*+")
@@ -51,6 +52,7 @@ class Items:
     def __init__(self, note: Note) -> None:
         self.note = note
         self._shown: dict[int, tuple[RequestItem, int]] = {}
+        self._runs: dict[int, dict[int, set[str]]] = {}
 
     def named(self, name: str) -> Item:
         return self.note.items[int(name[1:]) - 1]
@@ -92,7 +94,7 @@ class Items:
     def _by_bearing(self, words: set[str]) -> Iterator[int]:
         """Those that share rare words with the blocks, then Actions, then the note from its top."""
         items, scores = self.note.items, defaultdict[int, float](float)
-        for holders in (self._by_rare_word.get(word, ()) for word in sorted(words)):
+        for holders in map(self._holders, sorted(words)):
             for index in holders:
                 scores[index] += 1 / len(holders)
         yield from sorted(scores, key=lambda index: (-scores[index], items[index].section != "actions", index))
@@ -105,17 +107,30 @@ class Items:
         near = (index for part in parts for index in self.note.items_touching(part.start, part.end))
         return [index for index in near if self.note.items[index].section == "actions"]
 
+    def _holders(self, word: str) -> list[int]:
+        """The items that hold a word, if it is rare."""
+        runs = (self._words_in_run(first) for first in self._runs_by_rare_word.get(word, ()))
+        holders = [index for run in runs for index, words in run.items() if word in words]
+        return holders if len(holders) <= _RARE else []
+
+    def _words_in_run(self, first: int) -> dict[int, set[str]]:
+        if first not in self._runs:
+            run = enumerate(self.note.items[first : first + _RUN], first)
+            self._runs[first] = {index: words_of(f"{item.heading or ''} {item.source}") for index, item in run}
+        return self._runs[first]
+
     @cached_property
-    def _by_rare_word(self) -> dict[str, list[int]]:
-        holders: defaultdict[str, list[int]] = defaultdict(list)
-        common: set[str] = set()
-        for index, item in enumerate(self.note.items):
-            for word in words_of(f"{item.heading or ''} {item.source}") - common:
-                holders[word].append(index)
-                if len(holders[word]) > _RARE:
+    def _runs_by_rare_word(self) -> dict[str, list[int]]:
+        """Items are read some at a time, which is three times as fast. A run is known by its first."""
+        items, runs, common = self.note.items, defaultdict[str, list[int]](list), set[str]()
+        for first in range(0, len(items), _RUN):
+            top, last = items[first], items[min(first + _RUN, len(items)) - 1]
+            for word in words_of(f"{top.heading or ''} {self.note.text[top.start : last.end]}") - common:
+                runs[word].append(first)
+                if len(runs[word]) > _RARE:
                     common.add(word)
-                    del holders[word]
-        return holders
+                    del runs[word]
+        return runs
 
 
 def build_batch(

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,12 +48,15 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def write_new(file: Path, data: bytes, mode: int = 0o666) -> None:
+def write_new(file: Path, data: bytes | Sequence[bytes], mode: int = 0o666) -> None:
     """Raises FileExistsError and leaves the file alone if it exists. A failure leaves no part behind."""
     descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL | NO_FOLLOW, mode)
     try:
         try:
-            write_at(descriptor, data)
+            offset = 0
+            for part in [data] if isinstance(data, bytes) else data:
+                write_at(descriptor, part, offset)
+                offset += len(part)
             sync_file(descriptor)
         finally:
             os.close(descriptor)
@@ -62,7 +66,7 @@ def write_new(file: Path, data: bytes, mode: int = 0o666) -> None:
         raise
 
 
-def write_whole(file: Path, data: bytes, mode: int = 0o666) -> None:
+def write_whole(file: Path, data: bytes | Sequence[bytes], mode: int = 0o666) -> None:
     """All or nothing, and the last writer wins: for harnessd's own files only."""
     partial = partial_of(file)
     partial.unlink(missing_ok=True)

@@ -1,11 +1,13 @@
 """Keeping a long-lived process small, where the C library is glibc."""
 
-import ctypes
+import gc
 import sys
 from contextlib import suppress
-from functools import cache
+
+from harnessd.system.libc import c_library
 
 _M_ARENA_MAX = -8
+_USUAL_THRESHOLD = 700
 
 
 def share_one_heap() -> None:
@@ -13,16 +15,18 @@ def share_one_heap() -> None:
     _call("mallopt", _M_ARENA_MAX, 1)
 
 
+def keep_what_is_loaded() -> None:
+    """The modules and the first survey stay for good, so no collection need look at them again."""
+    gc.freeze()
+    gc.set_threshold(_USUAL_THRESHOLD)
+
+
 def release_free_memory() -> None:
+    gc.collect()
     _call("malloc_trim", 0)
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
 
 
 def _call(function: str, *arguments: int) -> None:
     if sys.platform == "linux":
         with suppress(AttributeError, OSError):
-            getattr(_library(), function)(*arguments)
+            getattr(c_library(), function)(*arguments)

@@ -73,7 +73,7 @@ class Keys:
         return (
             self._register.seen[key]
             if key
-            else _Seen(_plain(theme.path), theme.identity[1], birth_time(theme.root / theme.place))
+            else _Seen(_plain(theme.path), theme.identity[1], birth_time(f"{theme.root}/{theme.place}"))
         )
 
     def _adopt(self, register: _Register) -> None:

@@ -16,7 +16,7 @@ import pytest
 from harnessd.daemon.server import MAX_CLIENTS
 from harnessd.daemon.subscribers import MAX_SUBSCRIBERS
 from harnessd.errors import HarnessError, UsageError
-from tests.kit.harness import eventually, incoming
+from tests.kit.harness import eventually, incoming, read, run_cli
 
 unix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has loopback TCP and a token instead")
 
@@ -242,3 +242,24 @@ def test_a_line_that_never_ends_loses_its_connection(harness):
             client.channel.sendall(b"x" * (1 << 20))
 
     assert daemon.state() == "watching"
+
+
+def test_jot_is_done_by_a_daemon_that_has_the_same_settings_and_otherwise_by_the_command(harness):
+    garden = harness.theme("garden", header="harnessd: manual")
+    # The hook's grandparent is the process that writes.
+    script = "import os, psutil; print(psutil.Process(os.getppid()).parents()[0].pid, file=open('../writers', 'a'))"
+    harness.configure(hooks={"before_write": [sys.executable, "-c", script]}, schedule={"distill": "manual"})
+    daemon = harness.daemon()
+    other = harness.base / "other.toml"
+    other.write_bytes(harness.config_file.read_bytes())
+
+    by_daemon = harness.run("jot", "@garden", "order bulbs", "--json")
+    by_command = run_cli("jot", "@garden", "mend the fence", "--json", "--config", other)
+    newcomer = harness.theme("health", header="privacy: local")
+    said = harness.run("jot", "@health see the dentist").out
+
+    assert by_daemon.json == by_command.json and by_daemon.json["state"] == "captured"
+    assert (incoming(garden), incoming(newcomer)) == ("order bulbs\n\nmend the fence", "see the dentist")
+    assert said == "Captured in health.\n" and "dentist" not in harness.trashed()
+    if sys.platform != "win32":
+        assert read(harness.base / "writers").split()[:2] == [str(daemon.process.pid), str(os.getpid())]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from harnessd.engines.builtin.guess.features import Reading, read
 from harnessd.engines.builtin.guess.model import Model, Weights, decode
@@ -26,7 +26,7 @@ class Guesser:
     def load() -> "Guesser":
         """Raises OSError or ValueError when the shipped weights cannot be used."""
         Vectors.load()
-        return Guesser(decode((files("harnessd.engines.builtin.guess") / WEIGHTS_FILE).read_bytes()))
+        return Guesser(decode(Path(__file__).with_name(WEIGHTS_FILE).read_bytes()))
 
     def section(self, text: str) -> Section | None:
         reading = reading_of(text)

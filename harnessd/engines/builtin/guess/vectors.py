@@ -9,7 +9,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 VECTORS_FILE = "vectors.bin"
 DIMENSIONS = 96
@@ -34,7 +34,7 @@ class Vectors:
     @staticmethod
     @cache
     def load() -> "Vectors":
-        return Vectors((files("harnessd.engines.builtin.guess") / VECTORS_FILE).read_bytes())
+        return Vectors(Path(__file__).with_name(VECTORS_FILE).read_bytes())
 
     def __contains__(self, word: str) -> bool:
         return self._row(word) is not None

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib.resources import files
 from itertools import chain
+from pathlib import Path
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -161,6 +161,6 @@ def _cues() -> dict[str, list[tuple[tuple[str, ...], str]]]:
 
 
 def _groups(name: str) -> list[tuple[str, str]]:
-    text = (files("harnessd.engines.builtin.guess") / name).read_text("utf-8")
+    text = Path(__file__).with_name(name).read_text("utf-8")
     _comment, *parts = re.split(r"(?m)^\[([\w-]+)\]$", text)
     return list(zip(parts[::2], parts[1::2], strict=True))
