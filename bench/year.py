@@ -10,14 +10,18 @@ from tests.year.simulation import simulate
 
 _SEED = 1
 _EVENTS = {
-    "Actions on the page": "page: ",
-    "Filings in an editor": "editor's edits",
-    "Stale saves": "stale save",
-    "Sync conflicts": "sync conflict",
-    "Claims": "claim",
-    "Lapses of the engine": "engine ",
-    "Kills": "killed",
+    "actions on the page": "page: ",
+    "filings in an editor": "editor's edits",
+    "stale saves": "stale save",
+    "sync conflicts": "sync conflict",
+    "claims": "claim",
+    "lapses of the engine": "engine ",
+    "kills": "killed",
 }
+_COSTS = (
+    *("engine calls", "request characters", "files opened", "files looked at"),
+    *("bytes read", "bytes written", "bytes of the trash", "function calls", "CPU time"),
+)
 
 
 def _whole(number: float) -> str:
@@ -29,15 +33,14 @@ def year(roots: Roots) -> Rows:
     yield "Lines written in a year", _whole(ends.total()), "none lost, and no private word leaked"
     for end, count in ends.most_common():
         yield f"Of those, {end}", _whole(count), ""
-    for label, start in _EVENTS.items():
-        yield label, _whole(sum(count for event, count in events.items() if event.startswith(start))), ""
+    met = {label: sum(events[each] for each in events if each.startswith(start)) for label, start in _EVENTS.items()}
+    yield "What they met", ", ".join(f"{count} {label}" for label, count in met.items()), ""
 
     def compared(label: str, before: float, after: float, shown: Callable[[float], str]) -> tuple[str, str, str]:
         return f"{label}, in December", shown(after), f"in January: {shown(before)}; {after / before:.2f}×"
 
-    state = "bytes of the state"
-    yield compared("Bytes of the state", january.pop(state), december.pop(state), _whole)
-    for cost in sorted(december, key=str.lower):
+    yield compared("Bytes of the state", january["bytes of the state"], december["bytes of the state"], _whole)
+    for cost in _COSTS:
         shown = ms if cost == "CPU time" else _whole
         yield compared(f"Filing four drafts: {cost}", january[cost], december[cost], shown)
     for cost, shown in (("engine calls", "{:.1f}".format), ("CPU time", ms)):
