@@ -25,6 +25,19 @@ def status(roots: Roots) -> Rows:
     yield "`harnessd status`", f"{ms(ours)} ({ours / bare:.1f}×)", f"`import click, json, socket` {ms(bare)}"
 
 
+def jot(roots: Roots) -> Rows:
+    def row(label: str, *words: str) -> tuple[str, str, str]:
+        costs = side_by_side(31, root.command("jot", *words), [sys.executable, "-c", "import click"])
+        ours, bare = (cost.seconds for cost in costs)
+        return label, f"{ms(ours)} ({ours / bare:.1f}×)", f"`import click` {ms(bare)}"
+
+    root = roots.fresh()
+    with daemon_on(root):
+        yield row("`jot`", "call the plumber")
+        yield row("`jot @name`", "@theme-7 call the plumber")
+    yield row("`jot`, with no daemon", "call the plumber")
+
+
 def reports(roots: Roots) -> Rows:
     start_up = side_by_side(9, roots.fresh(1).command("search", _ABSENT_WORD))[0].seconds
     yield "Start-up: `search` in one theme", ms(start_up), ""

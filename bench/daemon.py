@@ -1,5 +1,6 @@
 """The daemon at work."""
 
+import random
 import statistics
 import threading
 import time
@@ -7,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from bench.roots import Root, Roots, append
-from bench.timing import Rows, daemon_on, ms, timed, wait_until
+from bench.roots import NOTE_BYTES, Root, Roots, append, note_text
+from bench.timing import Rows, child, daemon_on, ms, timed, wait_until
 from harnessd.control.client import call
 
 _PASSES = 2000
 _AT_ONCE = 10
 _BURST_NOTES, _BURST_FILES = 200, 12_500
 _QUIET_SECONDS = 0.5
+_RESTING_SECONDS = 5
 _UNLIMITED = {"passes_per_note_per_hour": 100_000, "calls_per_day": 100_000}
 
 
@@ -66,17 +68,35 @@ def socket_and_memory(roots: Roots) -> Rows:
         with _asking(root) as waits:
             time.sleep(3)
         yield "`status` over the socket, idle", _spread(waits), ""
-        memory = {}
+        memory, at_rest = {}, running.mib
         with _asking(root) as waits:
             for done in range(0, _PASSES, _AT_ONCE):
                 _file_all(root, range(done, done + _AT_ONCE))
                 memory[done + _AT_ONCE] = running.mib
         yield "`status` over the socket, during passes", _spread(waits), ""
-        yield (
-            "Memory after 200, 1,000 and 2,000 passes",
-            ", ".join(f"{memory[n]:.1f}" for n in (200, 1000, 2000)) + " MiB",
-            "",
-        )
+        sizes = ", ".join(f"{memory[number]:.1f}" for number in (200, 1000, 2000))
+        yield "Memory after 200, 1,000 and 2,000 passes", f"{sizes} MiB", f"before them: {at_rest:.1f} MiB"
+        note = root.notes[0]
+        note.write_text(note_text(note.stem, 10_000_000, random.Random(0)), "utf-8")
+        _file_all(root, range(1))
+        time.sleep(_RESTING_SECONDS)
+        yield "Memory at rest, after those and a note of 10 MB", f"{running.mib:.1f} MiB", ""
+
+
+def neighbour(roots: Roots) -> Rows:
+    def seconds(large_bytes: int) -> float:
+        root = roots.fresh(2)
+        root.configure(watch={"quiet_seconds": 0})
+        large, small = root.notes
+        large.write_text(note_text(large.stem, large_bytes, random.Random(0)) + "todo: dig\n", "utf-8")
+        append(small, "todo: sow\n")
+        with child(root.command("run")):
+            return timed(partial(wait_until, lambda: small.read_bytes().endswith(b"## Incoming\n")))
+
+    rounds = [(seconds(5_000_000), seconds(NOTE_BYTES)) for _ in range(5)]
+    ours, alone = map(statistics.median, zip(*rounds, strict=True))
+    label = "Start until a small note is filed, beside one of 5 MB"
+    yield label, f"{ms(ours)} ({ours / alone:.1f}×)", f"beside a small one: {ms(alone)}"
 
 
 def latency(roots: Roots) -> Rows:

@@ -1,8 +1,9 @@
-"""Passes, with the offline engine's marks, which take no time to speak of."""
+"""Passes, with engines that take no time to speak of."""
 
 import os
 import random
 import statistics
+import sys
 
 from bench.roots import Root, Roots, append, sentence
 from bench.timing import Cost, Rows, ms, run_once, timed, typical
@@ -13,6 +14,13 @@ from harnessd.workspace import RunOptions, Workspace
 
 _TRASH_BYTES = 150_000_000
 _RUNS = 15
+_FILE_EACH = """
+import json, sys
+blocks = json.load(sys.stdin)["blocks"]
+entries = [{"section": "actions", "text": each["text"][6:], "blocks": [each["id"]]} for each in blocks]
+print(json.dumps({"entries": entries}))
+"""
+_FILING_ENGINE = [sys.executable, "-I", "-S", "-c", _FILE_EACH]
 
 
 def _with_trash(roots: Roots, *, is_rolled: bool) -> Root:
@@ -63,17 +71,25 @@ def large_trash(roots: Roots) -> Rows:
 
 
 def growth(roots: Roots) -> Rows:
-    def cost(note_bytes: int, blocks: int) -> Cost:
+    def cost(note_bytes: int, blocks: int, **settings: object) -> Cost:
         root, chance = roots.fresh(1, note_bytes), random.Random(0)
+        root.configure(**settings)
         append(root.notes[0], "".join(f"todo: {sentence(chance)}\n\n" for _ in range(blocks)))
-        return run_once(root.command("distill"))
+        cost = run_once(root.command("distill"))
+        # Now and then, twelve random words look like a wallet's recovery phrase.
+        if root.notes[0].read_text("utf-8").count("todo:") > blocks // 100:
+            raise RuntimeError("the drafts were not filed")
+        return cost
 
     def row(label: str, small: Cost, large: Cost) -> tuple[str, str, str]:
-        return (
-            label,
-            f"{large} ({large.seconds / small.seconds:.1f}×, {large.mib / small.mib:.1f}×)",
-            f"a tenth: {small}",
-        )
+        ratios = f"{large.seconds / small.seconds:.1f}×, {large.mib / small.mib:.1f}×"
+        return label, f"{large} ({ratios})", f"a tenth: {small}"
 
-    yield row("`distill`, a note of 10 MB", cost(1_000_000, 1), cost(10_000_000, 1))
-    yield row("`distill`, 5,000 blocks", cost(10_000, 500), cost(10_000, 5000))
+    small, large = (typical([cost(size, 1) for _ in range(3)]) for size in (1_000_000, 10_000_000))
+    yield row("`distill`, a note of 10 MB", small, large)
+    yield row("`distill`, 10,000 drafts", cost(10_000, 1000), cost(10_000, 10_000))
+    for chars in (60_000, 4000):
+        engine = {"kind": "command", "command": _FILING_ENGINE, "input": "json", "max_input_chars": chars}
+        settings = {"engine": "filing", "engines": {"filing": engine}, "limits": {"calls_per_day": 10_000}}
+        label = f"The same, in requests of {chars:,} characters"
+        yield row(label, cost(10_000, 1000, **settings), cost(10_000, 10_000, **settings))

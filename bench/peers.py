@@ -9,12 +9,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 
 import psutil
 
 from bench.roots import SIZES, Root, Roots, append, sentence
-from bench.timing import Cost, Rows, Running, child, daemon_on, ms, typical, wait_until
+from bench.timing import Cost, Rows, Running, child, daemon_on, ms, timed, typical, wait_until
+from harnessd.control.client import NoDaemonError, call
 
 Starter = Callable[[Root], AbstractContextManager[Running]]
 _OBSERVER = """
@@ -73,12 +75,26 @@ def start(roots: Roots) -> Rows:
     for themes in SIZES:
         root, peers = roots.shared(themes), _peers()
         shutil.rmtree(root.config.places.state, ignore_errors=True)
-        yield f"First start, {themes:,} themes", str(_start_cost(daemon_on, root)), ""
+        first = _start_cost(daemon_on, root)
         runs = 9 if themes < SIZES[-1] else 3
         rounds = [[_start_cost(starter, root) for starter in (daemon_on, *peers.values())] for _ in range(runs)]
         ours, *theirs = map(typical, zip(*rounds, strict=True))
         beside = "; ".join(f"{name} {cost}" for name, cost in zip(peers, theirs, strict=True))
+        yield f"First start, {themes:,} themes", f"{first} ({first.seconds / theirs[0].seconds:.1f}×)", beside
         yield f"Start, {themes:,} themes", f"{ours} ({ours.seconds / theirs[0].seconds:.1f}×)", beside
+    yield f"First start until the socket answers, {themes:,} themes", ms(_until_it_answers(root)), ""
+
+
+def _until_it_answers(root: Root) -> float:
+    def answers() -> bool:
+        with suppress(NoDaemonError):
+            return bool(call(places.endpoint_file, "status"))
+        return False
+
+    places = root.config.places
+    shutil.rmtree(places.state)
+    with child(root.command("run")):
+        return timed(partial(wait_until, answers))
 
 
 def idle(roots: Roots) -> Rows:
