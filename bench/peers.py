@@ -71,14 +71,18 @@ def _start_cost(starter: Starter, root: Root) -> Cost:
         return Cost(running.seconds, running.mib)
 
 
+def _first_daemon_on(root: Root) -> AbstractContextManager[Running]:
+    shutil.rmtree(root.config.places.state, ignore_errors=True)
+    return daemon_on(root)
+
+
 def start(roots: Roots) -> Rows:
     for themes in SIZES:
         root, peers = roots.shared(themes), _peers()
-        shutil.rmtree(root.config.places.state, ignore_errors=True)
-        first = _start_cost(daemon_on, root)
         runs = 9 if themes < SIZES[-1] else 3
-        rounds = [[_start_cost(starter, root) for starter in (daemon_on, *peers.values())] for _ in range(runs)]
-        ours, *theirs = map(typical, zip(*rounds, strict=True))
+        starters = (_first_daemon_on, daemon_on, *peers.values())
+        rounds = [[_start_cost(starter, root) for starter in starters] for _ in range(runs + 1)][1:]
+        first, ours, *theirs = map(typical, zip(*rounds, strict=True))
         beside = "; ".join(f"{name} {cost}" for name, cost in zip(peers, theirs, strict=True))
         yield f"First start, {themes:,} themes", f"{first} ({first.seconds / theirs[0].seconds:.1f}×)", beside
         yield f"Start, {themes:,} themes", f"{ours} ({ours.seconds / theirs[0].seconds:.1f}×)", beside

@@ -87,11 +87,14 @@ def is_plainly_clean(text: str, start: int, titles: Titles) -> bool:
 def may_hide_titles(text: str, start: int, end: int) -> bool:
     """Whether a fence or HTML may open in that range."""
     has_html = text.find("<", start, end) >= 0 and _HTML_LINE.search(text, start, end) is not None
-    return has_html or text.find("```", start, end) >= 0 or text.find("~~~", start, end) >= 0
+    # One character is found ten times as fast as three.
+    return has_html or any(mark in text and text.find(3 * mark, start, end) >= 0 for mark in "`~")
 
 
 def conflict_line(data: bytes) -> int | None:
     """Where git's conflict markers begin. A lone `=======` is an underline, so all three must be there, in order."""
+    if b"<" not in data:
+        return None
     position = first = 0
     for marker in _CONFLICT_MARKERS:
         if (found := marker.search(data, position)) is None:

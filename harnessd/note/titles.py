@@ -98,7 +98,7 @@ class Titles:
 
     def is_name_of(self, role: str, title: str) -> bool:
         """With no description."""
-        return self._roles.get(_trimmed(undecorated(title))) == role
+        return self._roles.get(_readings(title)[2]) == role
 
     def with_roles(self, headings: Sequence[tuple[Title, bool]]) -> list[Title]:
         """The headings up to Incoming's, with their roles. Each comes with whether it is written with `##`.

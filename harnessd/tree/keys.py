@@ -107,6 +107,8 @@ def _followed(before: _Register, now: dict[_Seen, str], last_digests: Mapping[st
     ]
     gone, new, paired = dict(before.seen), set(now), {}
     for sign in signs:
+        if not (gone and new):
+            break
         keys, places = _unique((sign(seen), key) for key, seen in gone.items()), {sign(seen): seen for seen in new}
         for value in keys.keys() & _unique((sign(seen), "") for seen in new).keys():
             paired[keys[value]] = places[value]
