@@ -25,6 +25,7 @@ _NEEDS_QUOTES = r"""[\s="']"""
 _LOGGER = logging.getLogger("harnessd")
 _LOGGER.addHandler(logging.NullHandler())
 _LOGGER.setLevel(logging.INFO)
+_LOGGER.propagate = False
 
 
 def open_log(file: Path, *, to_screen: bool = True) -> None:
