@@ -53,7 +53,7 @@ def demo_command(web: bool, port: int, no_browser: bool) -> None:
                 (config.root / name / f"{name}.md").write_bytes(text.encode())
             with _daemon(config):
                 _play(config)
-    say("\nThe demo's folder is removed. To start on your own notes: harnessd init ~/harness", "bold")
+    say("\nThe demo's folder is removed. To start on your own notes: harnessd init FOLDER", "bold")
 
 
 @contextmanager

@@ -25,7 +25,6 @@ _NEEDS_QUOTES = r"""[\s="']"""
 _LOGGER = logging.getLogger("harnessd")
 _LOGGER.addHandler(logging.NullHandler())
 _LOGGER.setLevel(logging.INFO)
-_LOGGER.propagate = False
 
 
 def open_log(file: Path, *, to_screen: bool = True) -> None:

@@ -1,7 +1,6 @@
 """The distil pass: Incoming, batch by batch, to the sections where it belongs."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar, cast
@@ -24,7 +23,6 @@ from harnessd.engines.contract import EngineError
 from harnessd.errors import StateError
 from harnessd.note.addresses import address_among
 from harnessd.note.model import Block
-from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
 from harnessd.plan.request import size_of
 from harnessd.plan.schema import Plan
@@ -41,54 +39,23 @@ _BUILTIN_CONTEXT_CHARS = 300_000
 ANOTHER_PASS = NoteStatus("running", None, "Another harnessd process is working on it.")
 
 
-def distill_all(
-    workspace: Workspace, tree: Tree, themes: Sequence[Theme], options: RunOptions, review: Review | None = None
-) -> Iterator[Outcome]:
-    """Notes take turns, a commit each. Unless the themes were named, those that get a transfer are distilled too."""
-    if not (options.dry_run or themes):
-        remember_moves(workspace, tree)
-    # Those that failed go last, and in turn, so that a note which only looks like an outage cannot keep the others out.
-    ordered = sorted(themes, key=lambda theme: last.at if (last := workspace.state.note(theme.key).failure) else 0)
-    queue: deque[Theme | _Pass] = deque(ordered)
-    # An engine that is down would fail for every note, and each call counts against the day's cap.
-    down: dict[str, NoteStatus] = {}
-    while queue:
-        turn = queue.popleft()
-        found = assess(workspace, tree, turn, options) if down and isinstance(turn, Theme) else None
-        if isinstance(turn, Theme) and found and found.is_ready and found.fresh and found.engine in down:
-            yield Outcome(turn, down[found.engine])
-            continue
-        # A review is of one note at a time.
-        done = _take_turn(workspace, tree, turn, options, review, gives_way=bool(queue) and not review)
-        if isinstance(done, _Pass):
-            queue.append(done)
-            continue
-        if done.error and done.error.is_outage and done.status:
-            down[done.error.engine] = done.status
-        yield done
-        if not (options.by_name or options.dry_run):
-            waiting = {each.place for each in queue if isinstance(each, Theme)}
-            targets = (tree.targets.get(name_key(name)) for name in done.transfers)
-            queue += [theme for theme in targets if theme and theme.place not in waiting]
-
-
 def distill(
     workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, review: Review | None = None
 ) -> Outcome:
-    return cast(Outcome, _take_turn(workspace, tree, theme, options, review, gives_way=False))
+    return cast(Outcome, take_turn(workspace, tree, theme, options, review, gives_way=False))
 
 
-def _take_turn(
+def take_turn(
     workspace: Workspace,
     tree: Tree,
-    turn: "Theme | _Pass",
+    turn: "Theme | Pass",
     options: RunOptions,
     review: Review | None,
     *,
     gives_way: bool,
-) -> "Outcome | _Pass":
+) -> "Outcome | Pass":
     """Starts a theme's pass, or goes on with one. Returns the pass if it has given way with work left."""
-    outcome = turn.outcome if isinstance(turn, _Pass) else Outcome(turn)
+    outcome = turn.outcome if isinstance(turn, Pass) else Outcome(turn)
     with outcome.catching(), workspace.note_lock(outcome.theme, waits=options.waits_for_lock) as obtained:
         if not obtained:
             outcome.status = ANOTHER_PASS
@@ -103,12 +70,12 @@ def _take_turn(
             outcome.status = assessment.status
             if not assessment.is_ready:
                 return outcome
-            turn = _Pass(workspace, options, outcome, assessment, review, workspace.open(tree, outcome.theme))
+            turn = Pass(workspace, options, outcome, assessment, review, workspace.open(tree, outcome.theme))
         return outcome if turn.run(gives_way=gives_way) else turn
     return outcome
 
 
-class _Pass:
+class Pass:
     def __init__(
         self,
         workspace: Workspace,

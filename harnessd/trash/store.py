@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from harnessd.disk.files import move
@@ -23,6 +22,7 @@ from harnessd.system.durable import make_folder, sync_folder
 from harnessd.trash.format import Record, add_records, check_format, read_records
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.layout import NOTE_TRASH_SUFFIX, ROLLED_TRASH, TRASH_FILE
+from harnessd.tree.naming import numbered
 from harnessd.tree.reading import is_evicted, list_names, placeholder_hold, read_bytes, read_file
 from harnessd.tree.theme import Theme, Tree
 
@@ -105,7 +105,7 @@ def put_in_trash(file: Path, theme: Theme, records: Sequence[Record], now: str) 
 def _roll_over(file: Path, now: str) -> None:
     """A rename, which costs the same at any size and cannot be torn."""
     taken = list_names(file.parent)
-    names = (f"trash-{_compact(now)}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+    names = numbered(f"trash-{_compact(now)}", ".md")
     move(file.parent, file, file.with_name(next(name for name in names if name not in taken)))
 
 

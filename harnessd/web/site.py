@@ -17,9 +17,11 @@ from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
 from harnessd.errors import HarnessError, UsageError, cause_of, counted
 from harnessd.note.secrets import mask
+from harnessd.operations.place import targets_for
 from harnessd.reports.status import Report, is_paused, survey_status
 from harnessd.system.terminal import printable
 from harnessd.tree.hold import HeldError
+from harnessd.tree.layout import obsidian_vault_of
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.writer import other_writer
 from harnessd.web import markup, wording
@@ -39,7 +41,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"markup": markup, "wording": wording, "mask": mask}
+_TEMPLATES.globals |= {"markup": markup, "wording": wording, "mask": mask, "targets_for": targets_for}
 _TEMPLATES.filters |= {"sentence": markup.sentence, "counted": counted, "mask": mask}
 
 
@@ -81,7 +83,7 @@ class Snapshot:
 
     @cached_property
     def _is_in_a_vault(self) -> bool:
-        return any((folder / ".obsidian").is_dir() for folder in (self.workspace.path, *self.workspace.path.parents))
+        return obsidian_vault_of(self.workspace.path) is not None
 
     def theme(self, key: str) -> Theme:
         if key not in self.tree.by_key:

@@ -2,7 +2,6 @@
 
 import os
 import tomllib
-from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
@@ -17,6 +16,7 @@ from harnessd.config.schema import Tier
 from harnessd.errors import UsageError
 from harnessd.note.encoding import NotTextError, decode_text
 from harnessd.operations.named_files import read_named
+from harnessd.tree.naming import numbered
 
 # Format 1 had no `track`.
 FORMAT = 2
@@ -124,5 +124,5 @@ def free_name(config: Config) -> Path:
     here = real_path(Path.cwd())
     is_usable = not here.is_relative_to(config.root) and os.access(here, os.W_OK)
     folder = here if is_usable else private_folder(config.places.data)
-    files = (folder / f"adopt{f'-{number}' if number > 1 else ''}.toml" for number in count(1))
+    files = (folder / name for name in numbered("adopt", ".toml"))
     return next(file for file in files if not os.path.lexists(file))
