@@ -8,8 +8,9 @@ import click
 
 from harnessd.cli.jot import show_captured
 from harnessd.cli.session import Session, theme_argument, typed_path, with_session
+from harnessd.config.load import config_of_root_alone
 from harnessd.config.paths import real_path
-from harnessd.errors import UsageError
+from harnessd.errors import ConfigError, UsageError
 from harnessd.system.terminal import is_terminal
 
 if TYPE_CHECKING:
@@ -69,12 +70,27 @@ def jot_command(session: Session, words: tuple[str, ...], file: str | None) -> N
     """
     from harnessd.operations.jot import destination, jot, look_at_root
 
+    try:
+        _ = session.config
+    except ConfigError as error:
+        return _jot_with_wrong_settings(session, words, file, error)
     tree = look_at_root(session.workspace)
     address = " ".join(words) if file and len(words) == 1 and words[0].startswith("@") else ""
     theme = destination(tree, f"{address} ")[0]
     text, files, remarks = _text(session, tree, theme, () if address else words, file, None, None)
-    theme, hold = jot(session.workspace, tree, f"{address}\n{text}" if address else text, files)
-    _report(session, theme, hold, remarks)
+    theme, hold, warnings = jot(session.workspace, tree, f"{address}\n{text}" if address else text, files)
+    return _report(session, theme, hold, (*remarks, *warnings))
+
+
+def _jot_with_wrong_settings(session: Session, words: tuple[str, ...], file: str | None, error: ConfigError) -> None:
+    from harnessd.operations.jot import keep_unread
+    from harnessd.workspace import Workspace
+
+    if file is not None or (config := config_of_root_alone(session.flags)) is None:
+        raise ConfigError(str(error), "The jotting was not kept.")
+    _check_words(words, file)
+    jotted = keep_unread(Workspace(config), _typed(words, None, None), str(error))
+    show_captured(jotted.report(), (), as_json=session.as_json)
 
 
 def _report(session: Session, theme: "Theme", hold: "Hold | None", remarks: tuple[str, ...]) -> None:
@@ -94,18 +110,29 @@ def _text(
     encoding: str | None,
     conversation: str | None,
 ) -> "Capture":
-    from harnessd.operations.capture_file import MAX_FILE_BYTES, Capture, as_capture, as_text, read_for
+    from harnessd.operations.capture_file import Capture, as_capture, read_for
 
+    _check_words(words, file)
+    if file not in (None, "-"):
+        path = real_path(typed_path(file))
+        return read_for(session.workspace, tree, theme, path, encoding, conversation)
+    text = _typed(words, file, encoding)
+    return as_capture(text, conversation) if file else Capture(text)
+
+
+def _check_words(words: tuple[str, ...], file: str | None) -> None:
     if mistyped := next((word for word in words if re.fullmatch(r"--[a-z][a-z-]*|-h", word)), None):
         raise UsageError(f"There is no option {mistyped}.", "--help lists the options.")
     if words and file is not None:
         raise UsageError("Give either a text or --file.")
+
+
+def _typed(words: tuple[str, ...], file: str | None, encoding: str | None) -> str:
+    """The words, or else stdin."""
+    from harnessd.operations.capture_file import MAX_FILE_BYTES, as_text
+
     if words and words != ("-",):
-        return Capture(" ".join(words))
-    if file not in (None, "-"):
-        path = real_path(typed_path(file))
-        return read_for(session.workspace, tree, theme, path, encoding, conversation)
+        return " ".join(words)
     if not (words or file) and is_terminal(sys.stdin):
         raise UsageError("No text was given.", "Type it after the command, or use `-` for stdin, or --file.")
-    text = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)
-    return as_capture(text, conversation) if file else Capture(text)
+    return as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The input", encoding)

@@ -43,7 +43,7 @@ def pause_command(session: Session, duration: str | None) -> None:
     """Stop filing for a while, as when you rearrange folders."""
     seconds = _seconds(duration) if duration is not None else None
     how_long = f"for {duration}" if duration else "until `harnessd resume`"
-    state = pause(session.config.places, seconds)
+    state = pause(session.config_or_root_alone.places, seconds)
     message = f"Paused {how_long}." if state else f"No daemon is running. One that starts is paused {how_long}."
     session.answer({"state": state}, message)
 
@@ -71,8 +71,9 @@ def stop_command(session: Session) -> None:
     """Stop the daemon, and wait until it has."""
     from harnessd.autostart.service import Service
 
-    session.answer({"state": None}, "Stopped." if stop_daemon(session.config.places) else "No daemon is running.")
-    service = Service(session.config.root)
+    config = session.config_or_root_alone
+    session.answer({"state": None}, "Stopped." if stop_daemon(config.places) else "No daemon is running.")
+    service = Service(config.root)
     if service.manager.platform == "windows" and service.is_installed and service.manager.starts_at_login():
         tell("Its task will start it again within five minutes. To prevent that, run `harnessd service stop`.")
 

@@ -77,6 +77,21 @@ where each draft goes, and the daemon has that done in the background.
 
 `harnessd` alone says where things stand and what to do next. `harnessd COMMAND --help` explains a command.
 """
+# Words that people try, and that are not spelled like the command.
+_MEANT = {
+    "help": "--help",
+    "version": "--version",
+    "add": "jot",
+    "note": "jot",
+    "file": "distill",
+    "start": "run",
+    "done": "tick",
+    "todo": "actions",
+    "tasks": "actions",
+    "review": "agenda",
+    "find": "search",
+    "move": "place",
+}
 # Programs call these, not people.
 _UNLISTED = {"hook": "hook"}
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()} | _UNLISTED
@@ -90,7 +105,8 @@ class _LazyGroup(click.Group):
         if cmd_name not in _MODULES:
             if ctx.resilient_parsing:
                 return None
-            raise click.UsageError(f"There is no command '{cmd_name}'. {suggest(cmd_name, _MODULES)}".strip(), ctx)
+            advice = f"Did you mean '{_MEANT[cmd_name]}'?" if cmd_name in _MEANT else suggest(cmd_name, _MODULES)
+            raise click.UsageError(f"There is no command '{cmd_name}'. {advice}".strip(), ctx)
         module = import_module(f"harnessd.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command

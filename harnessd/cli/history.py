@@ -37,10 +37,14 @@ def history_command(session: Session, name: str | None, since: str | None, find:
     if find is not None and not find.strip():
         raise UsageError("--find needs some text.")
     workspace, tree = session.workspace, session.tree
+    try:
+        theme = None if name is None else tree.one(name)
+    except UsageError as error:
+        raise UsageError(str(error), "To look for a word instead, use --find.") from None
     page = history(
         workspace,
         tree,
-        theme=None if name is None else tree.one(name),
+        theme=theme,
         since="" if since is None else since_stamp(workspace, since),
         find=find or "",
         limit=_CHANGES_SHOWN if limit is None and not session.as_json else limit or None,
@@ -55,7 +59,7 @@ def history_command(session: Session, name: str | None, since: str | None, find:
     if page.more:
         tell("There are older ones: --limit 0 shows all.")
     elif not page.changes and find:
-        say("No change has that text. If it has not been filed yet, `harnessd search` will find it.")
+        say("No change has that text. It may not be filed yet: try `harnessd search`, and `harnessd status`.")
     elif not page.changes:
         say(
             "Nothing was filed in that time."
@@ -119,18 +123,20 @@ def waiting_command(session: Session, name: str | None, with_new: bool) -> None:
 
 @click.command("place")
 @click.argument("name", metavar="ID")
-@click.argument("target")
+@click.argument("words", metavar="TARGET", nargs=-1, required=True)
 @unasked_options
 @with_session
-def place_command(session: Session, name: str, target: str, dry_run: bool) -> int:
+def place_command(session: Session, name: str, words: tuple[str, ...], dry_run: bool) -> int:
     """Say where a waiting draft goes, or move a filed one.
 
-    ID comes from `waiting` or `history`. TARGET is actions, context, ideas, @theme, or noise to put it in the trash.
+    ID comes from `waiting` or `history`, and the first four characters of a waiting draft's are enough. TARGET is
+    actions, context, ideas, @theme, or noise to put it in the trash.
     """
     from harnessd.operations.place import prepare_place
 
     workspace, tree, _ = session.to_write_any(None)
-    return carry_out(session, prepare_place(workspace, tree, name, target, run_options(dry_run)), True, dry_run)
+    changeset = prepare_place(workspace, tree, name, " ".join(words), run_options(dry_run))
+    return carry_out(session, changeset, True, dry_run)
 
 
 @click.command("tick")

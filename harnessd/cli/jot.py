@@ -29,7 +29,7 @@ def jot_through_daemon(flags: Flags, text: str, *, as_json: bool) -> bool:
         answer = call(endpoint, "jot", {"text": text, "config": str(file)}, timeout=_JOT_SECONDS)
     except HarnessError:
         return False
-    show_captured(answer, (), as_json=as_json)
+    show_captured(answer, tuple(answer.get("remarks", ())), as_json=as_json)
     return True
 
 
@@ -42,6 +42,6 @@ def show_captured(report: dict[str, Any], remarks: tuple[str, ...], *, as_json: 
         say(f"Kept for later, as {report['name']} cannot be written just now. {report['detail']}", "warn")
         say("Once it can, the daemon adds the text. So does `harnessd distill`.")
     else:
-        say(f"Captured in {report['path'] if report['kind'] == 'source' else report['name']}.")
+        say(f"Added to {report['path'] if report['kind'] == 'source' else report['name']}.")
     for remark in remarks:
         say(remark, "info")

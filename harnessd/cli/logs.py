@@ -23,7 +23,7 @@ from harnessd.system.terminal import wants_colour
 @with_session
 def logs_command(session: Session, follow: bool, lines: int) -> None:
     """Show what the daemon has been doing."""
-    file = session.config.places.log_file
+    file = session.config_or_root_alone.places.log_file
     identity, data = _read_from(file, None, 0)
     known = (_read_from(_older(file), None, 0)[1] + data).splitlines()
     if not known:

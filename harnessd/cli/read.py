@@ -37,7 +37,7 @@ def list_command(session: Session, status: str | None) -> None:
 
 
 @click.command("actions")
-@click.option("--decisions", is_flag=True, help="Only those marked ⚠.")
+@click.option("--decisions", is_flag=True, help="Only those marked ⚠ or `decide:`.")
 @with_session
 def actions_command(session: Session, decisions: bool) -> None:
     """List the open tasks of every theme that is not archived."""
@@ -84,9 +84,9 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
 @click.option("--limit", type=click.IntRange(0), default=200, show_default=True, help="The most lines; 0 for all.")
 @with_session
 def search_command(session: Session, words: tuple[str, ...], all_words: bool, limit: int) -> None:
-    """Find text in the notes and their text files.
+    """Find text in the themes and their text files.
 
-    Case and accents are ignored.
+    Case and accents are ignored. Notes that you have not made themes are not searched.
     """
     from harnessd.reports.search import search
 
@@ -104,4 +104,7 @@ def search_command(session: Session, words: tuple[str, ...], all_words: bool, li
         tell("There are more: --limit 0 shows all.")
     elif not matches:
         is_phrase = not all_words and len(" ".join(words).split()) > 1
-        tell("No line holds that." + (" --all-words finds the words in any order." if is_phrase else ""))
+        tell(
+            "No line holds that. Only themes and jottings are searched, and not your other notes."
+            + (" --all-words finds the words in any order." if is_phrase else "")
+        )

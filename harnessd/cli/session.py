@@ -12,9 +12,9 @@ import click
 
 from harnessd.cli.output import emit, say, tell
 from harnessd.config.file import Flags
-from harnessd.config.load import Config, load_config
+from harnessd.config.load import Config, config_of_root_alone, load_config
 from harnessd.control.client import nudge
-from harnessd.errors import HarnessError
+from harnessd.errors import ConfigError, HarnessError
 from harnessd.system.terminal import is_terminal, printable
 
 if TYPE_CHECKING:
@@ -34,6 +34,17 @@ class Session:
     @cached_property
     def config(self) -> Config:
         return load_config(self.flags)
+
+    @cached_property
+    def config_or_root_alone(self) -> Config:
+        """A mistake in another key than `root` must not keep anyone from stopping the daemon, or reading its log."""
+        try:
+            return self.config
+        except ConfigError as error:
+            if (config := config_of_root_alone(self.flags)) is None:
+                raise
+            tell(f"Warning: {error}")
+            return config
 
     @cached_property
     def workspace(self) -> "Workspace":

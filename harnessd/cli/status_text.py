@@ -11,7 +11,7 @@ from harnessd.cli.output import STATE_TONES, Tone, emit, say
 from harnessd.config.file import Flags, named_root, read_document
 from harnessd.config.places import Places
 from harnessd.control.client import NoAnswerError, NoDaemonError, call
-from harnessd.errors import Exit, counted
+from harnessd.errors import ConfigError, Exit, counted
 from harnessd.reports.plain_words import cause_in_words
 
 if TYPE_CHECKING:
@@ -46,9 +46,17 @@ def _quick_status(flags: Flags) -> dict[str, Any] | None:
 
 
 def _checked_status(flags: Flags) -> dict[str, Any]:
-    from harnessd.config.load import load_config
+    from harnessd.config.load import config_of_root_alone, load_config
 
-    config = load_config(flags)
+    try:
+        config = load_config(flags)
+    except ConfigError as error:
+        with suppress(NoDaemonError):
+            if (bare := config_of_root_alone(flags)) and call(
+                bare.places.endpoint_file, "status", timeout=ANSWER_SECONDS
+            ):
+                raise ConfigError(str(error), "The daemon is still running, with the settings that it had.") from None
+        raise
     report = fetch_status(config)
     if report["daemon"]:
         with suppress(OSError):

@@ -1,5 +1,7 @@
 """`track`, `untrack`, `undo`, `prune`, `fold`, `dedupe` and `set-status`."""
 
+import re
+
 import click
 
 from harnessd.cli.confirm import carry_out, change_options, run_options
@@ -45,11 +47,15 @@ def untrack_command(session: Session, name: str, yes: bool, dry_run: bool) -> in
 def undo_command(session: Session, name: str | None, change: str | None, yes: bool, dry_run: bool) -> int:
     """Take back the last filing, or any one change.
 
-    With a theme's name, it takes back the last filing in that theme. Your later edits are kept.
+    With a theme's name, it takes back the last filing in that theme, and with an ID from `history`, that change. Your
+    later edits are kept.
     """
     from harnessd.operations.undo import prepare_undo
     from harnessd.operations.undo_change import prepare_undo_change
+    from harnessd.trash.index import ID_LENGTH
 
+    if change is None and name and re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", name) and name not in session.tree.by_name:
+        name, change = None, name
     if change is not None:
         if name is not None:
             raise UsageError("Give either a theme or --change.")

@@ -1,5 +1,6 @@
 """Working out, for each passage that leaves a note, which passages of the new note it became."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -74,4 +75,5 @@ def _by_source(new: Sequence[Passage], products: Sequence[Product]) -> defaultdi
 
 
 def _lines(text: str) -> set[str]:
-    return {line.strip() for line in text.split("\n")} - {""}
+    """An entry takes the bullet of the list that it joins."""
+    return {re.sub(r"^[*+] ", "- ", line.strip()) for line in text.split("\n")} - {""}

@@ -44,6 +44,16 @@ def load_config(flags: Flags) -> Config:
     return config_from(flags, *read_document(flags))
 
 
+def config_of_root_alone(flags: Flags) -> Config | None:
+    """With every other key at its default, for what must work while one of them is wrong."""
+    try:
+        file, document = read_document(flags)
+        config = config_from(flags, file, {key: value for key, value in document.items() if key == "root"})
+    except ConfigError:
+        return None
+    return config if config.found_root else None
+
+
 def config_from(flags: Flags, file: Path, document: dict[str, Any]) -> Config:
     try:
         settings = _anchored(validate(document), file.parent)

@@ -266,7 +266,8 @@ class Pass:
             elif awaited_target(tree, theme, target.key):
                 self._filing.route(opened, [block], target)
             else:
-                self._filing.leave(opened, [block], f"it cannot be added to {target.name}. Move it there yourself")
+                why = tree.why_unaddressed(block.text) or f"{target.name} is less private. Move it there yourself"
+                self._filing.leave(opened, [block], why)
             settled.append(block)
         if settled:
             self._drafts.done(staying=settled)

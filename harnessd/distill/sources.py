@@ -11,7 +11,7 @@ from harnessd.note.pastes import as_drafts
 from harnessd.note.titles import name_key
 from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import Plan
-from harnessd.tree.theme import Theme
+from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import ThemeNote, Workspace
 
 # As a note's rules, so that any engine that can distil can also route.
@@ -40,8 +40,7 @@ def choose_themes(
         # Nor is a document parted from the link to its original.
         sure |= {block: None for paste in pastes if not paste[0].in_paste for block in paste if block in sure}
     return {
-        block: theme or (_PASTE if block in pasted else _advice(router.choose(block.text).best))
-        for block, theme in sure.items()
+        block: theme or (_PASTE if block in pasted else _advice(opened.tree, block)) for block, theme in sure.items()
     }
 
 
@@ -62,10 +61,9 @@ def _ask(
     return {block: chosen.get(name) for name, block in batch.blocks.items()}
 
 
-def _advice(best: Sequence[Theme]) -> str:
-    if not best:
+def _advice(tree: Tree, block: Block) -> str:
+    if not tree.without_sources:
         return "there is no theme to send it to. Make one with `harnessd track` or `harnessd new`"
-    # What a pass says may be shown to an agent.
-    names = [f"@{theme.name}" for theme in best if not theme.is_private]
-    such_as = f", such as {' or '.join(names)}" if names else ""
-    return f"it is not clear which theme it is for. Start it with @ and the theme's name{such_as}"
+    if why := tree.why_unaddressed(block.text):
+        return f"{why}. `harnessd place` sends it to a theme of your choice"
+    return "it is not clear which theme it is for. Start it with @ and the theme's name, or use `harnessd place`"

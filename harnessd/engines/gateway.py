@@ -33,7 +33,7 @@ def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T
 
     def clear(each: Any) -> Any:
         if isinstance(each, str):
-            text = without_addressed(each, names)
+            text = without_addressed(each, names, tree.by_address)
             return Secrets(text).masked(0, len(text)) if len(text) > _LONGEST_ID else text
         if isinstance(each, dict):
             return {key: clear(inner) for key, inner in each.items()}

@@ -111,7 +111,7 @@ class _Tools:
     def jot(self, text: str) -> str:
         """Keeps a jotting, and never fails. It goes to the theme that an opening `@name` names, or is routed later."""
         workspace, tree, visible = self._look()
-        theme, hold = jot(workspace, tree, text)
+        theme, hold, _ = jot(workspace, tree, text)
         nudge(workspace.places.endpoint_file)
         return _json({"name": name_within(visible, theme), "state": "spooled" if hold else "captured"})
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Set
 from typing import NamedTuple
 
 from harnessd.note.marks import read_mark, read_opening
-from harnessd.note.names import names_meant, spoken_key
+from harnessd.note.names import name_words, names_meant, spoken_key
 
 _WORD = r"\w[\w\u0300-\u036f\u0900-\u0e7f\u3099\u309a-]{0,100}+(?>\.\w{1,100}+)*+"
 _ENDING = re.compile(r"(?:[ \u00a0]?[:,：]|(?=\s)|$)\s*+")
@@ -58,15 +58,17 @@ def address_among(text: str, names: Collection[str]) -> Address | None:
 
 
 def names_fitting(text: str, names: Collection[str]) -> list[str]:
-    """The names that the address at the head of a text is; or else those that it is the start of."""
+    """The names that the address at the head of a text is; or else those that it is the start of, or a word of."""
     if address := address_among(text, names):
         return [address.theme]
     said = opening_name(text)
-    start = spoken_key(said) if len(said) >= _SHORTEST_START else None
+    if len(said) < _SHORTEST_START:
+        return names_meant(said, names) if said else []
+    key = spoken_key(said)
     return (
-        names_meant(said, names) or [name for name in names if start and spoken_key(name).startswith(start)]
-        if said
-        else []
+        names_meant(said, names)
+        or [name for name in names if spoken_key(name).startswith(key)]
+        or [name for name in names if key in spoken_key(name) and key in name_words(name)]
     )
 
 
@@ -131,18 +133,26 @@ def addressed_names(text: str) -> set[str]:
     return {*(spoken_key(name) for address in found for name, _ in _readings(address)), *map(spoken_key, linked)}
 
 
-def without_addressed(text: str, names: Set[str]) -> str:
-    """Without the paragraphs and list entries that are addressed to those themes. Every line stays where it was."""
+def without_addressed(text: str, names: Set[str], others: Collection[str]) -> str:
+    """Without the paragraphs and list entries that are addressed to those themes. Every line stays where it was.
+
+    The `others` are needed to tell whether `@car` is short for `career`.
+    """
     addressed = addressed_names(text) if names else set()
-    names = addressed.intersection(map(spoken_key, names)) if addressed else addressed
-    if not names:
+    candidates = {name for name in names if any(said in spoken_key(name) for said in addressed)} if addressed else set()
+    if not candidates:
         return text
+    keys, every = set(map(spoken_key, candidates)), {*candidates, *others}
+
+    def is_addressed(passage: str) -> bool:
+        fitting = (name for line in passage.split("\n") if "@" in line for name in names_fitting(line.lstrip(), every))
+        return not (keys.isdisjoint(addressed_names(passage)) and candidates.isdisjoint(fitting))
 
     def shown(passage: re.Match[str]) -> str:
-        if names.isdisjoint(addressed_names(passage[0])):
+        if not is_addressed(passage[0]):
             return passage[0]
         title = passage[0].partition("\n")[0] + "\n" if passage[0].startswith("#") else ""
-        if title and names.isdisjoint(addressed_names(title)):
+        if title and not is_addressed(title):
             return title + _PASSAGE.sub(shown, passage[0][len(title) :])
         return withheld(passage[0])
 

@@ -65,8 +65,7 @@ def read_mark(text: str) -> Marked | None:
     if found is None:
         return _read_tag(text)
     word = found["word"] or found["boxed"] or found["keyword"]
-    # Without its accent `décidé` is the English "decide", which asks for a decision.
-    asks = fold(word) in words("markers.to_decide") and unicodedata.normalize("NFC", word).isascii()
+    asks = _is_decide(word)
     kind = "actions" if asks else meanings("marks").get(fold(word))
     rest, reopened = text[found.end() :], "" if found["closed"] else found["emphasis"]
     closing = "".join(f"</{tag}>" if tag else sign for tag, sign in reversed(_EMPHASIS.findall(reopened)))
@@ -83,6 +82,18 @@ def read_mark(text: str) -> Marked | None:
     if lead and not first.strip():
         lead = f"{lead.rstrip()}\n"
     return Marked(_SECTIONS.get(kind, "context"), lead + reopened + rest, kind)
+
+
+def awaits_decision(text: str) -> bool:
+    """It holds a ⚠, or opens with `decide:`."""
+    return "⚠" in text or (
+        (found := _MARK.match(text)) is not None and _is_decide(found["word"] or found["boxed"] or "")
+    )
+
+
+def _is_decide(word: str) -> bool:
+    """Without its accent `décidé` is the English "decide", which asks for a decision."""
+    return fold(word) in words("markers.to_decide") and unicodedata.normalize("NFC", word).isascii()
 
 
 def _read_tag(text: str) -> Marked | None:

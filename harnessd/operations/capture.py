@@ -133,7 +133,7 @@ def checked_text(text: str) -> str:
     # An argument that is not UTF-8 arrives with lone surrogates.
     data = text.encode("utf-8", "replace")
     if not text.strip():
-        raise UsageError("There is no text to capture.", "Type it after the command.")
+        raise UsageError("There is no text to add.", "Type it after the command.")
     if b"\0" in data:
         raise UsageError("That is not text: it holds a NUL byte.", "Put a document in the theme's files/.")
     if len(data) > MAX_NOTE_BYTES:

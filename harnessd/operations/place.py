@@ -1,6 +1,7 @@
 """Putting a waiting block, or a change that was filed wrongly, where the person says. No engine is asked."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -36,6 +37,7 @@ from harnessd.plan.schema import PROTOCOL, Entry, Plan, Request, RequestBlock
 from harnessd.reports.trail import Found, Undoing, fate_of
 from harnessd.reports.waiting import WaitingBlock, block_named, why_barred
 from harnessd.trash.link import Link, new_commit_id, reference_to
+from harnessd.trash.store import records_in
 from harnessd.tree.hold import changed, held_if_malformed
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.theme import Theme, Tree
@@ -67,6 +69,8 @@ def targets_for(theme: Theme, block: WaitingBlock) -> list[str]:
 def _read_target(tree: Tree, word: str) -> Theme | str:
     if word.startswith("@") and word[1:].strip():
         return tree.one(word[1:])
+    if word.lower() == "trash":
+        return "noise"
     if word.lower() not in (*SECTIONS, "noise"):
         raise UsageError(f"'{word}' is not a place for a draft.", "Give actions, context, ideas, noise or @theme.")
     return word.lower()
@@ -133,10 +137,7 @@ class _Placing:
             records=undone.records + last.records,
             step=Step(last.after.digest, ()),
         )
-        remarks = [*undo.remarks, *placed.remarks]
-        if isinstance(self._target, Theme) and self._target.is_private and not theme.is_private:
-            remarks.append(f"The shared trash still has its copy: `harnessd trash empty {theme.name}` deletes it.")
-        return replace(placed, changes=(*others, edit), remarks=tuple(remarks))
+        return replace(placed, changes=(*others, edit), remarks=(*undo.remarks, *placed.remarks))
 
     def blocks(self, opened: ThemeNote, blocks: list[Block], written: str = "") -> Changeset:
         """`written` is the day of a draft that the state no longer knows."""
@@ -210,6 +211,11 @@ class _Placing:
             arriving |= {block.hash: draft[0].hash for block in arrived}
             if _has_original(draft) and target.theme.tier != source.theme.tier:
                 remarks.append(f"Its original stays beside {source.theme.path}, which is less private. Move it too.")
+        if target.theme.is_private and self._is_in_shared_trash(source.theme, blocks):
+            remedy = (
+                f"`harnessd trash empty {shlex.quote(source.theme.name)}` deletes it, with that note's other history"
+            )
+            remarks.append(f"The shared trash still has its copy: {remedy}.")
         removed: dict[Passage, str] = dict.fromkeys(known, f"to {target.theme.name}")
         revision = self._revised(source, remove_blocks(source.note, blocks), removed)
         revision = revision._replace(links=links_of(revision, [], known))
@@ -220,6 +226,14 @@ class _Placing:
         is_there = self._workspace.buffer and _hashes(grown) == _hashes(target.note)
         result = f"{source.theme.name}: it has gone to the Incoming of {target.theme.name}."
         return Changeset((edit,) if is_there else (arrival, edit), result, remarks=tuple(remarks))
+
+    def _is_in_shared_trash(self, theme: Theme, blocks: list[Block]) -> bool:
+        """It is if it was jotted there, or has been filed before."""
+        if theme.is_private:
+            return False
+        lines = [block.text.partition("\n")[0].encode() for block in blocks]
+        records = records_in([self._workspace.trash_file(theme).parent])
+        return any(line in record.data for _, _, record in records for line in lines)
 
     def _as_sent(self, source: ThemeNote, draft: list[Block], target: Theme) -> str:
         if not draft[-1].in_paste:

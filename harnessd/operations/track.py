@@ -10,8 +10,10 @@ from harnessd.commit.checks import open_to_change
 from harnessd.config.paths import real_path
 from harnessd.errors import HarnessError, UsageError, counted
 from harnessd.note.header import decode, read_any_header
-from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
+from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, Title, digest_of
+from harnessd.note.outline import Outline
 from harnessd.note.parse import parse_note
+from harnessd.note.titles import name_key
 from harnessd.note.tracking import tracked, untracked
 from harnessd.operations.named_files import paths_meant
 from harnessd.tree.facts import Facts
@@ -27,6 +29,7 @@ from harnessd.workspace import RunOptions, Workspace
 # These plugins keep their own data at the end of the file, or rewrite all of it.
 _OF_A_PLUGIN = re.compile(r"^(?:kanban|excalidraw)-plugin:", re.MULTILINE)
 _OTHER_FRONT_MATTER = re.compile(r"\ufeff?(?:\+\+\+|;;;)[ \t]*\r?\n")
+_PATHS_NAMED = 5
 
 
 def text_edit(
@@ -41,7 +44,7 @@ def text_edit(
 
 def prepare_track(workspace: Workspace, tree: Tree, named: Sequence[str]) -> Changeset:
     changes: list[Change] = []
-    names, remarks, tiers = [], [], workspace.tiers()
+    names, remarks, headings, tiers = [], [], set(), workspace.tiers()
     files = {file: is_named for word in named for file, is_named in _notes_at(workspace, word)}
     for file, is_named in files.items():
         path = file.relative_to(workspace.path).as_posix()
@@ -59,13 +62,23 @@ def prepare_track(workspace: Workspace, tree: Tree, named: Sequence[str]) -> Cha
         former_key = "\n".join(re.findall(r"(?im)^harnessd:.*", old))
         changes += _with_no_trace(workspace, text_edit(workspace, file, old, note.text, former_key, tiers))
         names.append(file.stem)
+        headings.add(next(title.text for title in note.titles if title.role == "incoming"))
+        if tasks := _tasks_outside_actions(note):
+            where = "outside its section for tasks. `agenda`, `actions` and `done:` see only those that are in it"
+            remarks.append(f"{path} has {counted(tasks, 'open task')} {where}.")
         if note.blocks:
             remarks.append(f"{path} has {counted(len(note.blocks), 'draft')} under Incoming already, to be filed.")
     if not names:
         return Changeset((), "There is no note to track.", remarks=tuple(remarks))
     done = f"{names[0]} is now a theme" if len(names) == 1 else f"{len(names)} notes are now themes"
-    result = f"{done}. Jot under Incoming, at the end of the note, then run `harnessd distill`."
+    result = f"{done}. Jot under {' or '.join(sorted(headings))}, at the end of the note, then run `harnessd distill`."
     return Changeset(tuple(changes), result, remarks=tuple(remarks))
+
+
+def _tasks_outside_actions(note: Note) -> int:
+    outline = Outline(note.text, note.titles)
+    whole = Outline(note.text[: note.incoming_start], (Title(1, "", 0, 1, "actions"),))
+    return len(set(whole.open_tasks()) - {*outline.open_tasks(), *outline.doubts()})
 
 
 def prepare_untrack(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions) -> Changeset:
@@ -76,9 +89,11 @@ def prepare_untrack(workspace: Workspace, tree: Tree, theme: Theme, options: Run
     new = untracked(note.text, workspace.titles)
     if read_any_header(new)[0].is_tracked:
         raise HarnessError(f"The key `harnessd` of {theme.path} is not on a line of its own.", "Remove it by hand.")
-    remarks = (f"Incoming stays, with its {counted(len(note.blocks), 'draft')}.",) if note.blocks else ()
+    remarks = [f"Incoming stays, with its {counted(len(note.blocks), 'draft')}."] if note.blocks else []
+    if (trash := workspace.own_trash(theme)).exists():
+        remarks.append(f"Its private trash stays too: {trash.relative_to(workspace.path).as_posix()}.")
     changes = _with_no_trace(workspace, text_edit(workspace, theme.file, note.text, new, dropped=note.text))
-    return Changeset(tuple(changes), f"{theme.name} is no longer a theme.", remarks=remarks)
+    return Changeset(tuple(changes), f"{theme.name} is no longer a theme.", remarks=tuple(remarks))
 
 
 def _with_no_trace(workspace: Workspace, edit: Edit) -> list[Change]:
@@ -110,8 +125,7 @@ def _notes_at(workspace: Workspace, word: str) -> Iterator[tuple[Path, bool]]:
     paths = [*paths_meant(word, Path(), root), *paths_meant(f"{word}.md", Path(), root)]
     paths = [real_path(path) if path.is_dir() else path for path in paths]
     path = next((path for path in paths if layout.is_the_persons(path) or os.path.lexists(path)), None)
-    if path is None:
-        raise UsageError(f"There is no note {word}.", "Give its path, from here or from the notes folder.")
+    path = path or _note_named(workspace, word)
     if layout.is_the_persons(path):
         raise UsageError("harnessd does not open the dashboard or the inbox.", "Move the note out of there first.")
     if not path.is_relative_to(root):
@@ -123,6 +137,23 @@ def _notes_at(workspace: Workspace, word: str) -> Iterator[tuple[Path, bool]]:
             raise UsageError(f"{word} is not a Markdown note.", "Its name must end in .md.")
         yield path, True
         return
-    for entry in walk(path, lambda entry: workspace.surveyor.looks_in(path_from(root, entry))):
-        if is_document(entry) and entry.name.lower().endswith(".md"):
-            yield Path(entry.path), False
+    yield from ((note, False) for note in _notes_in(workspace, path))
+
+
+def _note_named(workspace: Workspace, word: str) -> Path:
+    """In Obsidian, a note goes by its name alone."""
+    root = workspace.path
+    found = sorted(
+        note for note in _notes_in(workspace, root) if name_key(word) in map(name_key, (note.stem, note.name))
+    )
+    if not found:
+        raise UsageError(f"There is no note {word}.", "Give its path, from here or from the notes folder.")
+    if len(found) > 1:
+        paths = ", ".join(note.relative_to(root).as_posix() for note in found[:_PATHS_NAMED])
+        raise UsageError(f"Several notes are named {word}.", f"Give the path of one, such as {paths}.")
+    return found[0]
+
+
+def _notes_in(workspace: Workspace, folder: Path) -> Iterator[Path]:
+    entries = walk(folder, lambda entry: workspace.surveyor.looks_in(path_from(workspace.path, entry)))
+    return (Path(entry.path) for entry in entries if is_document(entry) and entry.name.lower().endswith(".md"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
-from harnessd.note.chunks import ANCHOR
+from harnessd.note.chunks import ANCHOR, chunks_of
 from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures
 from harnessd.note.model import SECTIONS, Item, Note, Part
 from harnessd.note.splice import Splice
@@ -176,8 +176,10 @@ class _Layout:
         # Whether a list entry can come next with no blank line.
         tight = bool(HEADING.match(above) or LIST_MARKER.match(above) or previous)
         open_line = bool(above)
-        lines = []
+        lines, bullet = [], (previous or text[start : min(end, start + 2)])[:2]
         for piece in self._kept_apart(start, end, pieces):
+            bullet = "" if HEADING.match(piece) else bullet
+            piece = _with_bullet(piece, bullet)
             if start == end and _would_be_renumbered(piece, previous):
                 lines += ["", _LIST_END]
             previous = piece
@@ -205,6 +207,18 @@ class _Layout:
         last = pieces[-1] if pieces else entry or above.rpartition("\n")[2]
         marker = LIST_MARKER.match(last.partition("\n")[0] + " ", len(last) - len(last.lstrip(" ")))
         return [*pieces, _LIST_END] if marker and depth >= marker.end() else pieces
+
+
+def _with_bullet(piece: str, bullet: str) -> str:
+    """Another bullet than that of the entry above would start a second list."""
+    if bullet not in ("* ", "+ "):
+        return piece
+    chunks = ((chunk, piece[chunk.start : chunk.end]) for chunk in chunks_of(piece))
+    # With no word, it could turn into a ruler.
+    return "".join(
+        bullet + lines[2:] if chunk.kind == "entry" and re.match(r"- .*[^\W_]", lines) else lines
+        for chunk, lines in chunks
+    )
 
 
 def _would_be_renumbered(piece: str, previous: str) -> bool:

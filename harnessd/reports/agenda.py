@@ -8,11 +8,11 @@ from functools import partial
 from msgspec import Struct
 
 from harnessd.commit.history import line_digest
+from harnessd.note.marks import awaits_decision
 from harnessd.note.model import MalformedError, digest_of
 from harnessd.note.outline import outline_of
 from harnessd.note.secrets import MASK
 from harnessd.note.tasks import task_of
-from harnessd.plan.schema import WARNING
 from harnessd.plan.values.due import due_day
 from harnessd.reports.agents import without_private
 from harnessd.reports.cache import by_digest
@@ -73,7 +73,7 @@ def agenda(workspace: Workspace, tree: Tree, *, days: int = 7) -> Agenda:
         today=first,
         overdue=tuple(task for task in tasks if task.date and task.date < first),
         due=tuple(task for task in tasks if task.date and first <= task.date <= last),
-        decisions=tuple(task for task in tasks if WARNING in task.text),
+        decisions=tuple(task for task in tasks if awaits_decision(task.text)),
         stale=tuple(each.theme for each in quiet),
         quiet=tuple(quiet),
         waiting=waiting(workspace, tree, limit=0).total,
@@ -98,7 +98,7 @@ def _tasks(workspace: Workspace, tree: Tree, theme: Theme, today: date) -> list[
     for found in (*outline.open_tasks(), *doubts):
         words, source = " ".join(outline.text[found.start : found.end].split()), lines[found.line - 1]
         day = None if found in doubts else due_day(words, today, is_month_first=_is_month_first())
-        if day or WARNING in words:
+        if day or awaits_decision(words):
             digest = line_digest(source) if task_of(source) and MASK not in words else ""
             tasks.append(Task(theme.name, theme.path, found.line, words, day.isoformat() if day else None, digest))
     return tasks

@@ -1,6 +1,7 @@
 """A root as an agent of some tier may know it."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -38,13 +39,14 @@ def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:
 def without_private(workspace: Workspace, visible: Tree, theme: Theme, text: str) -> str:
     """What is addressed to a hidden theme goes whole: the block or the item, and not only its paragraph."""
     names = visible.hidden_names - set(map(name_key, (theme.name, *theme.header.aliases)))
-    if without_addressed(text, names) == text:
+    cleared = partial(without_addressed, names=names, others=visible.by_address)
+    if cleared(text) == text:
         return text
     with suppress(MalformedError):
         note = parse_note(text.encode(), workspace.titles_of(theme))
-        hidden = (each for each in (*note.items, *note.blocks) if without_addressed(each.source, names) != each.source)
+        hidden = (each for each in (*note.items, *note.blocks) if cleared(each.source) != each.source)
         text = apply_splices(text, (Splice(each.start, each.end, withheld(each.source)) for each in hidden))
-    return without_addressed(text, names)
+    return cleared(text)
 
 
 def name_within(visible: Tree, theme: Theme) -> str:

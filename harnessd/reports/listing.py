@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from harnessd.note.marks import awaits_decision
 from harnessd.note.model import STATUSES
-from harnessd.plan.schema import WARNING
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
@@ -28,7 +28,7 @@ def list_themes(workspace: Workspace, tree: Tree, status: str | None = None) -> 
                     "status": theme.header.status or None,
                     "privacy": theme.tier,
                     "actions": None if tasks is None else len(tasks),
-                    "decisions": None if tasks is None else sum(WARNING in task for task in tasks) + doubts,
+                    "decisions": None if tasks is None else sum(map(awaits_decision, tasks)) + doubts,
                     "incoming": len(theme.facts.drafts),
                 }
             )
@@ -42,13 +42,16 @@ def open_actions(workspace: Workspace, tree: Tree, *, only_decisions: bool) -> I
             outline = workspace.outline(theme).masked()
             for task in (*outline.open_tasks(), *(outline.doubts() if only_decisions else ())):
                 text = " ".join(outline.text[task.start : task.end].split())
-                if WARNING in text or not only_decisions:
+                if awaits_decision(text) or not only_decisions:
                     place = {"theme": theme.name, "path": theme.path, "line": task.line}
-                    yield place | {"text": text, "decision": WARNING in text}
+                    yield place | {"text": text, "decision": awaits_decision(text)}
 
 
 def by_status(tree: Tree) -> list[Theme]:
     ranks = {status: rank for rank, status in enumerate(STATUSES)}
     # Any other status comes just before `archived`.
     other = ranks["archived"] - 0.5
-    return sorted(tree.without_sources, key=lambda theme: (ranks.get(theme.header.status, other), theme.name.lower()))
+    return sorted(
+        tree.without_sources,
+        key=lambda theme: (ranks.get(status := theme.header.status, other), status, theme.name.lower()),
+    )

@@ -127,7 +127,9 @@ def awaited_target(tree: Tree, source: Theme, key: str) -> Theme | None:
 
 
 def waiting_for_target(target: str, hold: Hold) -> Hold:
-    return Hold(hold.reason, f"A draft waits to go to {target}. {hold.detail}", hold.since)
+    return Hold(
+        hold.reason, f"A draft waits to go to {target}, and it is that note which is held. {hold.detail}", hold.since
+    )
 
 
 def _hold_on_every_target(workspace: Workspace, tree: Tree, keys: set[str], options: RunOptions) -> Hold | None:

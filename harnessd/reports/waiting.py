@@ -29,6 +29,7 @@ from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
 _SUGGESTIONS = 3
+_SHORTEST_ID = 4
 _UNKNOWN = BlockMemory()
 _OFFERED = BlockMemory(undone=True)
 
@@ -90,8 +91,9 @@ def waiting(
 def block_named(tree: Tree, block_id: str) -> tuple[Theme, tuple[str, ...], int] | None:
     """Its theme, the hashes of its blocks, and how many drafts just like it stand above it."""
     wanted = block_id.strip().lower()
-    found = ((theme, *named) for theme in tree.themes.values() for named in _ids(theme))
-    return next(((theme, hashes, number) for theme, name, hashes, number, _ in found if name == wanted), None)
+    drafts = ((theme, *named) for theme in tree.themes.values() for named in _ids(theme))
+    found = [(theme, hashes, number) for theme, name, hashes, number, _ in drafts if name.startswith(wanted)]
+    return found[0] if len(found) == 1 and len(wanted) >= _SHORTEST_ID else None
 
 
 def as_one(note: Note, draft: Sequence[Block]) -> Block:

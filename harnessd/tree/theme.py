@@ -185,7 +185,7 @@ class Tree(Struct, frozen=True, dict=True):
         return named
 
     @cached_property
-    def _by_address(self) -> dict[str, list[Theme]]:
+    def by_address(self) -> dict[str, list[Theme]]:
         """By what may follow an `@`. A name comes before another theme's alias."""
         found: dict[str, list[Theme]] = {}
         for theme in (*self.without_sources, *self.unrecognised):
@@ -197,8 +197,8 @@ class Tree(Struct, frozen=True, dict=True):
         """Those that the address at the head of a text fits: by name, by alias, or as the start of either."""
         from harnessd.note.addresses import names_fitting
 
-        names = names_fitting(text, self._by_address)
-        return list({theme.place: theme for name in names for theme in self._by_address[name]}.values())
+        names = names_fitting(text, self.by_address)
+        return list({theme.place: theme for name in names for theme in self.by_address[name]}.values())
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
@@ -215,7 +215,7 @@ class Tree(Struct, frozen=True, dict=True):
     def _private_addresses(self) -> dict[str, list[Theme]]:
         """By `spoken_key`."""
         found: dict[str, list[Theme]] = {}
-        for name, themes in self._by_address.items():
+        for name, themes in self.by_address.items():
             for theme in (theme for theme in themes if theme.is_private):
                 found.setdefault(spoken_key(name), []).append(theme)
         return found
@@ -243,9 +243,7 @@ class Tree(Struct, frozen=True, dict=True):
         """Without the themes that a reader of that tier may not know of."""
         visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
         hidden = {
-            name
-            for name, themes in self._by_address.items()
-            if not all(is_at_least(tier, each.tier) for each in themes)
+            name for name, themes in self.by_address.items() if not all(is_at_least(tier, each.tier) for each in themes)
         }
         return Tree(self.root, self.identity, visible, hidden_names=self.hidden_names | hidden)
 
@@ -273,12 +271,35 @@ class Tree(Struct, frozen=True, dict=True):
             if len(by_path) > 1:
                 return by_path
         if not by_path:
-            advice = suggest(word, (theme.name for theme in self.themes.values()))
+            advice = self.suggestion_for(word)
             raise UsageError(
                 f"There is no theme '{word}'.",
                 advice or "`harnessd track NOTE` makes a theme of a note that you have, and `harnessd new` starts one.",
             )
         return by_path[:1]
+
+    def suggestion_for(self, word: str) -> str:
+        fitting = self.addressees(f"@{word}")
+        return (
+            f"Did you mean '{fitting[0].name}'?"
+            if fitting
+            else suggest(word, (each.name for each in self.without_sources))
+        )
+
+    def why_unaddressed(self, text: str) -> str | None:
+        """Why the `@name` that opens a text sends it to no theme, if it does not. It tells no theme's name."""
+        from harnessd.note.addresses import opening_name
+
+        said, fitting = opening_name(text), self.addressees(text)
+        if len(fitting) > 1:
+            return f"several themes fit '{said}'"
+        if not fitting:
+            return f"no theme is named '{said}'" if said else None
+        if fitting[0].takes_blocks or (fitting[0].facts.hold and fitting[0].place in self.themes):
+            return None
+        if fitting[0].is_archived:
+            return "the theme that it names is archived. `harnessd set-status` makes it active again"
+        return "the theme that it names is ignored, or has no Incoming heading"
 
     def one(self, word: str) -> Theme:
         first, *others = self.named(word)

@@ -53,10 +53,10 @@ class Form:
 def jot(site: Site, form: Form) -> Notice:
     workspace = site.workspace
     # A browser sends each line break as CRLF.
-    theme, hold = keep_jotting(workspace, look_at_root(workspace), form["text"].replace("\r\n", "\n"))
+    theme, hold, remarks = keep_jotting(workspace, look_at_root(workspace), form["text"].replace("\r\n", "\n"))
     name = theme.path if theme.is_source else theme.name
     if hold is None:
-        return Notice(f"Kept in {name}.")
+        return Notice(" ".join((f"Kept in {name}.", *remarks)))
     nudge(workspace.places.endpoint_file)
     return Notice(
         f"Kept. {name} cannot be written just now, so the jotting is added when it is next filed.",

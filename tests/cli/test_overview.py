@@ -40,3 +40,7 @@ def test_a_broken_set_up_is_told_and_is_no_failure(harness):
     for settings, words in (({"root": str(harness.base / "gone")}, "gone"), ({"egnine": "builtin"}, "egnine")):
         harness.configure(**settings)
         assert (steps(done := harness.run()), words in done.out) == (["doctor"], True)
+
+
+def test_a_word_that_people_try_leads_to_the_command():
+    assert "Did you mean 'jot'?" in run_cli("add", "milk").err

@@ -87,3 +87,13 @@ def test_a_block_that_stayed_is_asked_again_for_a_new_engine_but_not_for_other_s
     harness.engine("other")
     daemon.controller.reconfigure(harness.config)
     assert (len(daemon.run().passes), incoming(note)) == (2, "")
+
+
+def test_a_daemon_can_be_read_paused_and_stopped_while_a_key_is_wrong(harness):
+    daemon = harness.daemon()
+    harness.configure(egnine="builtin")
+
+    assert "still running" in harness.run("status").err
+    assert "egnine" in (logs := harness.run("logs")).err and logs.code == 0 and logs.out
+    assert (harness.run("pause").code, daemon.state()) == (0, "paused")
+    assert (harness.run("stop").code, daemon.process.wait(30)) == (0, 0)

@@ -260,6 +260,6 @@ def test_jot_is_done_by_a_daemon_that_has_the_same_settings_and_otherwise_by_the
 
     assert by_daemon.json == by_command.json and by_daemon.json["state"] == "captured"
     assert (incoming(garden), incoming(newcomer)) == ("order bulbs\n\nmend the fence", "see the dentist")
-    assert said == "Captured in health.\n" and "dentist" not in harness.trashed()
+    assert said == "Added to health.\n" and "dentist" not in harness.trashed()
     if sys.platform != "win32":
         assert read(harness.base / "writers").split()[:2] == [str(daemon.process.pid), str(os.getpid())]

@@ -5,6 +5,7 @@ import tempfile
 from textwrap import indent
 
 import cmarkgfm
+import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,3 +84,16 @@ def test_a_filed_block_renders_as_it_did(block, neighbour, newline, has_heading)
         # Nor does its neighbour change it, or take it in.
         assert inside(html(neighbour)) in html(section)
         assert re.search(rf"<li>(?:<input[^>]*> )?{re.escape(expected)}</li></[uo]l>$", html(section))
+
+
+@pytest.mark.parametrize("bullet", "*+")
+def test_an_entry_takes_the_bullet_of_the_list_that_it_joins(harness, bullet):
+    note = harness.theme(actions=f"{bullet} [ ] dig", incoming="todo: rake\n\nidea: a pond")
+    before = read(note)
+
+    harness.run("distill")
+
+    assert f"{bullet} [ ] dig\n{bullet} [ ] rake\n" in read(note) and "\n- a pond\n" in read(note)
+    assert all(change["now"] for change in harness.run("history", "--json").json["changes"])
+    harness.run("undo", "--yes")
+    assert read(note) == before

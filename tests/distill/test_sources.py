@@ -54,6 +54,64 @@ def test_anything_else_goes_to_jottings_md(harness, jottings, before, text):
     assert [each["name"] for each in harness.run("list", "--json").json["themes"]] == ["car", "garage", "garden"]
 
 
+def test_a_word_of_a_name_is_enough_when_one_theme_has_it(harness, jottings):
+    harness.theme("trip to Japan"), harness.theme("trip to Peru")
+    names = [harness.run("jot", "--json", f"@{word} pack").json["name"] for word in ("japan", "apan", "trip")]
+    assert names == ["trip to Japan", "jottings", "jottings"]
+
+
+@pytest.mark.parametrize("address", ["@health", "@ment", "- [ ] @Mental"])
+def test_a_short_form_of_a_private_name_keeps_a_draft_from_engines_and_agents(harness, jottings, address):
+    engine = harness.engine()
+    health, _ = (harness.theme(name, header="privacy: local") for name in ("mental health", "career"))
+    harness.theme("reno", incoming=f"{address} ask about lithium\n\n@car ask about tyres")
+
+    async def script(call, _client):
+        for seen in (
+            await call("show", name="reno"),
+            await call("search", text="ask"),
+            await call("blocks", name="reno"),
+        ):
+            assert "lithium" not in seen and "tyres" in seen
+
+    drive(harness, script)
+    harness.run("distill", "reno")
+
+    assert "lithium" in incoming(health) and "lithium" not in engine.heard() + harness.trashed()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("@gadren rake", "no theme is named 'gadren'. Did you mean 'garden'?"),
+        ("@gar rake", "several themes fit 'gar'"),
+        ("@attic sweep", "is archived"),
+        ("@garden wifi password: Tr0ub4dor&3", "seems to hold a secret"),
+    ],
+)
+def test_it_says_at_once_what_will_keep_a_jotting_waiting(harness, jottings, text, words):
+    harness.theme("garage"), harness.theme("attic", status="archived")
+    result = harness.run("jot", text)
+    assert result.code == 0 and words in result.out and "Tr0ub4dor" not in result.text
+
+
+def test_a_name_with_no_text_is_refused_alike_whether_or_not_a_theme_has_it(harness, jottings):
+    before = harness.snapshot()
+    known, unknown = (harness.run("jot", name) for name in ("@garden", "@nobody"))
+    assert (known.code, known.err.replace("garden", "nobody"), harness.snapshot()) == (2, unknown.err, before)
+
+
+def test_a_jotting_outlives_a_mistake_in_the_settings(harness, jottings):
+    harness.configure(egnine="builtin")
+    result = harness.run("jot", "@garden todo: rake")
+    assert result.code == 0 and "egnine" in result.out
+
+    harness.configure(egnine=None)
+    harness.run("distill")
+
+    assert read(harness.root / "garden/garden.md").count("- [ ] rake\n") == 1
+
+
 @pytest.mark.parametrize("obstacle", ["a lock", "a failing hook", "no root", "another writer"])
 def test_it_never_refuses_and_the_text_arrives_later(harness, jottings, obstacle):
     lock, away = harness.root / "jottings.md.lock", harness.base / "away"
@@ -104,12 +162,12 @@ def test_builtin_moves_what_names_a_thing_of_one_theme_and_suggests_for_the_rest
     for text in ("todo: pay hassan", "todo: wash the skoda", "todo: drive hassan in the skoda", "todo: new tyres"):
         harness.run("jot", text)
 
-    result = harness.run("distill")
+    harness.run("distill")
 
     assert "- [ ] pay hassan" in read(harness.root / "garden/garden.md")
     assert "- [ ] wash the skoda" in read(harness.root / "car/car.md")
     assert incoming(jottings) == "todo: drive hassan in the skoda\n\ntodo: new tyres"
-    assert "such as @car or @garden" in result.out
+    assert sorted(harness.run("waiting", "--json").json["blocks"][0]["suggestions"][:2]) == ["@car", "@garden"]
     before = harness.snapshot()
     harness.run("distill")
     assert harness.snapshot() == before

@@ -144,3 +144,13 @@ def test_an_entry_that_may_replace_another_is_a_decision_in_every_report(harness
     assert [each["text"] for each in harness.run("actions", "--decisions", "--json").json["actions"]] == [doubt]
     assert harness.run("actions", "--json").json["actions"] == []
     assert harness.run("list", "--json").json["themes"][0]["decisions"] == 1
+
+
+def test_what_was_jotted_as_to_decide_is_an_open_decision(harness):
+    harness.theme(incoming="decide: pond or lawn\n\ntodo: decide on a day\n\ndecided: no gnomes")
+    harness.run("distill")
+
+    (decision,) = harness.run("agenda", "--json").json["decisions"]
+
+    assert "pond or lawn" in decision["text"] and "pond" in (listed := harness.run("actions", "--decisions").out)
+    assert "a day" not in listed and harness.run("list", "--json").json["themes"][0]["decisions"] == 1

@@ -208,3 +208,28 @@ def test_a_transfer_that_is_refused_gives_no_day_to_the_same_words_typed_there(h
     harness.run("distill", "shed")
 
     assert "- [ ] paint tomorrow 📅" in read(shed) and "2020" not in read(shed)
+
+
+def test_the_start_of_an_id_and_a_name_of_several_words_need_no_care(harness):
+    trip = harness.theme("trip to Peru")
+    _, name = left(harness, "the hedge")
+    assert harness.run("place", name[:3], "ideas").code == 2
+    assert harness.run("place", name[:4], "@trip", "to", "Peru").code == 0 and "the hedge" in incoming(trip)
+
+
+def test_trash_is_another_word_for_noise_and_undo_takes_an_id(harness):
+    note, name = left(harness, "the hedge")
+    harness.run("place", name, "trash")
+    assert incoming(note) == ""
+    assert harness.run("undo", change(harness, "the hedge")["id"], "--yes").code == 0 and incoming(note) == "the hedge"
+
+
+def test_placing_in_a_private_theme_tells_how_to_delete_a_shared_copy(harness):
+    health = harness.theme("health", header="privacy: local")
+    harness.run("jot", "the mole again"), harness.run("distill")
+    assert "the mole" in harness.trashed()
+
+    assert "`harnessd trash empty jottings`" in harness.run("place", waiting(harness)[0]["id"], "@health").text
+
+    assert harness.run("trash", "empty", "jottings", "--yes").code == 0
+    assert "the mole" not in harness.trashed() and "the mole" in incoming(health)

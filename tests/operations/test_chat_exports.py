@@ -133,7 +133,7 @@ def test_of_a_claude_export_the_branch_last_seen_is_kept(capture, leaf, sum):
 @pytest.mark.parametrize("parents", [(None,) * 3, (NO_PARENT,) * 3, (NO_PARENT, "gone", "b"), ("c", "a", "b")])
 def test_messages_that_are_no_tree_stay_whole(capture, parents):
     messages = [claude(name, parent, "human", name.upper()) for name, parent in zip("abc", parents, strict=True)]
-    assert capture([{"chat_messages": messages}]) == ("User: A\n\nB\n\nC", "Captured in garden.\n")
+    assert capture([{"chat_messages": messages}]) == ("User: A\n\nB\n\nC", "Added to garden.\n")
 
 
 def test_attachments_keep_their_text_or_their_name(capture):

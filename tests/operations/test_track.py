@@ -230,3 +230,17 @@ def test_a_week_of_jottings_in_a_vault_changes_no_other_file_and_breaks_no_link(
     }
     assert all(links.values()) and follow_links(harness.root) == links
     assert harness.run("check", "--json").json["findings"] == []
+
+
+def test_a_note_is_tracked_by_its_name_alone_unless_it_has_a_namesake(harness):
+    shed = harness.write("Home/Outside/The Shed.md", "- [ ] paint\n\n## Tasks\n- [ ] oil\n")
+    harness.write("a/Plan.md", "one\n"), harness.write("b/Plan.md", "two\n")
+
+    assert "1 open task outside" in harness.run("track", "the shed", "--yes").text and "harnessd: true" in read(shed)
+    assert "a/Plan.md, b/Plan.md" in (refused := harness.run("track", "plan", "--yes")).err and refused.code == 2
+
+
+def test_untrack_names_the_private_trash_that_stays(harness):
+    note = harness.write("Home/Health.md", "---\nprivacy: local\n---\n# Health\n")
+    harness.run("track", note, "--yes"), append(note, "todo: rest\n"), harness.run("distill")
+    assert "Home/Health.harnessd-trash" in harness.run("untrack", "Health", "--yes").text

@@ -137,7 +137,7 @@ class Router:
             if now.tier != theme.tier:
                 raise changed(theme.file)
             text = note.text
-        text = mask(without_addressed(text, self._tree.private_names - {theme.name.lower()}))
+        text = mask(without_addressed(text, self._tree.private_names - {theme.name.lower()}, self._tree.by_address))
         profile = profile_of(outline_of(text.encode(), self._workspace.titles), read_any_header(text)[1])
         labels = [words_in(label) for label in (theme.name, *theme.header.aliases, *profile.tags)]
         name = _unit(_sum((_vector(word), 1) for label in labels for word in label))
