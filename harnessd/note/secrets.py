@@ -98,8 +98,10 @@ class Secrets:
         return [] if found and RELEASE.search(self._text, start, end) else found
 
     def _stretch(self, start: int, end: int) -> _Stretch:
-        index = bisect_right(self._searched, start, key=attrgetter("start"))
-        above = self._searched[index - 1] if index else None
+        # Threads share a note, so the list is replaced and never changed. At worst, a stretch is searched again.
+        searched = self._searched
+        index = bisect_right(searched, start, key=attrgetter("start"))
+        above = searched[index - 1] if index else None
         if above and end <= above.end:
             return above
         if above and start <= above.end + _LABEL_REACH:
@@ -107,15 +109,17 @@ class Secrets:
             end = max(end, start + min(4 * (above.end - above.start), _LONGEST_STRETCH))
         text = self._text
         if len(text) <= _SEARCHED_WHOLE or (first := _above_any_label(text, start)) is None:
-            self._searched = [_Stretch(0, len(text), _all_secrets(text))]
-            return self._searched[0]
+            whole = _Stretch(0, len(text), _all_secrets(text))
+            self._searched = [whole]
+            return whole
         last = text.find("\n", end + _LABEL_REACH) + 1 or len(text)
         found = [
             Secret(first + at, first + stop, kind, None if label is None else first + label)
             for at, stop, kind, label in _all_secrets(text[first:last])
         ]
-        self._searched.insert(index, _Stretch(start, end, _merged([*self._private_keys, *found])))
-        return self._searched[index]
+        stretch = _Stretch(start, end, _merged([*self._private_keys, *found]))
+        self._searched = [*searched[:index], stretch, *searched[index:]]
+        return stretch
 
     @cached_property
     def _private_keys(self) -> list[Secret]:

@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 import unicodedata
 from base64 import b64encode, encodebytes
 from pathlib import Path
@@ -148,3 +149,21 @@ def test_in_a_long_text_a_passage_alone_shows_the_secrets_that_a_search_of_the_w
 
     for span in chance.sample([span for span in lines if whole.within(*span)], 60) + chance.sample(lines, 20):
         assert Secrets(text).masked(*span) == whole.masked(*span)
+
+
+def test_two_threads_that_share_a_long_note_each_find_their_own_secret():
+    text = ("Some plain prose that goes on about the garden.\n" * 200 + "PINs:\n4471\n") * 12
+    *earlier, last = (found.span() for found in re.finditer("4471", text))
+    shared = Secrets(text)
+
+    def another_thread(frame, event, _argument):
+        # Python may change threads whenever a built-in returns.
+        if event == "c_return" and frame.f_locals.get("self") is shared and earlier:
+            assert shared.masked(*earlier.pop()) == MASK
+
+    sys.setprofile(another_thread)
+    try:
+        masked = shared.masked(*last)
+    finally:
+        sys.setprofile(None)
+    assert masked == MASK
