@@ -244,9 +244,7 @@ class _Daemon:
         elif isinstance(call, Jot) and call.config is not None and not self._goes_by(call.config):
             raise RpcError(FAILED, "The daemon is not running with that configuration.")
         elif isinstance(call, Jot | OfBuffer):
-            from harnessd.daemon.editors import answer_editor
-
-            work = partial(_reply_of, partial(answer_editor, self._controller, call))
+            work = partial(self._answer_editor, call, replies.put)
             self._posts.put(partial(self._start, work, partial(self._after_editor, replies.put)))
         elif isinstance(call, OfNote):
             from harnessd.daemon.editors import note_report
@@ -258,6 +256,15 @@ class _Daemon:
         if isinstance(reply, RpcError):
             raise reply
         return reply
+
+    def _answer_editor(self, call: Jot | OfBuffer, send: Callable[[object], None]) -> "Answer | RpcError":
+        from harnessd.daemon.editors import answer_editor
+
+        answer = _reply_of(partial(answer_editor, self._controller, call))
+        if isinstance(call, Jot) and not isinstance(answer, RpcError):
+            # Not by way of the loop, which may have ended: a caller that hears nothing jots it again.
+            send(answer.result)
+        return answer
 
     def _after_editor(self, send: Callable[[object], None], answer: "Answer | RpcError") -> None:
         controller = self._controller

@@ -263,3 +263,17 @@ def test_jot_is_done_by_a_daemon_that_has_the_same_settings_and_otherwise_by_the
     assert said == "Added to health.\n" and "dentist" not in harness.trashed()
     if sys.platform != "win32":
         assert read(harness.base / "writers").split()[:2] == [str(daemon.process.pid), str(os.getpid())]
+
+
+def test_a_jotting_that_is_under_way_when_the_daemon_is_stopped_is_kept_once(harness):
+    garden, begun = harness.theme("garden", header="harnessd: manual"), harness.base / "begun"
+    slow_once = f"import os, time; os.path.exists({str(begun)!r}) or (open({str(begun)!r}, 'w'), time.sleep(60))"
+    harness.configure(hooks={"before_write": [sys.executable, "-c", slow_once]})
+    daemon = harness.daemon()
+
+    with subprocess.Popen(harness.command("jot", "@garden order bulbs"), stdout=subprocess.DEVNULL) as jot:
+        eventually(begun.exists)
+        daemon.stop()
+    harness.run("distill")
+
+    assert (jot.returncode, read(garden).count("order bulbs")) == (0, 1)
