@@ -24,8 +24,9 @@ class Answer(NamedTuple):
 def answer_editor(controller: Controller, call: Jot | OfBuffer) -> Answer:
     workspace = controller.workspace
     if isinstance(call, Jot):
-        known = controller.tracker.tree
-        jotted = jot(workspace, known if known and can_go_by(known, call.text) else look_at_root(workspace), call.text)
+        known = controller.tracker.settled_tree
+        known = known if known and can_go_by(workspace, known, call.text) else look_at_root(workspace)
+        jotted = jot(workspace, known, call.text)
         return Answer(jotted.report(), needs_survey=jotted.hold is not None)
     from harnessd.operations.editing import FILE_NOW, Edited, OpenNote, track_open_note
 

@@ -52,6 +52,11 @@ class ChangeTracker:
         self._is_audit = False
         self._missed_events = False
 
+    @property
+    def settled_tree(self) -> Tree | None:
+        """None while a survey is due, as a theme may have come or gone."""
+        return self.tree if self.survey_at == math.inf else None
+
     def hint(self, folders: Iterable[str]) -> None:
         self._hints.update(folders)
 

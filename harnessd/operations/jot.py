@@ -59,10 +59,14 @@ def look_at_root(workspace: Workspace) -> Tree:
         return Tree(workspace.path, (0, 0), {})
 
 
-def can_go_by(tree: Tree, text: str) -> bool:
-    """Whether a survey from a moment ago will do: the text names no theme that may have been made since."""
+def can_go_by(workspace: Workspace, tree: Tree, text: str) -> bool:
+    """Whether an earlier survey will do: the text names no theme made since, and its own is as it was."""
     mentions = text.count("@") + text.count("[[")
-    return mentions == 0 or (mentions == 1 and name_key(opening_name(text)) in tree.by_name)
+    if mentions > 1 or (mentions == 1 and name_key(opening_name(text)) not in tree.by_name):
+        return False
+    known = destination(tree, text)[0]
+    now = workspace.surveyor.theme_at(known.place)
+    return now is not None and (now.key, now.tier, now.takes_blocks) == (known.key, known.tier, known.takes_blocks)
 
 
 def jot(workspace: Workspace, tree: Tree, text: str, files: Sequence[Create] = ()) -> Jotted:

@@ -13,9 +13,12 @@ from pathlib import Path
 
 import pytest
 
+from harnessd.daemon.editors import answer_editor
+from harnessd.daemon.methods import Jot
 from harnessd.daemon.server import MAX_CLIENTS
 from harnessd.daemon.subscribers import MAX_SUBSCRIBERS
 from harnessd.errors import HarnessError, UsageError
+from tests.engines.simulation import Simulation
 from tests.kit.harness import eventually, incoming, read, run_cli
 
 unix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has loopback TCP and a token instead")
@@ -277,3 +280,28 @@ def test_a_jotting_that_is_under_way_when_the_daemon_is_stopped_is_kept_once(har
     harness.run("distill")
 
     assert (jot.returncode, read(garden).count("order bulbs")) == (0, 1)
+
+
+@pytest.mark.parametrize("gone", ["garden", "jottings.md"])
+def test_a_jotting_for_a_note_that_has_just_gone_is_put_where_the_command_alone_would_put_it(harness, gone):
+    harness.configure(schedule={"distill": "manual"})
+    harness.theme("garden")
+    jottings = harness.write("jottings.md", "# Jottings\n\n## Incoming\n")
+    daemon = harness.daemon()
+    daemon.call("survey")
+    text = "@garden order bulbs" if gone == "garden" else "order bulbs"
+
+    (harness.root / gone).rename(harness.base / gone)
+
+    assert (harness.run("jot", text).out, incoming(jottings)) == ("Captured in jottings.md.\n", text)
+
+
+def test_a_jotting_for_a_theme_made_private_before_the_daemon_has_heard_waits_in_that_theme(harness):
+    health = harness.theme("health")
+    daemon = Simulation(harness).run(1)
+    harness.theme("health", header="privacy: local")
+    harness.write("health/health.md.lock", "")
+
+    assert answer_editor(daemon.controller, Jot("@health see the dentist")).result["spooled"]
+
+    assert ["dentist" in read(file) for file in health.parent.rglob("*spool*")] == [True]
