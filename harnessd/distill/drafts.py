@@ -51,6 +51,9 @@ class Drafts:
     def add(self, blocks: Iterable[Block]) -> None:
         self._left.update(block.hash for block in blocks)
 
+    def keep_only(self, hashes: frozenset[str]) -> None:
+        self._left = Counter({block: count for block, count in self._left.items() if block in hashes})
+
     def done(self, leaving: Iterable[Block] = (), *, staying: Iterable[Block] = ()) -> None:
         self._left.subtract(block.hash for block in leaving)
         for block in staying:

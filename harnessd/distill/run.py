@@ -71,6 +71,8 @@ def take_turn(
             if not assessment.is_ready:
                 return outcome
             turn = Pass(workspace, options, outcome, assessment, review, workspace.open(tree, outcome.theme))
+        elif not turn.resume():
+            return outcome
         return outcome if turn.run(gives_way=gives_way) else turn
     return outcome
 
@@ -105,8 +107,6 @@ class Pass:
         with outcome.catching():
             if not self._has_begun:
                 self._begin()
-            elif not self._options.dry_run:
-                self._opened = self._workspace.open(self._opened.tree, self._opened.theme)
             while self._options.asks_engine and (blocks := self._drafts.pending(self._opened)):
                 if self._file_some(blocks) and gives_way and self._drafts.pending(self._opened):
                     return False
@@ -119,6 +119,18 @@ class Pass:
                 Memory(self._workspace, self._opened.key).failed(outcome, self._opened.note.digest, self._found.engine)
         outcome.error = outcome.error or next(iter(self._failed_alone.values()), None)
         return True
+
+    def resume(self) -> bool:
+        """Whether it may go on. Between turns, the person or another process may have done anything to the note."""
+        workspace, outcome = self._workspace, self.outcome
+        tree, outcome.theme = workspace.locate(self._opened.tree, self._opened.theme)
+        found = assess(workspace, tree, outcome.theme, self._options)
+        if not found.is_ready:
+            outcome.status, outcome.error = found.status, next(iter(self._failed_alone.values()), None)
+        elif not self._options.dry_run:
+            self._opened = workspace.open(tree, outcome.theme)
+            self._drafts.keep_only(found.fresh)
+        return found.is_ready
 
     def _begin(self) -> None:
         """Commits what an earlier pass has already decided."""

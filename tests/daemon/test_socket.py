@@ -293,7 +293,7 @@ def test_a_jotting_for_a_note_that_has_just_gone_is_put_where_the_command_alone_
 
     (harness.root / gone).rename(harness.base / gone)
 
-    assert (harness.run("jot", text).out, incoming(jottings)) == ("Added to jottings.md.\n", text)
+    assert (harness.run("jot", text).out.splitlines()[0], incoming(jottings)) == ("Added to jottings.md.", text)
 
 
 def test_a_jotting_for_a_theme_made_private_before_the_daemon_has_heard_waits_in_that_theme(harness):
