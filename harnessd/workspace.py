@@ -163,17 +163,11 @@ class Workspace:
 
     def own_trash(self, theme: Theme) -> Path:
         """The folder that it has, or would have, as a private theme."""
-        return self.layout.trash_folder(theme.folder) if theme.has_folder else theme.file.with_suffix(NOTE_TRASH_SUFFIX)
+        return self.layout.trash_folder(theme.folder) if theme.has_folder else theme.note_trash
 
     def trash_folders(self, tree: Tree) -> list[Path]:
         """The root's, and every theme's own."""
-        folders = [
-            theme.folder / theme.own_trash for theme in (*tree.themes.values(), *tree.unrecognised) if theme.own_trash
-        ]
-        folders += [
-            self.own_trash(theme) for theme in tree.themes.values() if theme.is_private and not theme.has_folder
-        ]
-        folders += [self.path / path for path in tree.note_trashes]
+        folders = list(tree.own_trashes)
         with suppress(OSError):
             folders.append(self.layout.trash_folder(self.path))
         return list(dict.fromkeys(folders))

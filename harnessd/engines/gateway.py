@@ -27,9 +27,7 @@ _LONGEST_ID = 6
 
 def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T:
     """What an engine or an agent may get of any JSON value: no secret, and nothing addressed to a stricter theme."""
-    names = tree.seen_from(reader).hidden_names - set(
-        map(name_key, (about.name, *about.header.aliases) if about else ())
-    )
+    names = tree.names_hidden_from(reader) - set(map(name_key, (about.name, *about.header.aliases) if about else ()))
 
     def clear(each: Any) -> Any:
         if isinstance(each, str):

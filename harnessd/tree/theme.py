@@ -15,7 +15,7 @@ from harnessd.note.model import Header
 from harnessd.note.names import names_meant, spoken_key
 from harnessd.note.titles import name_key
 from harnessd.tree.facts import Facts
-from harnessd.tree.layout import JOTTINGS_FILE
+from harnessd.tree.layout import JOTTINGS_FILE, NOTE_TRASH_SUFFIX
 from harnessd.tree.naming import short_name
 from harnessd.tree.privacy import is_at_least
 
@@ -55,6 +55,11 @@ class Theme(Struct, frozen=True):
     @property
     def folder_path(self) -> str:
         return self.path.rpartition("/")[0]
+
+    @property
+    def note_trash(self) -> Path:
+        """Its trash folder if it is private and has no folder."""
+        return self.file.with_suffix(NOTE_TRASH_SUFFIX)
 
     @property
     def is_tracked(self) -> bool:
@@ -123,12 +128,14 @@ class Tree(Struct, frozen=True, dict=True):
 
     @cached_property
     def without_sources(self) -> list[Theme]:
+        """Each day adds a source, so what a pass asks of all themes starts from these where it can."""
         return [theme for theme in self.themes.values() if not theme.is_source]
 
     @cached_property
     def jottings(self) -> Theme:
         """Where `jot` puts what names no theme. It has no key until its file is made."""
-        found = (theme for theme in self.notes_in("") if name_key(theme.path) == JOTTINGS_FILE)
+        at_the_top = (theme for place, theme in self.themes.items() if "/" not in place and not theme.has_folder)
+        found = (theme for theme in at_the_top if name_key(theme.path) == JOTTINGS_FILE)
         return next(found, Theme("jottings", self.root, JOTTINGS_FILE, (0, 0), "cloud", Facts(is_source=True)))
 
     @cached_property
@@ -157,8 +164,18 @@ class Tree(Struct, frozen=True, dict=True):
     @cached_property
     def targets(self) -> dict[str, Theme]:
         """The themes that a block may be transferred to, by `name_key`."""
-        named = ((name_key(theme.name), theme) for theme in self.themes.values() if theme.takes_transfers)
+        named = ((name_key(theme.name), theme) for theme in self.without_sources if theme.takes_transfers)
         return {name: theme for name, theme in named if name not in self.shared_names}
+
+    @cached_property
+    def own_trashes(self) -> list[Path]:
+        """Also those that a private note with no folder has yet to get."""
+        themes = (*self.themes.values(), *self.unrecognised)
+        return [
+            *(theme.folder / theme.own_trash for theme in themes if theme.own_trash),
+            *(theme.note_trash for theme in self.themes.values() if theme.is_private and not theme.has_folder),
+            *(self.root / path for path in self.note_trashes),
+        ]
 
     @cached_property
     def private_names(self) -> frozenset[str]:
@@ -242,10 +259,13 @@ class Tree(Struct, frozen=True, dict=True):
     def seen_from(self, tier: Tier) -> "Tree":
         """Without the themes that a reader of that tier may not know of."""
         visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
-        hidden = {
-            name for name, themes in self.by_address.items() if not all(is_at_least(tier, each.tier) for each in themes)
-        }
-        return Tree(self.root, self.identity, visible, hidden_names=self.hidden_names | hidden)
+        return Tree(self.root, self.identity, visible, hidden_names=self.names_hidden_from(tier))
+
+    def names_hidden_from(self, tier: Tier) -> frozenset[str]:
+        addresses = self.by_address.items()
+        return self.hidden_names.union(
+            name for name, themes in addresses if not all(is_at_least(tier, each.tier) for each in themes)
+        )
 
     def holding(self, path: Path) -> Theme | None:
         """The innermost theme whose folder holds a path."""
