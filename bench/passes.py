@@ -76,8 +76,7 @@ def growth(roots: Roots) -> Rows:
         root.configure(**settings)
         append(root.notes[0], "".join(f"todo: {sentence(chance)}\n\n" for _ in range(blocks)))
         cost = run_once(root.command("distill"))
-        # Now and then, twelve random words look like a wallet's recovery phrase.
-        if root.notes[0].read_text("utf-8").count("todo:") > blocks // 100:
+        if "todo:" in root.notes[0].read_text("utf-8"):
             raise RuntimeError("the drafts were not filed")
         return cost
 

@@ -24,7 +24,8 @@ order check measure paint floor roof water decided because maybe cheaper better 
 
 
 def sentence(chance: random.Random) -> str:
-    return f"{' '.join(chance.choices(_WORDS, k=12))} {chance.randrange(10_000)}."
+    """Of eleven words, because twelve can look like a wallet's recovery phrase."""
+    return f"{' '.join(chance.choices(_WORDS, k=11))} {chance.randrange(10_000)}."
 
 
 def note_text(name: str, size: int, chance: random.Random, documents: tuple[str, ...] = ()) -> str:
