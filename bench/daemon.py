@@ -7,12 +7,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 
 from bench.roots import NOTE_BYTES, Root, Roots, append, note_text
 from bench.timing import Rows, child, daemon_on, ms, timed, wait_until
 from harnessd.control.client import call
 
-_PASSES = 2000
+_PASSES = (200, 1000, 2000)
 _AT_ONCE = 10
 _BURST_NOTES, _BURST_FILES = 200, 12_500
 _QUIET_SECONDS = 0.5
@@ -68,14 +69,17 @@ def socket_and_memory(roots: Roots) -> Rows:
         with _asking(root) as waits:
             time.sleep(3)
         yield "`status` over the socket, idle", _spread(waits), ""
-        memory, at_rest = {}, running.mib
-        with _asking(root) as waits:
-            for done in range(0, _PASSES, _AT_ONCE):
-                _file_all(root, range(done, done + _AT_ONCE))
-                memory[done + _AT_ONCE] = running.mib
-        yield "`status` over the socket, during passes", _spread(waits), ""
-        sizes = ", ".join(f"{memory[number]:.1f}" for number in (200, 1000, 2000))
-        yield "Memory after 200, 1,000 and 2,000 passes", f"{sizes} MiB", f"before them: {at_rest:.1f} MiB"
+        sizes, busy, before = [], [], running.mib
+        for first, last in pairwise((0, *_PASSES)):
+            with _asking(root) as waits:
+                for done in range(first, last, _AT_ONCE):
+                    _file_all(root, range(done, done + _AT_ONCE))
+            busy += waits
+            time.sleep(_RESTING_SECONDS)
+            sizes.append(f"{running.mib:.1f}")
+        yield "`status` over the socket, during passes", _spread(busy), ""
+        label = "Memory at rest, after 200, 1,000 and 2,000 passes"
+        yield label, f"{', '.join(sizes)} MiB", f"before them: {before:.1f} MiB"
         note = root.notes[0]
         note.write_text(note_text(note.stem, 10_000_000, random.Random(0)), "utf-8")
         _file_all(root, range(1))
