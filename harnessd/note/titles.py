@@ -26,6 +26,7 @@ def name_key(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
 
 
+@lru_cache(maxsize=256)
 def heading_key(title: str) -> str:
     """A title without its case, accents, emoji, emphasis or trailing colon."""
     words = " ".join(fold(title[:_MAX_TITLE_CHARS].replace("ℹ", "")).split())
