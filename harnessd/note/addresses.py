@@ -72,6 +72,11 @@ def names_fitting(text: str, names: Collection[str]) -> list[str]:
     )
 
 
+def names_opening_lines(text: str, names: Collection[str]) -> Iterator[str]:
+    """Those that fit an address at the head of any line. They decide what is kept private."""
+    return (name for line in text.split("\n") if "@" in line for name in names_fitting(line.lstrip(), names))
+
+
 def opening_name(text: str) -> str:
     """The word after an `@` at the head of a text."""
     found = _ANYWHERE.search(text, 0, 1000) if "@" in text else None
@@ -145,7 +150,7 @@ def without_addressed(text: str, names: Set[str], others: Collection[str]) -> st
     keys, every = set(map(spoken_key, candidates)), {*candidates, *others}
 
     def is_addressed(passage: str) -> bool:
-        fitting = (name for line in passage.split("\n") if "@" in line for name in names_fitting(line.lstrip(), every))
+        fitting = names_opening_lines(passage, every)
         return not (keys.isdisjoint(addressed_names(passage)) and candidates.isdisjoint(fitting))
 
     def shown(passage: re.Match[str]) -> str:

@@ -219,12 +219,13 @@ class Tree(Struct, frozen=True, dict=True):
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
-        from harnessd.note.addresses import addressed_names
+        from harnessd.note.addresses import addressed_names, names_opening_lines
 
         if not (("@" in text or "[[" in text) and self._private_addresses):
             return []
         named = (theme for name in sorted(addressed_names(text)) for theme in self._private_addresses.get(name, ()))
-        themes = {theme.place: theme for theme in (*self.addressees(text), *named) if theme.is_private}
+        short = (theme for name in names_opening_lines(text, self.by_address) for theme in self.by_address[name])
+        themes = {theme.place: theme for theme in (*self.addressees(text), *short, *named) if theme.is_private}
         others = (theme for theme in themes.values() if name_key(theme.name) != name_key(typed_in.name))
         return sorted(others, key=lambda theme: theme.tier != "local")
 

@@ -85,3 +85,13 @@ def test_a_reference_that_holds_from_anywhere_goes(harness, typed):
     garden, _ = harness.theme(), harness.theme("house", incoming=f"@garden {typed}\n\n[^1]: unused")
     harness.run("distill", "house")
     assert incoming(garden) == f"@garden {typed}"
+
+
+@pytest.mark.parametrize("typed", ["buy milk\n@hea zqscan", "- buy milk\n- @hea zqscan", "- buy milk\n  - @hea zqscan"])
+def test_a_short_private_name_on_a_later_line_keeps_it_out_of_the_shared_trash(harness, typed):
+    harness.engine()
+    notes = [harness.theme(), harness.theme("health", header="privacy: local")]
+    harness.run("capture", "garden", stdin=typed)
+    harness.run("distill", "garden")
+    assert "zqscan" in "".join(map(read, notes))
+    assert "zqscan" not in harness.trashed()
