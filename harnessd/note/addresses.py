@@ -73,8 +73,13 @@ def names_fitting(text: str, names: Collection[str]) -> list[str]:
 
 
 def names_opening_lines(text: str, names: Collection[str]) -> Iterator[str]:
-    """Those that fit an address at the head of any line. They decide what is kept private."""
-    return (name for line in text.split("\n") if "@" in line for name in names_fitting(line.lstrip(), names))
+    """Those that fit an address at the head of any line, even in markup, as these decide what is kept private."""
+    for line in (line.lstrip() for line in text.split("\n") if "@" in line):
+        found = _ANYWHERE.search(line, 0, 1000)
+        if fitting := names_fitting(line, names):
+            yield from fitting
+        elif found and found["at"] and _is_opening(line[: found.start()].lstrip("#> ").rstrip("*_=(")):
+            yield from names_fitting(f"@{found['at']}", names)
 
 
 def opening_name(text: str) -> str:

@@ -95,3 +95,15 @@ def test_a_short_private_name_on_a_later_line_keeps_it_out_of_the_shared_trash(h
     harness.run("distill", "garden")
     assert "zqscan" in "".join(map(read, notes))
     assert "zqscan" not in harness.trashed()
+
+
+@pytest.mark.parametrize(
+    "typed", ["@hea. zqscan", "@hea—zqscan", "**@hea:** zqscan", "- *@hea* zqscan", "> @hea zqscan", "## @hea\nzqscan"]
+)
+def test_a_short_private_name_is_as_private_in_markup_or_before_punctuation(harness, typed):
+    engine = harness.engine()
+    harness.theme("health", header="privacy: local")
+    harness.theme(incoming=f"another draft\n\n{typed}")
+    harness.run("distill", "garden")
+    assert "another draft" in engine.heard()
+    assert "zqscan" not in engine.heard() + harness.trashed()
