@@ -27,6 +27,7 @@ from harnessd.plan.batch import Batch
 from harnessd.plan.request import size_of
 from harnessd.plan.schema import Plan
 from harnessd.reports.note_status import Assessment, NoteStatus, assess, awaited_target, circumstances_of, failed_alone
+from harnessd.tree.candidates import signature_of
 from harnessd.tree.hold import changed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace
@@ -208,7 +209,7 @@ class Pass:
 
     def _gather(self, session: EngineSession, blocks: list[Block]) -> None:
         """Plans one batch or, in a large backlog, several."""
-        clock, tree = self._workspace.clock, self._opened.tree
+        clock, tree, signature = self._workspace.clock, self._opened.tree, self._signature()
         while batch := self._batch(session, blocks):
             started, plan = clock.monotonic(), self._plan(session, batch)
             self._leave_blamed()
@@ -220,8 +221,16 @@ class Pass:
             # A twin waits for the next reading of the note, which shows what became of the first.
             asked = {block.hash for block in batch.blocks.values()}
             blocks, session = [block for block in blocks if block.hash not in asked], self._session()
-            if not blocks or self._opened.tree is not tree:
+            if not blocks or self._opened.tree is not tree or self._signature() != signature:
                 return
+            if self._workspace.note_hold(self._opened.theme, ignore_open=self._options.ignore_open):
+                return
+
+    def _signature(self) -> tuple[int, ...]:
+        """Once the note is saved, its drafts may no longer be those that were read."""
+        with suppress(OSError):
+            return signature_of(self._opened.theme.file.stat())
+        return ()
 
     def _batch(self, session: EngineSession, blocks: list[Block]) -> Batch | None:
         is_builtin, room = session.settings.kind == "builtin", session.room("distill")

@@ -66,3 +66,20 @@ def test_twins_are_all_filed_across_turns(harness):
     notes = [harness.theme(name, incoming="\n\n".join([f"{'word ' * 99}end"] * 4)) for name in ("aaa", "bbb")]
 
     assert (harness.run("distill").code, [incoming(note) for note in notes]) == (0, ["", ""])
+
+
+@pytest.mark.parametrize("is_held", [False, True], ids=["edited", "held"])
+def test_gathering_stops_when_the_note_is_edited_or_held(harness, on_request, is_held):
+    engine = harness.engine(max_input_chars=3000)
+    harness.theme("health", header="privacy: local")
+    note = harness.theme(incoming="\n\n".join(f"draft{number} {'word ' * 20}end" for number in range(150)))
+
+    def act(request):
+        if any(block["text"].startswith("draft80 ") for block in request.get("blocks", ())):
+            lock(note) if is_held else note.write_bytes(note.read_bytes().replace(b"draft140", b"@health draft140"))
+
+    on_request(act)
+    harness.run("distill", "garden")
+
+    assert "draft80" in asked_about(engine, "garden")
+    assert "draft140" not in asked_about(engine, "garden")
