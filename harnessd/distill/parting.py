@@ -20,12 +20,14 @@ def partings(opened: ThemeNote, blocks: Iterable[Block]) -> list[Splice]:
     for block in blocks:
         if block.in_paste or not (opened.theme.is_source or "@" in block.text or "[[" in block.text):
             continue
-        if "\n" in block.text:
-            splices += (Splice(at, at, opened.note.newline) for at in _cuts(opened, block))
-        elif block is not opened.note.blocks[-1] and _is_only_a_private_name(opened, block.text):
+        first, _, below = block.text.partition("\n")
+        may_lead = block is not opened.note.blocks[-1] and (not below or opening_name(first))
+        if may_lead and _is_only_a_private_name(opened, first):
             # With a colon, the parser too sees that it is about what follows.
-            end = block.start + len(block.text.rstrip())
+            end = block.start + len(first.rstrip())
             splices.append(Splice(end, end, ":"))
+        elif below:
+            splices += (Splice(at, at, opened.note.newline) for at in _cuts(opened, block))
     return splices
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit.harness import incoming, read
+from tests.kit.harness import incoming, note_text, read
 
 
 @pytest.mark.parametrize(("said", "name"), [("Santé", "sante"), ("Job Search", "job-search"), ("日本語", "日本語")])
@@ -107,3 +107,13 @@ def test_a_short_private_name_is_as_private_in_markup_or_before_punctuation(harn
     harness.run("distill", "garden")
     assert "another draft" in engine.heard()
     assert "zqscan" not in engine.heard() + harness.trashed()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_private_name_of_two_words_alone_on_a_line_takes_every_paragraph_below(harness, newline):
+    engine = harness.engine()
+    private = harness.theme("mental-health", header="privacy: local")
+    harness.theme(text=note_text(incoming="@mental health\nzqone\n\nzqtwo").replace("\n", newline))
+    harness.run("distill", "garden")
+    assert "zqone\n\nzqtwo" in incoming(private)
+    assert "zq" not in engine.heard() + harness.trashed()
