@@ -24,8 +24,9 @@ order check measure paint floor roof water decided because maybe cheaper better 
 
 
 def sentence(chance: random.Random) -> str:
-    """Of eleven words, because twelve can look like a wallet's recovery phrase."""
-    return f"{' '.join(chance.choices(_WORDS, k=11))} {chance.randrange(10_000)}."
+    """Twelve words that were all random could look like a wallet's recovery phrase."""
+    words = chance.choices(_WORDS, k=10)
+    return f"{' '.join(words[:5])} of the {' '.join(words[5:])} {chance.randrange(10_000)}."
 
 
 def note_text(name: str, size: int, chance: random.Random, documents: tuple[str, ...] = ()) -> str:

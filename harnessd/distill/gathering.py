@@ -22,6 +22,8 @@ class Gathering:
     def __init__(self) -> None:
         self._gathered: Proposal | None = None
         self._settled = 0
+        # A dropped plan is paid for again, so one clash ends the gathering.
+        self._has_clashed = False
 
     @property
     def next_number(self) -> int:
@@ -32,11 +34,12 @@ class Gathering:
         """Returns whether another batch may follow. A plan that clashes with those before it is dropped."""
         if (last := self._gathered) is not None:
             if _changes_what_it_names(last.plan, proposal.plan) or _changes_what_it_names(proposal.plan, last.plan):
+                self._has_clashed = True
                 return False
             proposal = replace(last, batch=last.batch.joined(proposal.batch), plan=last.plan.joined(proposal.plan))
         self._gathered = proposal
         is_growing = self._settled >= _ALONE_UNTIL and len(proposal.batch.blocks) < _GROWTH * self._settled
-        return is_growing and seconds < _SLOW_CALL_SECONDS
+        return is_growing and seconds < _SLOW_CALL_SECONDS and not self._has_clashed
 
     def take(self) -> Proposal | None:
         gathered, self._gathered = self._gathered, None

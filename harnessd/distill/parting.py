@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from harnessd.engines.builtin.passages import is_label, is_marked, is_wrapped, points_back
-from harnessd.note.addresses import address_among, is_lone_address, opening_link, opening_name
+from harnessd.note.addresses import is_lone_address, is_only_name, opening_link, opening_name
 from harnessd.note.blocks import is_lead_in
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.model import Block
@@ -32,13 +32,8 @@ def partings(opened: ThemeNote, blocks: Iterable[Block]) -> list[Splice]:
 
 
 def _is_only_a_private_name(opened: ThemeNote, line: str) -> bool:
-    """Such as `@mental health`, or `[[health]]`."""
-    if is_lone_address(line) or line.rstrip().endswith(":"):
-        return False
     themes = opened.tree.private_addressees(line, opened.theme)
-    names = [name for theme in themes for name in (theme.name, *theme.header.aliases)]
-    address = address_among(f"{line.rstrip()}:", names) if names else None
-    return address is not None and not address.rest and bool(opening_name(line) or opening_link(line))
+    return is_only_name(line, [name for theme in themes for name in (theme.name, *theme.header.aliases)])
 
 
 def _cuts(opened: ThemeNote, block: Block) -> Iterator[int]:

@@ -14,7 +14,6 @@ from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.provider import provider_hold
 from harnessd.note.addresses import without_addressed
 from harnessd.note.secrets import Secrets
-from harnessd.note.titles import name_key
 from harnessd.plan.prompt import Question
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.privacy import is_at_least, strictest
@@ -27,7 +26,7 @@ _LONGEST_ID = 6
 
 def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T:
     """What an engine or an agent may get of any JSON value: no secret, and nothing addressed to a stricter theme."""
-    names = tree.names_hidden_from(reader) - set(map(name_key, (about.name, *about.header.aliases) if about else ()))
+    names = tree.names_hidden_from(reader, about)
 
     def clear(each: Any) -> Any:
         if isinstance(each, str):

@@ -1,10 +1,11 @@
 """Which theme a block is addressed to: `@theme` or `[[theme]]:`."""
 
 import re
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 from typing import NamedTuple
 
 from harnessd.note.marks import read_mark, read_opening
+from harnessd.note.model import Block
 from harnessd.note.names import name_words, names_meant, spoken_key
 
 _WORD = r"\w[\w\u0300-\u036f\u0900-\u0e7f\u3099\u309a-]{0,100}+(?>\.\w{1,100}+)*+"
@@ -112,6 +113,24 @@ def is_lone_address(line: str) -> bool:
     if rest is None:
         return False
     return not any(map(str.isalnum, rest)) or rest.rstrip(" \t\u00a0*_=").endswith((":", "："))
+
+
+def is_only_name(line: str, names: Collection[str]) -> bool:
+    """Such as `@mental health`, or `[[health]]`, which only those names tell from a draft."""
+    if not (opening_name(line) or opening_link(line)) or is_lone_address(line) or line.rstrip().endswith(":"):
+        return False
+    address = address_among(f"{line.rstrip()}:", names)
+    return address is not None and not address.rest
+
+
+def blocks_under_name(blocks: Iterable[Block], names: Collection[str]) -> Iterator[Block]:
+    """Those that a pass may yet join to such a line above them."""
+    is_under = False
+    for block in blocks if names else ():
+        first = block.text.partition("\n")[0]
+        is_under = is_only_name(first, names) or (is_under and after_address(first) is None)
+        if is_under:
+            yield block
 
 
 def _is_opening(before: str) -> bool:

@@ -262,11 +262,12 @@ class Tree(Struct, frozen=True, dict=True):
         visible = {path: theme for path, theme in self.themes.items() if is_at_least(tier, theme.tier)}
         return Tree(self.root, self.identity, visible, hidden_names=self.names_hidden_from(tier))
 
-    def names_hidden_from(self, tier: Tier) -> frozenset[str]:
+    def names_hidden_from(self, tier: Tier, about: Theme | None = None) -> frozenset[str]:
+        """A theme's own names are not hidden in what is `about` it."""
         addresses = self.by_address.items()
-        return self.hidden_names.union(
-            name for name, themes in addresses if not all(is_at_least(tier, each.tier) for each in themes)
-        )
+        hidden = (name for name, themes in addresses if not all(is_at_least(tier, each.tier) for each in themes))
+        own = (about.name, *about.header.aliases) if about else ()
+        return self.hidden_names.union(hidden) - set(map(name_key, own))
 
     def holding(self, path: Path) -> Theme | None:
         """The innermost theme whose folder holds a path."""

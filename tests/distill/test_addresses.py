@@ -3,6 +3,7 @@
 import pytest
 
 from tests.kit.harness import incoming, note_text, read
+from tests.kit.mcp import drive
 
 
 @pytest.mark.parametrize(("said", "name"), [("Santé", "sante"), ("Job Search", "job-search"), ("日本語", "日本語")])
@@ -117,3 +118,16 @@ def test_a_private_name_of_two_words_alone_on_a_line_takes_every_paragraph_below
     harness.run("distill", "garden")
     assert "zqone\n\nzqtwo" in incoming(private)
     assert "zq" not in engine.heard() + harness.trashed()
+
+
+@pytest.mark.parametrize("name", ["@mental health", "[[mental-health]]"])
+def test_an_agent_sees_nothing_under_a_private_name_even_before_a_pass(harness, name):
+    harness.theme("mental-health", header="privacy: local")
+    harness.theme(incoming=f"seen above\n\n{name}\n\nzq one\n\nzq two\n\n@garden seen below")
+
+    async def script(call, _client):
+        for tool in ("show", "brief", "blocks"):
+            assert "zq" not in await call(tool, name="garden")
+        assert "zq" not in await call("search", text="two") and "seen below" in await call("blocks", name="garden")
+
+    drive(harness, script)

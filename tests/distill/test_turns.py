@@ -83,3 +83,24 @@ def test_gathering_stops_when_the_note_is_edited_or_held(harness, on_request, is
 
     assert "draft80" in asked_about(engine, "garden")
     assert "draft140" not in asked_about(engine, "garden")
+
+
+def test_plans_that_clash_cost_one_batch_more_and_no_more(harness, on_request):
+    engine = harness.engine(max_input_chars=3000)
+    drafts = "\n\n".join(f"draft{number}" for number in range(400))
+    harness.theme(actions="- [ ] rake", incoming=drafts)
+
+    def act(request):
+        if request["task"] != "distill":
+            return None
+        if "i1" not in (item["id"] for item in request["items"]):
+            return {"stays": [{"block": block["id"]} for block in request["blocks"]]}
+        first, *others = request["blocks"]
+        added = {"section": "actions", "text": first["text"], "blocks": [first["id"]], "append_to": "i1"}
+        return {"entries": [added], "stays": [{"block": block["id"]} for block in others]}
+
+    on_request(act)
+    harness.run("distill")
+
+    largest = max(len(request["blocks"]) for request in engine.requests("distill"))
+    assert 400 < len(asked_about(engine, "garden")) <= 400 + largest
