@@ -12,7 +12,6 @@ from harnessd.note.encoding import NotTextError
 from harnessd.note.header import decode
 from harnessd.note.model import MalformedError
 from harnessd.note.redaction import secret_lines
-from harnessd.note.secrets import mask
 from harnessd.note.tracking import tracked
 from harnessd.operations.adoption.vault import Resolver, Vault
 from harnessd.operations.track import why_not_trackable
@@ -46,12 +45,14 @@ _PACKAGES = (".scriv", ".pages", ".numbers", ".key", ".app", ".rtfd", ".textbund
 
 
 class Source(NamedTuple):
+    """It holds no secret: a text that does is left where it is."""
+
     text: str
     tier: Tier
 
     @property
     def start(self) -> str:
-        return " ".join(mask(self.text)[: 2 * _START_CHARS].split())[:_START_CHARS]
+        return " ".join(self.text[: 2 * _START_CHARS].split())[:_START_CHARS]
 
 
 @dataclass

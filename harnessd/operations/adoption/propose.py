@@ -15,7 +15,6 @@ from harnessd.distill.session import EngineSession
 from harnessd.errors import HarnessError, counted
 from harnessd.languages import meanings, words
 from harnessd.note.model import STATUSES
-from harnessd.note.secrets import mask
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.contents import Contents
 from harnessd.operations.adoption.inventory import Inventory
@@ -59,7 +58,7 @@ class Proposer:
         private = {self._own_folders(path) for path, tier in tiers.items() if tier != "cloud"}
         sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
         paths = {f"t{number}": path for number, path in enumerate(sources, 1)}
-        texts = [Text(name, mask(path), sources[path].start) for name, path in paths.items()]
+        texts = [Text(name, path, sources[path].start) for name, path in paths.items()]
         room = session.room("adopt") - room_for_problems(session.room("adopt"))
         empty = SortRequest(PROTOCOL, "adopt", (), ())
         for batch in in_batches(texts, room * 3 // 4 - size_of(empty)):
