@@ -167,7 +167,7 @@ class Adoption:
             opened = ThemeNote(
                 self._tree, self._theme_of(candidate, contents.note), parse_note(blank, workspace.titles)
             )
-        for target, path in {target: path for path, target in contents.copies}.items():
+        for target, path in {target: path for path, target in contents.copies.items()}.items():
             if not os.path.lexists(target) or self._will_move(target):
                 yield Create(target, (self._backup if path in self._moving else workspace.path) / path)
         for path in filter(self._is_for_backup, candidate.whole):

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -28,9 +28,6 @@ from harnessd.tree.reading import list_names
 from harnessd.tree.walk import file_digest, is_tool_folder, path_from, read_text, text_or_nothing, walk
 from harnessd.workspace import Workspace
 
-# Where a path of the proposal is at the moment.
-Find = Callable[[str], Path]
-
 
 class ThemeContents(NamedTuple):
     candidate: Candidate
@@ -43,7 +40,7 @@ class ThemeContents(NamedTuple):
     # The lines that were rewritten, as they were.
     originals: list[Record]
     # Each path of the proposal, and where its copy goes.
-    copies: list[tuple[str, Path]]
+    copies: dict[str, Path]
     wholes: dict[str, Path]
     rewritten_links: int
 
@@ -61,8 +58,8 @@ class Contents:
         self._pieces: dict[str, Piece] = {}
         self.decisions = earlier or Decisions()
         themes = proposal.themes
-        self._files = {each.name: _places_of_files(each, notes[each.name].parent, self._find) for each in themes}
-        self._wholes = {each.name: _places_of_wholes(each, notes[each.name].parent, self._is_made) for each in themes}
+        self._files = {each.name: self._places_of_files(each) for each in themes}
+        self._wholes = {each.name: self._places_of_wholes(each) for each in themes}
         # Of two themes that name a path, the first is where links lead.
         self._merged = {path: each.name for each in themes[::-1] for path in each.text if path in self._moving}
         self._in_wholes = dict(self._files_in_wholes())
@@ -120,12 +117,10 @@ class Contents:
         originals = [
             Record(self._workspace.stamp(), "captured", "\n".join(lines).encode())
             for path in pieces
-            if (lines := _rewritten_lines(_read(path, self._find), kept))
+            if (lines := _rewritten_lines(_read(path, self._find(path)), kept))
         ]
         wholes = self._wholes[candidate.name]
-        return ThemeContents(
-            candidate, note, blank, text, properties, originals, [*own.items()], wholes, relinker.count
-        )
+        return ThemeContents(candidate, note, blank, text, properties, originals, own, wholes, relinker.count)
 
     def count_rewritten_links(self) -> int:
         relinker = self.relinker()
@@ -141,7 +136,7 @@ class Contents:
         if path not in self._pieces:
             numbers = self.decisions.numbers.get(digest(path))
             try:
-                self._pieces[path] = piece_of(path, _read(path, self._find), numbers, self._workspace.titles)
+                self._pieces[path] = piece_of(path, _read(path, self._find(path)), numbers, self._workspace.titles)
             except MalformedError as error:
                 raise UsageError(f"No note can hold {path}. {error}", "Move it from `text` to `files`.") from None
         return self._pieces[path]
@@ -162,6 +157,33 @@ class Contents:
             self.decisions.numbers |= {
                 digest(path): each for path, each in found.items() if self._merged[path] == candidate.name
             }
+
+    def _places_of_files(self, candidate: Candidate) -> dict[str, Path]:
+        """files/ is flat. A name that another content has taken gets its old folder's in front, then a number."""
+        files = self._notes[candidate.name].parent / FILES_FOLDER
+        taken: dict[str, Path] = {}
+        places = {}
+        for path in candidate.files:
+            old, source = PurePosixPath(path), self._find(path)
+            for name in chain([old.name, f"{old.parent.name}-{old.name}".lstrip("-")], numbered(old.stem, old.suffix)):
+                rival = taken.get(name_key(name)) or files / name
+                # A private theme's source may have gone on to its own backup, once the theme was made.
+                if not (os.path.lexists(rival) and source.exists()) or _is_same(rival, source):
+                    taken.setdefault(name_key(name), source)
+                    places[path] = files / name
+                    break
+        return places
+
+    def _places_of_wholes(self, candidate: Candidate) -> dict[str, Path]:
+        """Each under its own name, or with a number if that is taken."""
+        folder = self._notes[candidate.name].parent
+        taken = {FILES_FOLDER, *(name_key(name) for name in list_names(folder) if not self._is_made(folder / name))}
+        places = {}
+        for path in candidate.whole:
+            names = numbered(PurePosixPath(path).name)
+            places[path] = folder / next(each for each in names if name_key(each) not in taken)
+            taken.add(name_key(places[path].name))
+        return places
 
     def _files_in_wholes(self) -> Iterator[tuple[str, str]]:
         """Each one's path before and after."""
@@ -187,9 +209,9 @@ def backup_of(workspace: Workspace, proposal: Proposal) -> Path:
     return workspace.layout.trash_folder(workspace.path) / f"backup-{proposal.id}"
 
 
-def _read(path: str, find: Find) -> str:
+def _read(path: str, file: Path) -> str:
     try:
-        text = read_text(find(path), MAX_NOTE_BYTES, is_exact=True)
+        text = read_text(file, MAX_NOTE_BYTES, is_exact=True)
     except NotTextError as error:
         raise UsageError(f"{path} {error}", "Or move it from `text` to `files`.") from None
     if text is None:
@@ -205,34 +227,6 @@ def _rewritten_lines(old: str, kept: set[str]) -> list[str]:
     return [line for line, is_gone, masked in safe if is_gone and line == masked]
 
 
-def _places_of_files(candidate: Candidate, folder: Path, find: Find) -> dict[str, Path]:
-    """files/ is flat. A name that another content has taken gets its old folder's in front, then a number."""
-    files = folder / FILES_FOLDER
-    taken: dict[str, Path] = {}
-    places = {}
-    for path in candidate.files:
-        old, source = PurePosixPath(path), find(path)
-        for name in chain([old.name, f"{old.parent.name}-{old.name}".lstrip("-")], numbered(old.stem, old.suffix)):
-            rival = taken.get(name_key(name)) or files / name
-            # A private theme's source may have gone on to its own backup, once the theme was made.
-            if not (os.path.lexists(rival) and source.exists()) or _is_same(rival, source):
-                taken.setdefault(name_key(name), source)
-                places[path] = files / name
-                break
-    return places
-
-
 def _is_same(first: Path, second: Path) -> bool:
     same_size = first.is_file() and first.stat().st_size == second.stat().st_size
     return same_size and file_digest(first) == file_digest(second)
-
-
-def _places_of_wholes(candidate: Candidate, folder: Path, is_made: Callable[[Path], bool]) -> dict[str, Path]:
-    """Each under its own name, or with a number if that is taken."""
-    taken = {FILES_FOLDER, *(name_key(name) for name in list_names(folder) if not is_made(folder / name))}
-    places = {}
-    for path in candidate.whole:
-        names = numbered(PurePosixPath(path).name)
-        places[path] = folder / next(each for each in names if name_key(each) not in taken)
-        taken.add(name_key(places[path].name))
-    return places
