@@ -1,8 +1,6 @@
 """Buffer in, edits out. Each verb runs as it would on the file, but the commit writes the buffer."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -115,18 +113,18 @@ class OpenNote:
         return self._edited(summary, tuple(outcome.remarks), status)._replace(outcome=outcome)
 
     def place(self, block_id: str, target: str) -> Edited:
-        return self._by_hand(partial(prepare_place, self.workspace, self.tree, block_id, target))
+        return self._by_hand(prepare_place(self.workspace, self.tree, block_id, target, _BY_HAND))
 
     def undo(self) -> Edited:
-        return self._by_hand(partial(prepare_undo, self.workspace, self.tree, self.theme))
+        return self._by_hand(prepare_undo(self.workspace, self.tree, self.theme, _BY_HAND))
 
     def withdraw(self) -> None:
         """The editor has dropped the last edits of this note."""
         key = self.theme.key
         withdraw_offers(self.workspace, key, self.workspace.caches[_LAST_OFFERED].pop(key, ()))
 
-    def _by_hand(self, prepare: Callable[[RunOptions], Changeset]) -> Edited:
-        changeset = commit(self.workspace, self.tree, prepare(_BY_HAND), _BY_HAND)
+    def _by_hand(self, changeset: Changeset) -> Edited:
+        commit(self.workspace, self.tree, changeset, _BY_HAND)
         status = assess(self.workspace, self.tree, self._buffer.over(self._saved), _BY_HAND).status
         return self._edited(changeset.result, changeset.remarks, status)
 
