@@ -52,8 +52,8 @@ def capture_command(
     workspace, tree, theme = session.to_write(name)
     text, files, remarks = _text(session, tree, theme, words, file, encoding, conversation)
     seconds = wait if wait is not None else 0 if spool else _USUAL_WAIT_SECONDS
-    held = capture(workspace, tree, theme, text, files=files, wait_seconds=seconds, spools=spool)
-    _report(session, theme, held.hold if held else None, remarks)
+    hold = capture(workspace, tree, theme, text, files=files, wait_seconds=seconds, spools=spool)
+    _report(session, theme, hold, remarks)
 
 
 @click.command("jot", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})

@@ -38,7 +38,7 @@ def capture(
     files: Sequence[Create] = (),
     wait_seconds: float = 0,
     spools: bool = False,
-) -> HeldError | None:
+) -> Hold | None:
     """Returns the hold if the text was spooled. Raises HeldError, having changed nothing, if it was not kept.
 
     `files` are what the text links to.
@@ -61,7 +61,7 @@ def capture(
                 if files:
                     commit(workspace, tree, Changeset(tuple(files)), RunOptions())
                 spool(workspace, tree, theme, text)
-                return error
+                return error.hold
             else:
                 advice = "Nothing was kept. Try again later, or add --spool to have the text kept and added later."
                 raise HeldError(replace(error.hold, detail=f"{error.hold.detail} {advice}")) from None
