@@ -74,7 +74,7 @@ class Choice:
             self.config: Config = config_from(flags, file, parse_document(file, self._new))
         except ConfigError as error:
             raise UsageError(f"Nothing was changed, as {str(error).removeprefix(f'{file}: ')}") from None
-        self.name, self.engine, self.changes = name, self.config.settings.engines[name], self._new != self._old
+        self.engine, self.changes = self.config.settings.engines[name], self._new != self._old
         _require_provider(self.engine)
         if self.changes and _is_read_only(real_path(file)):
             raise ConfigError(f"{file} or its folder is read-only.", to_set_by_hand(self._values))

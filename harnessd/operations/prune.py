@@ -181,8 +181,8 @@ def _choose_cuts(session: EngineSession, pruning: Pruning, outcome: Outcome) -> 
 def _propose(session: EngineSession, pruning: Pruning, request: PruneRequest) -> list[Cut]:
     cuts = session.insist("prune", request, PrunePlan).cuts()
     if session.is_verbatim(session.engine):
-        cuts = [cut for cut in cuts if not isinstance(cut, Merge)]
-    if not (refusals := pruning.sift(cuts)[1]) or session.is_verbatim(session.engine):
+        return [cut for cut in cuts if not isinstance(cut, Merge)]
+    if not (refusals := pruning.sift(cuts)[1]):
         return cuts
     again = with_problems(request, [refusal.message for refusal in refusals], session.room("prune"))
     try:

@@ -41,16 +41,16 @@ def debrief(workspace: Workspace, tree: Tree, theme: Theme, transcript: Path, ag
         fresh = list(joined(turns[unchanged:], "Assistant"))
         if not fresh:
             return 0
+        lines = marked_lines(fresh)
         try:
             opened = workspace.open(tree, theme)
             session = EngineSession(workspace, opened)
-            lines = marked_lines(fresh)
             if session.takes("summary", session.engine):
                 request = summary_request(theme.name, opened.note, fresh, session.room("summary"))
                 lines = summary_lines(session.insist("summary", request, Summary), request)
         except HeldError:
             # No engine may be called, for privacy or the budget. What the person marked needs none.
-            if not (lines := marked_lines(fresh)):
+            if not lines:
                 raise
         if lines:
             capture(workspace, tree, theme, "\n".join(lines), spools=True)

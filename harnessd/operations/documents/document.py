@@ -39,10 +39,6 @@ class Document(NamedTuple):
     # What its text lacks, in sentences.
     remarks: tuple[str, ...]
 
-    def paste(self, name: str) -> str:
-        """Between rulers, so that it takes in no jotting above or below it."""
-        return f"---\n\n### {DOCUMENT_MARK} {name}\n\n{self.text}\n\n---"
-
 
 class Kept(NamedTuple):
     file: Path
@@ -88,7 +84,8 @@ def place_for(theme: Theme, document: Document) -> Kept:
 def text_for(theme: Theme, document: Document, kept: Path) -> str:
     """The link is a draft of its own, so that it is filed whatever becomes of the paste."""
     path, name = Path(os.path.relpath(kept, theme.folder)).as_posix(), _UNFIT.sub("-", kept.name)
-    return f"[{name}]({as_link(path)})\n\n{document.paste(name)}"
+    # Between rulers, so that the paste takes in no jotting above or below it.
+    return f"[{name}]({as_link(path)})\n\n---\n\n### {DOCUMENT_MARK} {name}\n\n{document.text}\n\n---"
 
 
 def _in_a_child(kind: str, data: bytes, encoding: str) -> readers.Reading:
