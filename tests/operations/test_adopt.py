@@ -158,6 +158,17 @@ def test_an_engine_sorts_the_texts_but_sees_no_private_one(harness):
     assert (harness.root / "garden/files/beans.png").exists() and "asthma" not in engine.heard()
 
 
+def test_an_engine_that_sorts_gets_no_secret_from_a_text_or_its_name(harness):
+    engine, token = harness.engine(tasks=ALL_TASKS), "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    engine.answers({"themes": []}, task="adopt")
+    harness.theme()
+    harness.write(f"old/key {token}.md", "sow beans"), harness.write("old/b.md", f"the key is {token}")
+
+    propose(harness, folder="old")
+
+    assert "sow beans" in engine.heard() and token[4:] not in engine.heard()
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
