@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from harnessd import __version__
 from harnessd.config.load import Config
-from harnessd.note.model import MAX_NOTE_BYTES, MalformedError, Note, digest_of
+from harnessd.note.model import MAX_NOTE_BYTES, Note, digest_of
 from harnessd.note.titles import Titles
 from harnessd.plan.batch import Batch
 from harnessd.plan.schema import Plan
@@ -24,7 +24,8 @@ from harnessd.system.locks import locked
 from harnessd.trash.link import new_commit_id
 from harnessd.tree.buffer import Buffer
 from harnessd.tree.editors.served import served_hold
-from harnessd.tree.hold import HeldError, Hold, changed, malformed_hold
+from harnessd.tree.facts import source_titles
+from harnessd.tree.hold import HeldError, Hold, changed, held_if_malformed
 from harnessd.tree.holds import note_hold, trash_hold
 from harnessd.tree.layout import NOTE_TRASH_SUFFIX, TRASH_FILE, Layout
 from harnessd.tree.privacy import is_at_least
@@ -117,9 +118,8 @@ class Workspace:
 
     def with_buffer(self, theme: Theme, data: bytes) -> "Workspace":
         """The same workspace, in which that note is read from an editor's text, and committed to it."""
-        source_titles = self.surveyor.source_titles(theme.path) if theme.is_source else None
         view = copy.copy(self)
-        view.buffer = Buffer(theme, data, self.titles, source_titles)
+        view.buffer = Buffer(theme, data, self.titles)
         return view
 
     def buffer_of(self, theme: Theme) -> Buffer | None:
@@ -143,20 +143,19 @@ class Workspace:
             raise HeldError(theme.facts.hold)
         return self._read(theme, outline_of)
 
+    @held_if_malformed()
     def _read(self, theme: Theme, parse: Callable[[bytes, Titles], T]) -> T:
         try:
             return parse(self.bytes_of(theme), self.titles_of(theme))
         except FileNotFoundError:
             raise changed(theme.file) from None
-        except MalformedError as error:
-            raise HeldError(malformed_hold(error)) from None
 
     def tiers(self, top: Path | None = None) -> Tiers:
         return Tiers(top or self.path, self.titles)
 
     def titles_of(self, theme: Theme) -> Titles:
         """What its note is parsed with."""
-        return self.surveyor.source_titles(theme.path) if theme.is_source else self.titles
+        return source_titles(self.titles, theme.path) if theme.is_source else self.titles
 
     def trash_file(self, theme: Theme) -> Path:
         return (self.own_trash(theme) if theme.is_private else self.layout.trash_folder(self.path)) / TRASH_FILE

@@ -11,7 +11,6 @@ from harnessd.note.addresses import blocks_under_name, withheld, without_address
 from harnessd.note.model import MalformedError, Note
 from harnessd.note.parse import parse_note
 from harnessd.note.splice import Splice, apply_splices
-from harnessd.note.titles import name_key
 from harnessd.tree.hold import HeldError, changed, held_if_malformed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
@@ -38,7 +37,7 @@ def read_for_agent(workspace: Workspace, visible: Tree, theme: Theme) -> Note:
 
 def without_private(workspace: Workspace, visible: Tree, theme: Theme, text: str) -> str:
     """What is addressed to a hidden theme goes whole: the block or the item, and not only its paragraph."""
-    names = visible.hidden_names - set(map(name_key, (theme.name, *theme.header.aliases)))
+    names = visible.hidden_names - theme.addresses
     cleared = partial(without_addressed, names=names, others=visible.by_address)
     if cleared(text) == text:
         return text

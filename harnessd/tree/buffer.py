@@ -12,14 +12,15 @@ _WITHDRAWN = Hold("changed", "Your unsaved edits to the front matter change what
 
 
 class Buffer:
-    def __init__(self, theme: Theme, data: bytes, titles: Titles, source_titles: Titles | None) -> None:
+    def __init__(self, theme: Theme, data: bytes, titles: Titles) -> None:
         self.key = theme.key
-        self._titles = (titles, source_titles)
+        self._titles = titles
+        self._source = theme.path if theme.is_source else None
         self.write(data)
 
     def write(self, data: bytes) -> None:
         self.data = data
-        self._facts = facts_of(data, *self._titles)
+        self._facts = facts_of(data, self._titles, self._source)
 
     def over(self, saved: Theme) -> Theme:
         """A `privacy` key counts as soon as it is typed, and until its removal is saved."""

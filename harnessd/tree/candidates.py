@@ -20,7 +20,7 @@ from harnessd.tree.reading import read_file
 # A key that opts in or sets a tier, or the mark of an encoding in which neither could be seen.
 _SIGNS = re.compile(rb"""(?:harnessd|privacy)["']?[ \t]*+:|\A(?:\xff\xfe|\xfe\xff)""", re.IGNORECASE)
 _FIRST_BYTES = 2048
-_FILES_BESIDE_A_STRAY = 5
+FILES_BESIDE_A_STRAY = 5
 
 
 def may_opt_in(file: Path) -> bool:
@@ -107,7 +107,7 @@ class Candidates:
     def _is_candidate(self, file: Path, neighbours: int, was_one: bool) -> bool:
         try:
             # In a small folder, a note with a status may be a theme's, whose folder was renamed without it.
-            is_small = neighbours <= _FILES_BESIDE_A_STRAY
+            is_small = neighbours <= FILES_BESIDE_A_STRAY
             return may_opt_in(file) or (is_small and b"status" in read_file(file, _FIRST_BYTES).lower())
         except FileNotFoundError:
             return False

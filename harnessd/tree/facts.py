@@ -18,8 +18,9 @@ from harnessd.note.header import (
     seems_tracked,
 )
 from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, Note, digest_of
-from harnessd.note.titles import Titles, is_rules_title
+from harnessd.note.titles import Titles, is_rules_title, name_key
 from harnessd.tree.hold import HeldError, Hold, malformed_hold
+from harnessd.tree.layout import JOTTINGS_FILE
 from harnessd.tree.privacy import TIERS
 from harnessd.tree.reading import read_file
 
@@ -89,8 +90,13 @@ def read_facts(file: Path, titles: Titles) -> Facts | None:
     return facts_of(data, titles) if data.strip() else None
 
 
-def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -> Facts:
-    """With `source_titles`, it is read as a source, unless it opts in to be a theme."""
+def source_titles(titles: Titles, path: str) -> Titles:
+    """All that follows Incoming is drafts only in harnessd's own jottings.md."""
+    return titles if name_key(path) == JOTTINGS_FILE else titles.for_source()
+
+
+def facts_of(data: bytes, titles: Titles, source: str | None = None) -> Facts:
+    """Given the path of a `source`, it is read as a source, unless it opts in to be a theme."""
     # A start that finds every note unchanged does without the parser.
     from harnessd.note.parse import first_title_line, is_plainly_clean, parse_note
 
@@ -98,8 +104,8 @@ def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -
     try:
         text = decode(data)
         header, start = read_header(text)
-        if source_titles and not (header and header.is_tracked):
-            (header, start), titles = read_any_header(text), source_titles
+        if source and not (header and header.is_tracked):
+            (header, start), titles = read_any_header(text), source_titles(titles, source)
         elif header is None:
             return _of_other_text(data, digest, titles)
         if header.mode not in ("", "manual", "ignore"):
@@ -108,13 +114,13 @@ def facts_of(data: bytes, titles: Titles, source_titles: Titles | None = None) -
         if not is_plainly_clean(text, start, titles.with_own(header.titles)):
             facts = _of_note(facts, parse_note(data, titles))
     except MalformedError as error:
-        is_wanted = source_titles and first_title_line("incoming", data.decode("utf-8", "replace"), 0, titles)
-        if not (is_wanted or seems_tracked(data) or (not source_titles and (header or may_be_note(data)))):
+        is_wanted = source and first_title_line("incoming", data.decode("utf-8", "replace"), 0, titles)
+        if not (is_wanted or seems_tracked(data) or (not source and (header or may_be_note(data)))):
             return _of_other_text(data, digest, titles)
         hold = _conflict_hold(data) or malformed_hold(error)
         facts = Facts(digest, header, hold, read_privacy(data), seems_private=True)
     is_tracked = header.is_tracked if header else seems_tracked(data)
-    return replace(facts, is_tracked=is_tracked, is_source=bool(source_titles) and not is_tracked)
+    return replace(facts, is_tracked=is_tracked, is_source=bool(source) and not is_tracked)
 
 
 def _of_note(facts: Facts, note: Note) -> Facts:

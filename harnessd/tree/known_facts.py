@@ -13,8 +13,8 @@ from harnessd.state.store import Topic
 from harnessd.tree.candidates import is_old_enough, signature_of
 from harnessd.tree.facts import Facts, facts_of, unread
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import JOTTINGS_FILE, Layout
-from harnessd.tree.reading import is_evicted, read_file, special_file_hold
+from harnessd.tree.layout import Layout
+from harnessd.tree.reading import is_evicted, read_file
 
 
 class _Known(Struct, frozen=True, array_like=True):
@@ -58,10 +58,6 @@ class KnownFacts:
         """Each with the digest that it last had."""
         return {path: self._known[path].facts.digest for path in self._known.keys() - self.met}
 
-    def source_titles(self, path: str) -> Titles:
-        """All that follows Incoming is drafts only in harnessd's own jottings.md."""
-        return self._titles if name_key(path) == JOTTINGS_FILE else self._titles.for_source()
-
     def read(self, path: str) -> Facts | None:
         """None when the file is gone or empty."""
         known = self._known.get(path)
@@ -73,8 +69,6 @@ class KnownFacts:
                 self.met.add(path)
                 return known.facts
             file = self._layout.root / path
-            if hold := special_file_hold(file, status):
-                return unread(hold)
             trusted = is_old_enough(status)
             data = read_file(file, MAX_NOTE_BYTES + 1)
         except FileNotFoundError:
@@ -89,7 +83,7 @@ class KnownFacts:
             is_source = self._layout.is_source(path) and not (
                 "/" in path and name_key(file.stem) == name_key(file.parent.name)
             )
-            facts = facts_of(data, self._titles, self.source_titles(path) if is_source else None)
+            facts = facts_of(data, self._titles, path if is_source else None)
         self.met.add(path)
         self._known[path] = self._learnt[path] = _Known(self._reader, signature if trusted else (), facts)
         return facts

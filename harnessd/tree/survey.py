@@ -20,7 +20,7 @@ from harnessd.note.model import digest_of
 from harnessd.note.titles import Titles, name_key
 from harnessd.state.records import State
 from harnessd.tree import sync
-from harnessd.tree.candidates import Candidates
+from harnessd.tree.candidates import FILES_BESIDE_A_STRAY, Candidates
 from harnessd.tree.facts import Facts, read_facts, unread
 from harnessd.tree.keys import Keys
 from harnessd.tree.known_facts import KnownFacts
@@ -37,10 +37,9 @@ from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.reading import list_names
 from harnessd.tree.theme import Theme, Tree
 from harnessd.tree.tiers import Tiers
+from harnessd.tree.walk import is_folder
 
 _VAULT_MARKER = "vault.cryptomator"
-_FILES_BESIDE_A_STRAY = 5
-_WINDOWS_JUNCTION = 0xA0000003
 
 
 class _Listing(NamedTuple):
@@ -71,13 +70,13 @@ class Surveyor:
         self._keys = Keys(state)
         self._candidates = Candidates(layout, state.store)
         self._lock = threading.RLock()
-        self._strays: list[str] = []
         self._root_device = 0
         self._start_looking()
 
     def _start_looking(self) -> None:
         self._tiers = Tiers(self._layout.root, self._titles, self._facts_at, self._candidates_in)
         self._swept: dict[str, list[str]] = {}
+        self._strays: list[str] = []
         self._note_trashes: list[str] = []
         self._unrecognised: list[Theme] = []
         self._private_parents: set[Path] = set()
@@ -90,7 +89,6 @@ class Surveyor:
         with self._lock:
             identity, top = self._root_listing()
             self._known.met.clear()
-            self._strays = []
             self._start_looking()
             self._swept = self._candidates.as_last_seen() if is_quick else {}
             themes, unreadable = self._notes_in(_TOP, top), []
@@ -135,11 +133,11 @@ class Surveyor:
             self._start_looking()
             try:
                 self._root_device = self._layout.root.stat().st_dev
-                is_folder = os.path.isdir(self._prefix + place)
-                if (reached := self._reach(place if is_folder else folder)) is None:
+                has_folder = os.path.isdir(self._prefix + place)
+                if (reached := self._reach(place if has_folder else folder)) is None:
                     return None
                 where, listing, theme = reached
-                if not is_folder:
+                if not has_folder:
                     inside = where._replace(enclosing=theme.tier) if theme else where
                     theme = self._note(inside, name, sorted(listing.files)) if name in listing.files else None
                 elif theme and theme.loose:
@@ -158,9 +156,6 @@ class Surveyor:
         with self._lock, suppress(OSError):
             return self._reach(folder) is not None
         return False
-
-    def source_titles(self, path: str) -> Titles:
-        return self._known.source_titles(path)
 
     def _reach(self, folder: str) -> tuple[_Place, _Listing, Theme | None] | None:
         inside: _Place | None = _TOP
@@ -215,10 +210,7 @@ class Surveyor:
         listing = _Listing([], [])
         with os.scandir(self._prefix + path) as entries:
             for entry in entries:
-                is_folder = entry.is_dir(follow_symlinks=False)
-                if is_folder and sys.platform == "win32":
-                    is_folder = entry.stat(follow_symlinks=False).st_reparse_tag != _WINDOWS_JUNCTION
-                (listing.folders if is_folder else listing.files).append(entry.name)
+                (listing.folders if is_folder(entry) else listing.files).append(entry.name)
         return listing
 
     def _look_unless_bare(self, place: _Place, *, is_quick: bool) -> tuple[list[Theme], list[_Place]]:
@@ -302,7 +294,7 @@ class Surveyor:
     def _strays_in(self, place: _Place, listing: _Listing) -> Iterator[str]:
         """A folder renamed without its note. One with many Markdown files is no theme's."""
         names = self._swept[place.path]
-        is_small = names and sum(name.endswith(".md") for name in listing.files) <= _FILES_BESIDE_A_STRAY
+        is_small = names and sum(name.endswith(".md") for name in listing.files) <= FILES_BESIDE_A_STRAY
         for path in (f"{place.path}/{name}" for name in names if is_small):
             facts = None if self._layout.is_ignored(path) else self._known.read(path)
             if facts and facts.header and facts.has_incoming and not (facts.is_tracked or facts.is_source):
@@ -371,8 +363,7 @@ class Surveyor:
     def _facts_at(self, file: Path) -> Facts | None:
         if not file.is_relative_to(self._layout.root):
             return read_facts(file, self._titles)
-        with self._lock:
-            return self._known.read(file.relative_to(self._layout.root).as_posix())
+        return self._known.read(file.relative_to(self._layout.root).as_posix())
 
     def _facts_of_absent(self, path: str, name: str, siblings: list[str]) -> Facts | None:
         if hold := sync.stand_in_hold(name, siblings):

@@ -85,6 +85,11 @@ class Theme(Struct, frozen=True):
         return self.facts.header or Header()
 
     @property
+    def addresses(self) -> set[str]:
+        """Its name and its aliases, by `name_key`."""
+        return set(map(name_key, (self.name, *self.header.aliases)))
+
+    @property
     def is_private(self) -> bool:
         return self.tier != "cloud"
 
@@ -206,7 +211,7 @@ class Tree(Struct, frozen=True, dict=True):
         """By what may follow an `@`. A name comes before another theme's alias."""
         found: dict[str, list[Theme]] = {}
         for theme in (*self.without_sources, *self.unrecognised):
-            for name in {name_key(theme.name), *(set(map(name_key, theme.header.aliases)) - self.by_name.keys())}:
+            for name in {name_key(theme.name), *(theme.addresses - self.by_name.keys())}:
                 found.setdefault(name, []).append(theme)
         return found
 
@@ -266,8 +271,7 @@ class Tree(Struct, frozen=True, dict=True):
         """A theme's own names are not hidden in what is `about` it."""
         addresses = self.by_address.items()
         hidden = (name for name, themes in addresses if not all(is_at_least(tier, each.tier) for each in themes))
-        own = (about.name, *about.header.aliases) if about else ()
-        return self.hidden_names.union(hidden) - set(map(name_key, own))
+        return self.hidden_names.union(hidden).difference(about.addresses if about else ())
 
     def holding(self, path: Path) -> Theme | None:
         """The innermost theme whose folder holds a path."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from operator import attrgetter
@@ -18,6 +19,7 @@ from harnessd.tree.theme import Theme
 Entry = os.DirEntry[str]
 MAX_TEXT_BYTES = 64 << 20
 _SNIFFED_BYTES = 4096
+_WINDOWS_JUNCTION = 0xA0000003
 _SYSTEM_FILES = frozenset({".ds_store", "thumbs.db", "desktop.ini", "icon\r"})
 
 
@@ -28,8 +30,11 @@ def entries_of(folder: str | Path) -> list[Entry]:
 
 
 def is_folder(entry: Entry) -> bool:
-    # A Windows junction passes for a folder; only its link can be read.
-    return entry.is_dir(follow_symlinks=False) and not (os.name == "nt" and _is_junction(entry))
+    is_directory = entry.is_dir(follow_symlinks=False)
+    if is_directory and sys.platform == "win32":
+        # A junction passes for a folder.
+        return entry.stat(follow_symlinks=False).st_reparse_tag != _WINDOWS_JUNCTION
+    return is_directory
 
 
 def walk(folder: str | Path, enters: Callable[[Entry], bool]) -> Iterator[Entry]:
@@ -58,7 +63,7 @@ def is_document(entry: Entry) -> bool:
     """A file of the person's, rather than an editor's, a sync client's or the system's."""
     name = entry.name
     is_passing = name.startswith((".", "~", "#")) or name.endswith(("~", ".lock", ".partial", ".tmp", ".!sync"))
-    return entry.is_file(follow_symlinks=False) and not (is_passing or name.lower() in _SYSTEM_FILES)
+    return entry.is_file(follow_symlinks=False) and not (is_passing or is_system_file(name))
 
 
 def documents_of(
@@ -126,10 +131,3 @@ def file_digest(file: Path) -> bytes:
         raise HeldError(hold)
     with open(os.open(file, os.O_RDONLY | NO_FOLLOW), "rb") as stream:
         return hashlib.file_digest(stream, "sha256").digest()
-
-
-def _is_junction(entry: Entry) -> bool:
-    try:
-        return bool(os.readlink(entry.path))
-    except (OSError, ValueError):
-        return False

@@ -10,11 +10,7 @@ from harnessd.system.machine import is_alive, is_this_host
 # For a marker that cannot be checked: another machine's, or one with no process id.
 MARKER_AGE_LIMIT_SECONDS = 24 * 3600
 _WITH_LSP = ("Vim", "Neovim", "Emacs")
-
-
-def open_in(editor: str, has_lsp: bool) -> str:
-    remedy = " To file it while it is open, have the editor start `harnessd lsp`." if has_lsp else ""
-    return f"Open in {editor}. Close it to have it filed.{remedy}"
+_USE_LSP = " To file it while it is open, have the editor start `harnessd lsp`."
 
 
 class Sighting(NamedTuple):
@@ -31,7 +27,8 @@ class Marker(NamedTuple):
     now: float
 
     def open(self, where: str = "", *, unsaved: bool = False) -> Sighting:
-        return Sighting(open_in(f"{self.editor}{where}", self.editor in _WITH_LSP), self.status.st_mtime, unsaved)
+        lsp = _USE_LSP if self.editor in _WITH_LSP else ""
+        return Sighting(f"Open in {self.editor}{where}. Close it to have it filed.{lsp}", self.status.st_mtime, unsaved)
 
     def abandoned(self, remedy: str) -> Sighting:
         return Sighting(f"{self.editor} ended with unsaved text. {remedy}", self.status.st_mtime, unsaved=True)

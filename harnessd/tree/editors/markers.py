@@ -108,9 +108,8 @@ def _libreoffice_lock(marker: Marker) -> Sighting | None:
 
 
 def _lock_file(marker: Marker) -> Sighting:
-    return Sighting(
-        f"Locked by {marker.path.name}. Remove that file to have the note filed.", marker.status.st_mtime, True
-    )
+    detail = f"Locked by {marker.path.name}. Remove that file to have the note filed."
+    return Sighting(detail, marker.status.st_mtime, unsaved=True)
 
 
 def _neovim_folders() -> list[Path]:
