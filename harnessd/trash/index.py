@@ -1,7 +1,6 @@
 """The records of every trash, newest first, each with a stable id. A file is parsed only when it is needed."""
 
 import heapq
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -16,14 +15,14 @@ from harnessd.languages import fold
 from harnessd.note.model import MalformedError, digest_of, plain_lines
 from harnessd.trash.format import Record, check_format, read_records
 from harnessd.trash.link import Link, Reference
-from harnessd.trash.store import owners_of, read_trash, records_files
+from harnessd.trash.store import age_of, owners_of, read_trash, records_files
+from harnessd.tree.candidates import signature_of
 from harnessd.tree.hold import HeldError
-from harnessd.tree.layout import ROLLED_TRASH, TRASH_FILE
+from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.theme import Theme, Tree
 
 ID_LENGTH = 12
 _NO_LINK = Link()
-_NEWEST = "9999"
 
 
 class Label(Struct, frozen=True, cache_hash=True, gc=False):
@@ -115,8 +114,8 @@ class Index:
     def __init__(self, tree: Tree, folders: Iterable[Path], cache: RecordsCache) -> None:
         self._tree = tree
         self._cache = cache
-        # With the stamp that no record in it is newer than. Newest first.
-        self._files = {file: _age_of(file) for file in records_files(folders)}
+        # Newest first.
+        self._files = {file: age_of(file) for file in records_files(folders)}
         self._read: dict[Path, Records] = {}
         self._by_age: dict[str, list[Records]] = {}
         self._ages = sorted(set(self._files.values()), reverse=True)
@@ -233,8 +232,7 @@ class Index:
     def _parsed(self, file: Path) -> Records:
         signature: tuple[int, ...] = ()
         with suppress(FileNotFoundError):
-            status = file.lstat()
-            signature = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+            signature = signature_of(file.lstat())
         known = self._cache.get(file)
         if known is None or known[0] != signature:
             check_format(data := read_trash(file) or b"")
@@ -244,15 +242,6 @@ class Index:
 
 def _newest_first(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=attrgetter("order"), reverse=True)
-
-
-def _age_of(file: Path) -> str:
-    rolled = ROLLED_TRASH.fullmatch(file.name)
-    if rolled is None:
-        return _NEWEST
-    stamp = re.sub(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6", rolled[1])
-    # Several may roll over in one second.
-    return stamp + file.stem[rolled.end(1) :].rjust(8)
 
 
 def _may_share(row: Row) -> bool:

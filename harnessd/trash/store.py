@@ -30,6 +30,7 @@ FETCH_TIMEOUT_SECONDS = 30.0
 # Every pass rewrites trash.md, and a sync client sends it whole.
 ROLL_OVER_BYTES = 512 << 10
 _SECOND_LOOK_SECONDS = 0.05
+_NEWEST = "9999"
 
 
 def is_records_file(name: str) -> bool:
@@ -38,9 +39,18 @@ def is_records_file(name: str) -> bool:
 
 def records_files(folders: Iterable[Path], since: str = "") -> list[Path]:
     """Newest first. A file that rolled over before the stamp `since` holds nothing as new as that."""
-    files = [folder / name for folder in folders for name in list_names(folder) if is_records_file(name)]
-    ages = {file: rolled[1] if (rolled := ROLLED_TRASH.fullmatch(file.name)) else "now" for file in files}
-    return sorted((file for file in files if ages[file] >= _compact(since)), key=ages.__getitem__, reverse=True)
+    files = (folder / name for folder in folders for name in list_names(folder) if is_records_file(name))
+    return sorted((file for file in files if age_of(file) >= since), key=age_of, reverse=True)
+
+
+def age_of(file: Path) -> str:
+    """The stamp that no record in it is newer than."""
+    rolled = ROLLED_TRASH.fullmatch(file.name)
+    if rolled is None:
+        return _NEWEST
+    stamp = re.sub(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6", rolled[1])
+    # Several may roll over in one second.
+    return stamp + file.stem[rolled.end(1) :].rjust(8)
 
 
 def records_in(folders: Iterable[Path], since: str = "") -> Iterator[tuple[Path, str, Record]]:
@@ -104,13 +114,9 @@ def put_in_trash(file: Path, theme: Theme, records: Sequence[Record], now: str) 
 
 def _roll_over(file: Path, now: str) -> None:
     """A rename, which costs the same at any size and cannot be torn."""
-    taken = list_names(file.parent)
-    names = numbered(f"trash-{_compact(now)}", ".md")
+    taken, moment = list_names(file.parent), re.sub("[-:]", "", now).replace(" ", "-")
+    names = numbered(f"trash-{moment}", ".md")
     move(file.parent, file, file.with_name(next(name for name in names if name not in taken)))
-
-
-def _compact(stamp: str) -> str:
-    return re.sub("[-:]", "", stamp).replace(" ", "-")
 
 
 def _absent(records: Sequence[Record], theme: Theme, trash: bytes) -> list[Record]:
