@@ -38,6 +38,10 @@ class Edit(Struct, frozen=True):
     # The hash of each block that it brings from an earlier day, with that day.
     written: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def path(self) -> Path:
+        return self.theme.file
+
 
 class Create(Struct, frozen=True):
     """Never over anything. The content is bytes, a file to copy, or None for a folder."""

@@ -57,7 +57,7 @@ class Checks:
             try:
                 self._expect(change)
             except (FileNotFoundError, NotADirectoryError):
-                raise changed(change.theme.file if isinstance(change, Edit) else change.path) from None
+                raise changed(change.path) from None
         if names := {change.path.name for change in changeset.changes if isinstance(change, DeleteDuplicate)}:
             from harnessd.tree.mentioned import mentioned_in_root
 
@@ -68,7 +68,7 @@ class Checks:
         workspace, ignore_open = self._workspace, self._options.ignore_open
         if isinstance(change, Edit):
             refuse_ignored(change.theme)
-            yield self._torn.get(change.theme.file) or workspace.note_hold(change.theme, ignore_open=ignore_open)
+            yield self._torn.get(change.path) or workspace.note_hold(change.theme, ignore_open=ignore_open)
             yield workspace.trash_hold(change.theme, ignore_open=ignore_open) if change.records else None
             return
         path = change.path
@@ -108,7 +108,7 @@ def _on_present_files(changeset: Changeset) -> Iterator[Change]:
     """Without the changes to a path that an earlier one makes or frees, which are checked as they are made."""
     touched: set[Path] = set()
     for change in changeset.changes:
-        path = change.theme.file if isinstance(change, Edit) else change.path
+        path = change.path
         if not touched or touched.isdisjoint((path, *path.parents)):
             yield change
         if isinstance(change, Move):

@@ -58,9 +58,9 @@ def commit(workspace: Workspace, tree: Tree, changeset: Changeset | Builder, opt
     with ExitStack() as locks:
         torn = {}
         if not options.dry_run:
-            for edit in [] if callable(changeset) else [each for each in changeset.edits if each.cause == "undo"][:1]:
+            if not callable(changeset) and (undoings := [edit for edit in changeset.edits if edit.cause == "undo"]):
                 # A pass under way would take the blocks that come back for new ones.
-                locks.enter_context(workspace.note_lock(edit.theme))
+                locks.enter_context(workspace.note_lock(undoings[0].theme))
             if not locks.enter_context(
                 locked(workspace.places.locks, "commit", wait_seconds=options.commit_wait_seconds)
             ):
@@ -128,7 +128,7 @@ class _Writer:
                 self._make(change)
         except (FileNotFoundError, NotADirectoryError):
             # It has just moved: the next attempt follows it.
-            raise changed(change.theme.file if isinstance(change, Edit) else change.path) from None
+            raise changed(change.path) from None
 
     def _make(self, change: Change) -> None:
         root = self._workspace.path

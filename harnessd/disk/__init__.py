@@ -1,4 +1,4 @@
-"""The guarded write, recovery, the trash, and creating files.
+"""The guarded write, recovery, and making, moving and deleting files.
 
 The only room that changes anything in a root. No write is made without the bytes it expects to replace.
 """
