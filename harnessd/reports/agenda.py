@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harnessd.commit.history import line_digest
 from harnessd.note.marks import awaits_decision
-from harnessd.note.model import MalformedError, digest_of
+from harnessd.note.model import digest_of
 from harnessd.note.outline import outline_of
 from harnessd.note.secrets import MASK
 from harnessd.note.tasks import task_of
@@ -17,7 +17,7 @@ from harnessd.plan.values.due import due_day
 from harnessd.reports.agents import without_private
 from harnessd.reports.cache import by_digest
 from harnessd.reports.waiting import waiting
-from harnessd.tree.hold import HeldError, changed
+from harnessd.tree.hold import HeldError, changed, held_if_malformed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 
@@ -89,10 +89,8 @@ def _tasks(workspace: Workspace, tree: Tree, theme: Theme, today: date) -> list[
         raise changed(theme.file)
     lines = outline.text.split("\n")
     if (allowed := without_private(workspace, tree, theme, outline.text)) != outline.text:
-        try:
+        with held_if_malformed():
             outline = outline_of(allowed.encode(), workspace.titles_of(theme))
-        except MalformedError:
-            raise changed(theme.file) from None
     outline = outline.masked()
     doubts = list(outline.doubts())
     for found in (*outline.open_tasks(), *doubts):

@@ -15,7 +15,7 @@ from harnessd.note.outline import Outline
 from harnessd.note.redaction import secret_lines
 from harnessd.note.secrets import mask
 from harnessd.note.titles import is_rules_title, name_key, title_for
-from harnessd.reports.drift import drift_findings
+from harnessd.reports.drift import Drift
 from harnessd.reports.findings import Finding, Severity, follows_the_method, surveyed_findings
 from harnessd.state.store import Topic
 from harnessd.trash.store import owners_of, records_in
@@ -58,7 +58,7 @@ class _Check:
     def findings(self) -> list[Finding]:
         found = [*surveyed_findings(self._workspace, self._tree), *self._private_text_in_shared_trash()]
         if not self._tree.is_vault:
-            found += (*drift_findings(self._workspace, self._tree), *self._outside_themes())
+            found += (*Drift(self._workspace, self._tree).findings(), *self._outside_themes())
         for theme in (theme for theme in self._tree.themes.values() if not theme.is_ignored):
             found += self._of_theme(theme) if follows_the_method(self._tree, theme) else self._of_own_note(theme)
         for name in ROOT_TEXTS:
@@ -123,13 +123,10 @@ class _Check:
                 is_there[link.target] = self._resolves(theme, link)
             if not is_there[link.target]:
                 line, counted = line + outline.text.count("\n", counted, link.start), link.start
-                target = mask(link.target)
                 # Obsidian finds a wikilink's file anywhere, also where harnessd does not look.
                 severity: Severity = "warning" if link.form == "wikilink" else "error"
-                problem, remedy = (
-                    f"It links to {target}, which is not there.",
-                    "Correct the link, or put the file back.",
-                )
+                problem = f"It links to {mask(link.target)}, which is not there."
+                remedy = "Correct the link, or put the file back."
                 yield Finding("missing-file", severity, theme.path, line, problem, remedy)
 
     def _resolves(self, theme: Theme, link: Link) -> bool:
@@ -185,9 +182,8 @@ class _Check:
 
     def _symlink(self, entry: Entry) -> Finding:
         problem = "This is a symbolic link, which harnessd and most sync clients do not follow."
-        return Finding(
-            "symlink", "warning", path_from(self._workspace.path, entry), 1, problem, "Put the real one here."
-        )
+        path = path_from(self._workspace.path, entry)
+        return Finding("symlink", "warning", path, 1, problem, "Put the real one here.")
 
     def _secrets(self, path: str, text: str) -> Iterator[Finding]:
         digest = digest_of(f"{__version__}\n{text}".encode())

@@ -25,11 +25,7 @@ _PLACEHOLDER = re.compile(r"(?:^|/)(?:NAME|THEME|DIR|FILE|PATH|BACKUP|name|theme
 _NAMES_SHOWN = 4
 
 
-def drift_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
-    return _Drift(workspace, tree).findings()
-
-
-class _Drift:
+class Drift:
     def __init__(self, workspace: Workspace, tree: Tree) -> None:
         self._workspace = workspace
         self._tree = tree

@@ -2,7 +2,6 @@
 
 import shlex
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -35,24 +34,20 @@ class Finding(NamedTuple):
 
 def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
     yield from overwritten_findings(workspace, tree)
-    twins = defaultdict(list)
     for theme in tree.without_sources:
-        if tree.shared_names and name_key(theme.name) in tree.shared_names:
-            twins[name_key(theme.name)].append(theme)
         if follows_the_method(tree, theme):
             yield from _around(theme)
-    # In a vault, notes may well share a name.
-    for first, *others in (themes for themes in twins.values() if any(theme.has_folder for theme in themes)):
-        problem = (
-            f"It shares its name with {', '.join(other.place for other in others)}, so no draft is sent to either."
-        )
-        yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one of them.")
+    for first, *others in tree.by_name.values():
+        # In a vault, notes may well share a name.
+        if others and any(theme.has_folder for theme in (first, *others)):
+            places = ", ".join(other.place for other in others)
+            problem = f"It shares its name with {places}, so no draft is sent to either."
+            yield Finding("duplicate-name", "error", first.path, 1, problem, "Rename one of them.")
     for path in tree.strays:
         folder, _, name = path.rpartition("/")
+        problem = "This note is not named after its folder, so it is not seen."
         remedy = f"Rename it {folder.rpartition('/')[2]}.md, or move it to a folder named {name[:-3]}."
-        yield Finding(
-            "folder-renamed", "error", path, 1, "This note is not named after its folder, so it is not seen.", remedy
-        )
+        yield Finding("folder-renamed", "error", path, 1, problem, remedy)
     for path in tree.private_parents:
         problem = "This note is not a theme, but it may be marked private, so the themes below it count as private."
         remedy = "Name it after its folder, and put `status: active` and the `privacy` you want in its front matter."
@@ -61,9 +56,8 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
         yield Finding("state-unusable", "warning", str(workspace.places.state_file), 1, error.problem, error.remedy)
     for path in tree.trash_conflicts:
         problem = "This conflict copy of the trash may hold text that the trash lacks."
-        yield Finding(
-            "trash-conflict", "warning", path, 1, problem, "Run `harnessd countercheck` on it before deleting."
-        )
+        remedy = "Run `harnessd countercheck` on it before deleting."
+        yield Finding("trash-conflict", "warning", path, 1, problem, remedy)
     for path in tree.unreadable:
         problem = "This folder cannot be read, so no theme in it is seen."
         yield Finding("unreadable-folder", "warning", path, 1, problem, "Check its permissions, or add it to `ignore`.")
@@ -77,9 +71,8 @@ def surveyed_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
             yield Finding("spooled", "warning", str(file), 1, problem, remedy)
         else:
             problem = "A jotting came while this note could not be written, and is kept until it can."
-            yield Finding(
-                "spooled", "warning", addressee.path, 1, problem, "The daemon or `harnessd distill` then adds it."
-            )
+            remedy = "The daemon or `harnessd distill` then adds it."
+            yield Finding("spooled", "warning", addressee.path, 1, problem, remedy)
 
 
 def overwritten_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
@@ -117,33 +110,19 @@ def _around(theme: Theme) -> Iterator[Finding]:
             yield Finding("possible-conflict", "warning", path, 1, problem, "Compare it with the note.")
         elif name.lower() in ENTRY_FILES:
             if not (theme.folder / ".git").exists():
+                problem = "Rules for agents do not go in a file of their own here."
                 remedy = "Move its rules to the end of the note's Context, under `### Rules for agents`."
-                yield Finding(
-                    "theme-agents-file",
-                    "error",
-                    path,
-                    1,
-                    "Rules for agents do not go in a file of their own here.",
-                    remedy,
-                )
+                yield Finding("theme-agents-file", "error", path, 1, problem, remedy)
         elif name not in theme.conflicts:
+            problem = "This text file is beside the note, and nothing in it is filed."
             remedy = (
                 f"Take it into the note with `harnessd fold {theme.name}`, or keep it as a file by moving it to files/."
             )
-            yield Finding(
-                "loose-file",
-                "warning",
-                path,
-                1,
-                "This text file is beside the note, and nothing in it is filed.",
-                remedy,
-            )
+            yield Finding("loose-file", "warning", path, 1, problem, remedy)
     for name in _unlinked(theme.file, theme.facts.digest, theme.documents) if theme.documents else ():
+        problem = "This document is beside the note, which does not link to it."
         remedy = f"Run `harnessd fold {shlex.quote(theme.name)} {shlex.quote(name)}` to take in its text and keep it."
-        path = f"{theme.folder_path}/{name}"
-        yield Finding(
-            "loose-document", "warning", path, 1, "This document is beside the note, which does not link to it.", remedy
-        )
+        yield Finding("loose-document", "warning", f"{theme.folder_path}/{name}", 1, problem, remedy)
 
 
 @lru_cache(maxsize=1024)

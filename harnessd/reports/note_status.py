@@ -72,9 +72,8 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
     if not theme.facts.blocks:
         return Assessment(None)
 
-    key = theme.key
     follow_saves(workspace, theme)
-    memory = workspace.state.note(key)
+    memory = workspace.state.note(theme.key)
     memory.blocks |= dict.fromkeys(offered, BlockMemory(undone=not options.refiles))
     routed = engine_for(workspace.settings, theme)
     engine = routed if isinstance(routed, str) else ""
@@ -93,7 +92,7 @@ def _assess(workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions,
             fresh.add(block.hash)
     if not (fresh or in_transit):
         return Assessment(failed_alone(failed) if failed else _left_to_the_person(theme, memory, offered))
-    if not options.explicitly and (why := _why_manual(workspace, theme, key)):
+    if not options.explicitly and (why := _why_manual(workspace, theme)):
         return Assessment(NoteStatus("waiting", "manual", f"{why} Run `harnessd distill {theme.name}`."))
     if isinstance(routed, Hold):
         return Assessment(NoteStatus.held(routed))
@@ -141,12 +140,12 @@ def _hold_on_every_target(workspace: Workspace, tree: Tree, keys: set[str], opti
     return found
 
 
-def _why_manual(workspace: Workspace, theme: Theme, key: str) -> str | None:
+def _why_manual(workspace: Workspace, theme: Theme) -> str | None:
     if theme.header.mode == "manual":
         return "The note says `harnessd: manual`, so it is filed only when you ask."
     if workspace.settings.schedule.distill == "manual":
         return "The schedule is manual, so notes are filed only when you ask."
-    if theme.facts.late_title_line and not workspace.state.is_trusted(key):
+    if theme.facts.late_title_line and not workspace.state.is_trusted(theme.key):
         return (
             f"Line {theme.facts.late_title_line} is a title after Incoming, so it counts as a draft. "
             "If it is a section of yours, move it above Incoming."

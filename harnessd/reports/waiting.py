@@ -208,7 +208,7 @@ def _themes_meant(tree: Tree, theme: Theme, text: str) -> list[Theme]:
     if not found and (address := read_address(text)):
         by_name = {spoken_key(other.name): other for other in tree.without_sources}
         found = [by_name[name] for name in get_close_matches(spoken_key(address.theme), by_name, 1, 0.7)]
-    return list(found)
+    return found
 
 
 def _sections(text: str) -> list[str]:
