@@ -128,11 +128,11 @@ class Planner:
         sound = answer.plan.without(set(failing_blocks(answer.plan, batch, answer.problems)))
         cannot_reword = session.is_verbatim(answer.engine) or not session.can_repair(answer.engine)
         wording = "all" if session.settings.verify == "always" else "none" if cannot_reword else "engine"
-        subjects = Checks(sound, batch, answer.doubts).needed(session.room("verify", self._verifier), wording=wording)
-        fresh = [check for check, _ in subjects if check not in self._judged]
+        checks = Checks(sound, batch, answer.doubts).needed(session.room("verify", self._verifier), wording=wording)
+        fresh = [check for check in checks if check not in self._judged]
         found = {problem.blocks[0]: problem for problem in session.verify(fresh)}
         self._judged |= {check: found.get(check.id) for check in fresh}
-        return [problem._replace(blocks=blocks) for check, blocks in subjects if (problem := self._judged[check])]
+        return [problem._replace(blocks=blocks) for check, blocks in checks.items() if (problem := self._judged[check])]
 
     def _settled(self, plan: Plan, problems: list[Problem]) -> Plan:
         settled = settle(plan, self._batch, problems, strict=self._verifier is None)

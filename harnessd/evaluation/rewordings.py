@@ -52,4 +52,4 @@ def _checks(row: _Row) -> list[Check]:
     batch = build_batch("home", Items(note), drafts, Neighbours(), _ROOM)
     assert batch is not None
     doubts = [problem for problem in check_plan(row.plan, batch, lambda *_: True, strict=False) if problem.question]
-    return [subject.check for subject in Checks(row.plan, batch, doubts).needed(_ROOM, wording="all")]
+    return list(Checks(row.plan, batch, doubts).needed(_ROOM, wording="all"))

@@ -166,7 +166,7 @@ def _choose_cuts(session: EngineSession, pruning: Pruning, outcome: Outcome) -> 
         session.require("verify")
     requests = pruning.requests(session.room("prune"))
     cuts, refusals = pruning.sift([cut for request in requests for cut in _propose(session, pruning, request)])
-    outcome.remarks += [f"Left as it is, {refusal.message}." for refusal in refusals]
+    outcome.remarks += [f"Left as it is, {refusal}." for refusal in refusals]
     named = {f"c{number}": cut for number, cut in enumerate(cuts, 1)}
     if not named:
         return []
@@ -184,7 +184,7 @@ def _propose(session: EngineSession, pruning: Pruning, request: PruneRequest) ->
         return [cut for cut in cuts if not isinstance(cut, Merge)]
     if not (refusals := pruning.sift(cuts)[1]):
         return cuts
-    again = with_problems(request, [refusal.message for refusal in refusals], session.room("prune"))
+    again = with_problems(request, refusals, session.room("prune"))
     try:
         return session.ask("prune", again, PrunePlan).cuts()
     except UnusableReplyError:

@@ -44,9 +44,6 @@ class Batch(Struct, frozen=True, dict=True):
         runs = groupby(self.blocks, lambda name: self.blocks[name].in_paste and self.blocks[name].paste_range)
         return {name: paste for key, run in runs if key and (paste := tuple(run)) for name in paste}
 
-    def is_known_heading(self, heading: str) -> bool:
-        return any(heading_key(part.heading or "") == heading_key(heading) for part in self.note.parts)
-
     def target_named(self, name: str) -> str | None:
         return self.targets.get(name_key(name.strip()))
 
@@ -84,6 +81,13 @@ class Batch(Struct, frozen=True, dict=True):
         if not (plan.named_items() <= items.keys() and set(plan.leaving()) <= blocks.keys()):
             return None
         return replace(self, note=note, blocks=blocks, items=items)
+
+
+def new_heading(heading: str | None, note: Note) -> str:
+    """The heading if the note has none like it, which makes it the engine's own wording; or else nothing."""
+    if not heading or any(heading_key(part.heading or "") == heading_key(heading) for part in note.parts):
+        return ""
+    return heading
 
 
 def _match(

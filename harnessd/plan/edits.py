@@ -223,8 +223,8 @@ def _with_bullet(piece: str, bullet: str) -> str:
 
 def _would_be_renumbered(piece: str, previous: str) -> bool:
     """A numbered list right after another becomes part of it."""
-    first, numbers = _NUMBER.match(piece), _NUMBER.findall(previous) if _NUMBER.match(previous) else []
-    return bool(first and numbers) and first is not None and int(first[1]) != int(numbers[-1]) + 1
+    first = _NUMBER.match(piece)
+    return bool(first and _NUMBER.match(previous) and int(first[1]) != int(_NUMBER.findall(previous)[-1]) + 1)
 
 
 def _indented_like(item: Item, rendered: str) -> str:

@@ -13,7 +13,7 @@ from harnessd.note.finished import read_finished
 from harnessd.note.marks import read_mark
 from harnessd.note.pastes import is_the_writer
 from harnessd.note.tasks import has_open_task, is_closed, task_of, ticked, with_plain_bullets
-from harnessd.plan.batch import Batch
+from harnessd.plan.batch import Batch, new_heading
 from harnessd.plan.language import is_translation, stems
 from harnessd.plan.problem import Gate, Problem
 from harnessd.plan.render import render_entry, without_own_address
@@ -76,10 +76,7 @@ class Fidelity:
                 blocks = list(dict.fromkeys(other for block in blocks for other in batch.pastes.get(block, [block])))
             texts = [batch.blocks[block].text for block in blocks]
             texts += [batch.shown[item] for item in entry.named_items() if item in batch.items]
-            wording = [
-                entry.text,
-                *([entry.heading] if entry.heading and not batch.is_known_heading(entry.heading) else []),
-            ]
+            wording = [entry.text, new_heading(entry.heading, batch.note)]
             values = [value for text in wording for value in self._values(text).of(INVENTED)]
             invented = missing(values, [*map(self._values, texts)], (batch.seen[block] for block in blocks))
             yield from self._invented(f"entry {number}", entry, invented, "\n".join(texts))

@@ -86,15 +86,9 @@ class _Gates:
         self._replaced = set(plan.replaced())
         self._entries = [(f"entry {number}", entry) for number, entry in enumerate(plan.entries, 1)]
 
-    def _blocks(self, entry: Entry) -> list[str]:
-        return [block for block in entry.blocks if block in self._batch.blocks]
-
-    def _items(self, names: Iterable[str]) -> list[str]:
-        return [item for item in names if item in self._batch.items]
-
     def accounting(self) -> Iterator[Problem]:
         plan, batch = self._plan, self._batch
-        fates = Counter([*plan.leaving(), *(stay.block for stay in plan.stays)])
+        fates = Counter(plan.decided())
         for block in batch.blocks:
             if fates[block] != 1:
                 count = "no fate" if fates[block] == 0 else "more than one fate"
@@ -123,10 +117,10 @@ class _Gates:
     def structure(self) -> Iterator[Problem]:
         for label, entry in self._entries:
             faults = [text_fault(entry.section, entry.text), heading_fault(entry.heading)]
-            written = (self._batch.blocks[block].text for block in self._blocks(entry))
+            written = (self._batch.blocks[block].text for block in entry.blocks if block in self._batch.blocks)
             if (unseen := set(_UNSEEN.findall(entry.text))) and unseen.difference(*written):
                 faults.append("holds a control character")
-            for name in self._items(entry.replaces):
+            for name in (name for name in entry.replaces if name in self._batch.items):
                 item, holds_secret = self._batch.items[name], name in self._batch.secret_items
                 fault = why_fixed(item, holds_secret=holds_secret, with_children=_keeps_children(entry, item))
                 faults.append(fault and f"replaces {name}, which {fault}")

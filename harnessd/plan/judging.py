@@ -6,9 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.note.model import Note
-from harnessd.plan.request import in_batches, room_for_problems, size_of, words_of
+from harnessd.plan.request import Items, in_batches, room_in, size_of, words_of
 from harnessd.plan.schema import PROTOCOL, RequestItem
-from harnessd.plan.thinking import items_for
 
 
 class Line(Struct, frozen=True):
@@ -36,7 +35,7 @@ class Judgement(Struct, frozen=True):
 
 def judge_requests(theme: str, note: Note, lines: Sequence[Line], max_chars: int) -> Iterator[JudgeRequest]:
     empty = JudgeRequest(PROTOCOL, "judge", theme, (), ())
-    room = max_chars - size_of(empty) - room_for_problems(max_chars)
+    room = room_in(empty, max_chars)
     for batch in in_batches(lines, room // 3):
         words = words_of(" ".join(line.text for line in batch))
-        yield replace(empty, items=items_for(note, words, room - size_of(batch))[0], lines=batch)
+        yield replace(empty, items=Items(note).within(words, room - size_of(batch))[0], lines=batch)

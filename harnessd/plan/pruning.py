@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,12 +11,13 @@ from harnessd.note.model import Item, Note
 from harnessd.note.splice import Splice
 from harnessd.note.tasks import has_open_task, is_closed
 from harnessd.note.titles import heading_key
+from harnessd.plan.batch import new_heading
 from harnessd.plan.edits import Placement, rearranged
 from harnessd.plan.fidelity import INVENTED, KEPT_FROM_SHORT, is_refusal, listed
 from harnessd.plan.gates import heading_fault, text_fault, why_fixed
 from harnessd.plan.language import is_translation
 from harnessd.plan.render import render_entry
-from harnessd.plan.request import in_batches, masked_rules, numbered_items, room_for_problems, shown_item, size_of
+from harnessd.plan.request import in_batches, masked_rules, numbered_items, room_in, shown_item
 from harnessd.plan.schema import PROTOCOL, WARNING, RequestItem
 from harnessd.plan.values.compare import Values, missing
 from harnessd.plan.verification import Check
@@ -63,11 +63,6 @@ class PrunePlan(Struct, frozen=True):
 Cut = Merge | Move | Retirement
 
 
-class Refusal(NamedTuple):
-    cut: Cut
-    message: str
-
-
 def leaving(cut: Cut) -> tuple[str, ...]:
     return cut.replaces if isinstance(cut, Merge) else (cut.item,)
 
@@ -77,15 +72,14 @@ class Pruning:
 
     def __init__(self, theme: str, note: Note) -> None:
         self._note = note
-        self._secrets = note.secrets
         self.items = {name: item for name, item in numbered_items(note).items() if not item.is_rule}
-        self._shown = {name: shown_item(name, item, self._secrets) for name, item in self.items.items()}
+        self._shown = {name: shown_item(name, item, note.secrets) for name, item in self.items.items()}
         self._sameness = dict(_sameness(note))
         self._empty = PruneRequest(PROTOCOL, "prune", theme, masked_rules(note), ())
 
     def requests(self, max_chars: int) -> list[PruneRequest]:
         """The note in consecutive slices. An item too large for any request is left as it is."""
-        room = max_chars - size_of(self._empty) - room_for_problems(max_chars)
+        room = room_in(self._empty, max_chars)
         return [replace(self._empty, items=batch) for batch in in_batches(self._shown.values(), room)]
 
     def plain_cuts(self) -> list[Cut]:
@@ -98,13 +92,13 @@ class Pruning:
                 cuts.append(Retirement(name, None if _is_finished(item) else first))
         return self.sift(cuts)[0]
 
-    def sift(self, cuts: Sequence[Cut]) -> tuple[list[Cut], list[Refusal]]:
+    def sift(self, cuts: Sequence[Cut]) -> tuple[list[Cut], list[str]]:
         """The cuts that pass the gates and change something, and why the others do not pass."""
         cuts = [cut for cut in dict.fromkeys(cuts) if not self._changes_nothing(cut)]
         fates = Counter(name for cut in cuts for name in leaving(cut))
         retired = {cut.item for cut in cuts if isinstance(cut, Retirement)}
         faults = [(cut, next(filter(None, self._faults(cut, fates, retired)), None)) for cut in cuts]
-        refusals = [Refusal(cut, f"{', '.join(leaving(cut))[:80]}: {fault}") for cut, fault in faults if fault]
+        refusals = [f"{', '.join(leaving(cut))[:80]}: {fault}" for cut, fault in faults if fault]
         return [cut for cut, fault in faults if not fault], refusals
 
     def check_of(self, name: str, cut: Cut) -> Check:
@@ -155,18 +149,16 @@ class Pruning:
         if any(fates[name] > 1 for name in names):
             yield "an item has more than one fate"
         for item in (self.items[name] for name in names):
-            holds_secret = bool(self._secrets.within(item.start, item.end))
+            holds_secret = bool(self._note.secrets.within(item.start, item.end))
             if why := why_fixed(item, holds_secret=holds_secret, with_children=not isinstance(cut, Merge)):
                 yield f"an item {why}"
         if isinstance(cut, Retirement):
             yield self._retirement_fault(cut, retired)
             return
-        yield from (f"it {fault}" for fault in [heading_fault(cut.heading)] if fault)
+        if fault := heading_fault(cut.heading):
+            yield f"it {fault}"
         sources = [Values(self._shown[name].text) for name in (*names, *filter(None, proofs))]
-        is_new_heading = all(
-            heading_key(part.heading or "") != heading_key(cut.heading or "") for part in self._note.parts
-        )
-        wording = [cut.text if isinstance(cut, Merge) else "", (cut.heading or "") if is_new_heading else ""]
+        wording = [cut.text if isinstance(cut, Merge) else "", new_heading(cut.heading, self._note)]
         if invented := missing([value for text in wording for value in Values(text).of(INVENTED)], sources):
             yield f"it has {listed(invented)}, found in none of its items"
         if isinstance(cut, Merge):

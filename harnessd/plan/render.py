@@ -138,9 +138,7 @@ def own_words(text: str, *, marked_like: str = "") -> str:
     text = "\n".join(lines).strip()
     written = {WARNING: WARNING, SUGGESTION: f"({SUGGESTION})"}
     markers = " ".join(form for marker, form in written.items() if marker in marked_like and marker not in text)
-    if not markers:
-        return text
-    return opened_with(markers, text)
+    return opened_with(markers, text) if markers else text
 
 
 def opened_with(marker: str, text: str) -> str:

@@ -66,10 +66,10 @@ class Items:
                 break
         return size
 
-    def within(self, words: set[str], room: int) -> tuple[list[RequestItem], tuple[str, ...] | None]:
+    def within(self, words: set[str], room: int) -> tuple[tuple[RequestItem, ...], tuple[str, ...] | None]:
         """All of them; or, when they do not fit, those that bear on the words, with the note's outline."""
         if self.size_up_to(room) <= room:
-            return [self._show(index)[0] for index in range(len(self.note.items))], None
+            return tuple(self._show(index)[0] for index in range(len(self.note.items))), None
         headings = (f"{part.section}: {_masked_heading(part.heading)}" for part in self.note.parts if part.heading)
         outline = tuple(_fitting(headings, room // 4))
         room -= size_of(outline) + len('"outline": , ')
@@ -83,7 +83,7 @@ class Items:
                 kept.add(index)
             elif (misses := misses + 1) > _MISSES:
                 break
-        return [self._show(index)[0] for index in sorted(kept)], outline
+        return tuple(self._show(index)[0] for index in sorted(kept)), outline
 
     def _show(self, index: int) -> tuple[RequestItem, int]:
         if index not in self._shown:
@@ -150,7 +150,7 @@ def build_batch(
     request = Request(
         protocol=PROTOCOL, task="distill", theme=theme, rules=masked_rules(note), themes=(), items=(), blocks=()
     )
-    room = max_chars - size_of(request) - room_for_problems(max_chars)
+    room = room_in(request, max_chars)
     items_size = items.size_up_to(room if context_chars is None else min(room, context_chars))
     themes_size = min(room // 6, sum(len(name) + SUMMARY_CHARS + 30 for name in neighbours.names))
 
@@ -167,13 +167,18 @@ def build_batch(
     named = {item.id: items.named(item.id) for item in shown}
     return Batch(
         note,
-        replace(request, themes=themes, items=tuple(shown), outline=outline, blocks=tuple(asked)),
+        replace(request, themes=themes, items=shown, outline=outline, blocks=tuple(asked)),
         blocks={block.id: draft.block for block, draft in asked.items()},
         items=named,
         targets={name_key(name): name for name in neighbours.names},
         secret_items=frozenset(name for name, item in named.items() if note.secrets.within(item.start, item.end)),
         came_by_transfer=frozenset(block.id for block, draft in asked.items() if draft.came_by_transfer),
     )
+
+
+def room_in(request: Struct, max_chars: int) -> int:
+    """What may be added to it, leaving enough for the problems of a second try."""
+    return max_chars - size_of(request) - room_for_problems(max_chars)
 
 
 def room_for_problems(max_chars: int) -> int:

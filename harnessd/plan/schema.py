@@ -147,6 +147,10 @@ class Plan(Struct, frozen=True):
         kept = dict.fromkeys((*self.filed(), *(covered.block for covered in self.covered)))
         return [*kept, *moved, *self.noise]
 
+    def decided(self) -> list[str]:
+        """Each block, once for every fate that it is given."""
+        return [*self.leaving(), *(stay.block for stay in self.stays)]
+
     def joined(self, other: "Plan") -> "Plan":
         return Plan(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 

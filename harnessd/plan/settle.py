@@ -64,7 +64,7 @@ def complaints(plan: Plan, problems: Iterable[Problem]) -> list[str]:
     """For a fresh call, which has not seen the plan: each problem with what was proposed for its blocks."""
     told = []
     for problem in problems:
-        part = plan.without(_named_blocks(plan).difference(problem.blocks))
+        part = plan.without(set(plan.decided()).difference(problem.blocks))
         entries = [entry for entry in plan.entries if not set(problem.blocks).isdisjoint(entry.blocks)]
         shown = [_stated(replace(entry, text=entry.text[:_SHOWN_CHARS])) for entry in entries[:10]]
         refused = msgspec.json.encode(_stated(replace(part, entries=())) | ({"entries": shown} if shown else {}))
@@ -82,8 +82,7 @@ def mended(first: Plan, second: Plan, blocks: Iterable[str], batch: Batch) -> Pl
         links += [Entry(blocks=(block,), replaces=(item,)) for block, item in plan.told()]
     redone = set(blocks)
     redone.update(*(group for group, _ in linked_entries(links) if not redone.isdisjoint(group)))
-    parts = (first.without(redone), second.without(_named_blocks(second) - redone))
-    joined = Plan(*(kept + new for kept, new in zip(*map(msgspec.structs.astuple, parts), strict=True)))
+    joined = first.without(redone).joined(second.without(set(second.decided()) - redone))
     return replace(joined, entries=_in_order(joined.entries, batch))
 
 
@@ -157,14 +156,8 @@ def _in_own_words(name: str, chosen: Entry, batch: Batch) -> Entry:
         rivals += tuple(item for item in chosen.cites if item in batch.items)
     # A new heading would be the engine's wording, and so would a decision.
     mark = "may-replace" if rivals else chosen.mark if chosen.mark in ("open", "suggestion") else None
-    keeps_heading = (
-        chosen.heading
-        and not is_rules_title(chosen.heading)
-        and any(
-            part.section == section and heading_key(part.heading or "") == heading_key(chosen.heading)
-            for part in batch.note.parts
-        )
-    )
+    headings = (heading_key(part.heading or "") for part in batch.note.parts if part.section == section)
+    keeps_heading = chosen.heading and not is_rules_title(chosen.heading) and heading_key(chosen.heading) in headings
     text = own_words(text, marked_like=chosen.text)
     return Entry(section, text, (name,), chosen.heading if keeps_heading else None, cites=rivals, mark=mark)
 
@@ -188,10 +181,6 @@ def _covers_as_entries(plan: Plan, batch: Batch) -> list[Entry]:
 def _in_order(entries: Iterable[Entry], batch: Batch) -> tuple[Entry, ...]:
     order = {block: index for index, block in enumerate(batch.blocks)}
     return tuple(sorted(entries, key=lambda entry: min((order.get(block, 0) for block in entry.blocks), default=0)))
-
-
-def _named_blocks(plan: Plan) -> set[str]:
-    return {*plan.leaving(), *(stay.block for stay in plan.stays)}
 
 
 def _stated(value: Entry | Plan) -> dict[str, object]:

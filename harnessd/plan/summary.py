@@ -10,9 +10,8 @@ from harnessd.note.model import Note
 from harnessd.note.secrets import MASK, mask
 from harnessd.note.transcripts import Turn
 from harnessd.plan.fidelity import INVENTED
-from harnessd.plan.request import in_batches, room_for_problems, size_of, words_of
+from harnessd.plan.request import Items, in_batches, room_in, size_of, words_of
 from harnessd.plan.schema import PROTOCOL, RequestItem
-from harnessd.plan.thinking import items_for
 from harnessd.plan.values.compare import Values, missing
 
 _MAX_POINTS = 10
@@ -37,11 +36,11 @@ class Summary(Struct, frozen=True):
 def summary_request(theme: str, note: Note, turns: Sequence[Turn], max_chars: int) -> SummaryRequest:
     """The last turns that fit: a session ends on its conclusions."""
     empty = SummaryRequest(PROTOCOL, "summary", theme, (), ())
-    room = max_chars - size_of(empty) - room_for_problems(max_chars)
+    room = room_in(empty, max_chars)
     latest_first = (Turn(turn.speaker, mask(turn.text)[: room // 8]) for turn in reversed(turns))
     shown = next(in_batches(latest_first, room * 3 // 4), ())[::-1]
     words = words_of(" ".join(turn.text for turn in shown))
-    return replace(empty, items=items_for(note, words, room - size_of(shown))[0], turns=shown)
+    return replace(empty, items=Items(note).within(words, room - size_of(shown))[0], turns=shown)
 
 
 def summary_lines(summary: Summary, request: SummaryRequest) -> list[str]:

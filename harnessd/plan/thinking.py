@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harnessd.note.model import Block, Note
 from harnessd.note.secrets import mask
-from harnessd.plan.request import Items, in_batches, masked_rules, room_for_problems, size_of, words_of
+from harnessd.plan.request import Items, in_batches, masked_rules, room_in, size_of, words_of
 from harnessd.plan.schema import PROTOCOL, RequestItem
 
 FRESH_QUESTIONS = {
@@ -42,19 +42,13 @@ class FreshAnswers(Struct, frozen=True):
     decisions: Answer = Answer()
 
 
-def items_for(note: Note, words: set[str], room: int) -> tuple[tuple[RequestItem, ...], tuple[str, ...] | None]:
-    """The note's items, or those that bear on the words and its outline."""
-    items, outline = Items(note).within(words, room)
-    return tuple(items), outline
-
-
 def think_request(
     task: str, theme: str, note: Note, drafts: Mapping[str, Block], question: str, max_chars: int
 ) -> ThinkRequest:
     rules = masked_rules(note)
     empty = ThinkRequest(protocol=PROTOCOL, task=task, theme=theme, rules=rules, items=(), question=mask(question))
-    room = max_chars - size_of(empty) - room_for_problems(max_chars)
+    room = room_in(empty, max_chars)
     as_items = (RequestItem(name, "incoming", None, block.text) for name, block in drafts.items())
     shown_drafts = next(in_batches(as_items, room // 4), ())
-    items, outline = items_for(note, words_of(question), room - size_of(shown_drafts))
+    items, outline = Items(note).within(words_of(question), room - size_of(shown_drafts))
     return replace(empty, items=(*items, *shown_drafts), outline=outline)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,10 +10,11 @@ from harnessd.note.marks import read_mark
 from harnessd.note.secrets import mask
 from harnessd.note.tasks import ticked
 from harnessd.plan.annotations import marked
-from harnessd.plan.batch import Batch
+from harnessd.plan.batch import Batch, new_heading
 from harnessd.plan.problem import Problem
 from harnessd.plan.prompt import as_json
 from harnessd.plan.render import own_words, without_own_address
+from harnessd.plan.request import in_batches, size_of
 from harnessd.plan.schema import PROTOCOL, Entry, Plan
 
 _PLAIN_OPENING = re.compile(r"^(?:[-*+][ \t]+)?(?:\[ \][ \t]+)?")
@@ -67,13 +67,6 @@ class Verdicts(Struct, frozen=True):
     verdicts: tuple[Verdict, ...]
 
 
-class Subject(NamedTuple):
-    """A check, with the blocks that stand or fall by it."""
-
-    check: Check
-    blocks: tuple[str, ...]
-
-
 class Checks:
     """Nothing that the planner gave as a reason is shown, so that it cannot talk the verifier round."""
 
@@ -87,12 +80,15 @@ class Checks:
             for name in entry.blocks:
                 self._entries[name].append(entry)
 
-    def needed(self, max_chars: int, *, wording: str) -> list[Subject]:
-        """One for each block or paste. `wording` says whose entries count: "all", the "engine"'s, or "none"."""
+    def needed(self, max_chars: int, *, wording: str) -> dict[Check, tuple[str, ...]]:
+        """One for each block or paste, with the blocks that stand or fall by it.
+
+        `wording` says whose entries count: "all", the "engine"'s, or "none".
+        """
         groups = dict.fromkeys(self._batch.pastes.get(name, (name,)) for name in self._batch.blocks)
         leaving = (tuple(name for name in group if self._entries[name] or name in self._dropped) for group in groups)
         wanted = (group for group in leaving if any(self._needs_check(name, wording) for name in group))
-        return [subject for group in wanted for subject in self._fitting(group, max_chars)]
+        return {check: blocks for group in wanted for check, blocks in self._fitting(group, max_chars)}
 
     def _needs_check(self, name: str, wording: str) -> bool:
         if name in self._dropped or wording != "engine":
@@ -104,7 +100,7 @@ class Checks:
         batch, block = self._batch, self._batch.blocks[entry.blocks[0]]
         if len(entry.blocks) > 1 or block.in_paste or entry.replaces or entry.append_to or entry.mark:
             return False
-        if entry.heading and not batch.is_known_heading(entry.heading):
+        if new_heading(entry.heading, batch.note):
             return False
         drafts = [block.text, without_own_address(block.text, batch.request)]
         if (mark := read_mark(drafts[1])) and mark.section == entry.section:
@@ -113,16 +109,14 @@ class Checks:
         opening = _PLAIN_OPENING if entry.section == "actions" else re.compile(r"^[-*+][ \t]+")
         return opening.sub("", entry.text.strip()) in {opening.sub("", own_words(draft)) for draft in drafts}
 
-    def _fitting(self, blocks: tuple[str, ...], max_chars: int) -> Iterator[Subject]:
+    def _fitting(self, blocks: tuple[str, ...], max_chars: int) -> Iterator[tuple[Check, tuple[str, ...]]]:
         """A paste too long for the verifier is checked in parts, each with the rest of what was kept in view."""
         check = self._check(blocks)
-        if len(blocks) > 1 and len(as_json(VerifyRequest(PROTOCOL, "verify", "", (replace(check, context=()),)))) > (
-            max_chars - len(self._batch.request.theme) - 2
-        ):
+        if len(blocks) > 1 and size_of(replace(check, context=())) > _room(self._batch.request.theme, max_chars):
             yield from self._fitting(blocks[: len(blocks) // 2], max_chars)
             yield from self._fitting(blocks[len(blocks) // 2 :], max_chars)
         else:
-            yield Subject(check, blocks)
+            yield check, blocks
 
     def _check(self, names: tuple[str, ...]) -> Check:
         plan, batch, shown = self._plan, self._batch, self._batch.shown
@@ -174,21 +168,13 @@ class Checks:
 
 def verify_requests(theme: str, checks: Iterable[Check], max_chars: int) -> list[VerifyRequest]:
     """As few requests as hold the checks. One that fits in none is left out, and so gets no verdict."""
-    room = max_chars - len(as_json(VerifyRequest(PROTOCOL, "verify", theme, ())))
-    batches: list[list[Check]] = []
-    used = room
-    for check in checks:
-        if len(as_json(check)) + 2 > room:
-            check = replace(check, context=())
-        size = len(as_json(check)) + 2
-        if size > room:
-            continue
-        if used + size > room:
-            batches.append([])
-            used = 0
-        batches[-1].append(check)
-        used += size
-    return [VerifyRequest(PROTOCOL, "verify", theme, tuple(batch)) for batch in batches]
+    room = _room(theme, max_chars)
+    fitted = (check if size_of(check) <= room else replace(check, context=()) for check in checks)
+    return [VerifyRequest(PROTOCOL, "verify", theme, batch) for batch in in_batches(fitted, room)]
+
+
+def _room(theme: str, max_chars: int) -> int:
+    return max_chars - len(as_json(VerifyRequest(PROTOCOL, "verify", theme, ())))
 
 
 def problems_from(checks: Iterable[Check], verdicts: Sequence[Verdict]) -> list[Problem]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 from harnessd.languages import fold, pattern
 from harnessd.plan.values import dates, idioms, numbers
@@ -79,7 +79,7 @@ def _quantities(text: str) -> list[Value]:
     text = idioms.in_figures(text)
     found = list(numbers.currencies(text))
 
-    def take(match: re.Match[str], read: dates.Reader) -> str:
+    def take(read: dates.Reader, match: re.Match[str]) -> str:
         if (taken := read(match)) is None:
             return match[0]
         found.append(taken)
@@ -87,5 +87,5 @@ def _quantities(text: str) -> list[Value]:
 
     if pattern(r"\d|<dates.days>").search(text):
         for shape, read in (*dates.READERS, *idioms.READERS):
-            text = shape.sub(lambda match, read=read: take(match, read), text)  # type: ignore[misc]
+            text = shape.sub(partial(take, read), text)
     return [*found, *dates.named_days(text), *numbers.numbers(text)]

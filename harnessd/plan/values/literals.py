@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import unquote
 
 from harnessd.note.markdown import CODE_SPAN, Enclosures
 from harnessd.note.titles import name_key
 from harnessd.plan.values.fields import tool_values
 from harnessd.plan.values.value import Atom, Kind, Value, value
+
+_Reader = Callable[[re.Match[str]], Value]
 
 # Stands where a value was taken out, so that its neighbours do not join up.
 GAP = "\x00"
@@ -68,22 +71,19 @@ def _domain(found: re.Match[str]) -> Value:
     return value("URL", found[0].rstrip(".,;:!?"), *readings)
 
 
-def _plain_address(kind: Kind) -> Callable[[re.Match[str]], Value]:
-    def read(found: re.Match[str]) -> Value:
-        address = _address(found[0])
-        return value(kind, found[0].rstrip(".,;:!?"), {("address", address)}, also=_file_name(address))
-
-    return read
+def _plain_address(found: re.Match[str], kind: Kind = "URL") -> Value:
+    address = _address(found[0])
+    return value(kind, found[0].rstrip(".,;:!?"), {("address", address)}, also=_file_name(address))
 
 
-_READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Value]], ...] = (
+_READERS: tuple[tuple[re.Pattern[str], _Reader], ...] = (
     (re.compile(r"(!?)\[\[([^\[\]\n]{1,500})\]\]"), _wikilink),
     (re.compile(r"(!?)\[(?P<label>[^\[\]\n]{0,500})\]\(((?>[^()\n]|\([^()\n]{0,200}\)){1,2000}+)\)"), _markdown_link),
     (re.compile(r"""\b(?:src|srcset|poster)\s?=\s?["']?([^\s"'>]++)""", re.IGNORECASE), _html_source),
-    (re.compile(_URL, re.IGNORECASE), _plain_address("URL")),
-    (re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?>\.[\w-]{1,63}+)++"), _plain_address("URL")),
+    (re.compile(_URL, re.IGNORECASE), _plain_address),
+    (re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?>\.[\w-]{1,63}+)++"), _plain_address),
     (re.compile(rf"(?<![\w./-])(?:[\w-]{{1,63}}+\.){{1,4}}(?:{_TLDS})\b(?:/[^\s<>()\]]*+)?"), _domain),
-    (re.compile(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_EXTENSIONS})\b"), _plain_address("link")),
+    (re.compile(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_EXTENSIONS})\b"), partial(_plain_address, kind="link")),
     (
         re.compile(r"(?<![\w&#/])#(?=[\d/-]{0,20}[^\W\d])[\w/-]++"),
         lambda found: value("tag", found[0], {("tag", name_key(found[0]))}),
@@ -113,15 +113,12 @@ def take_literals(text: str) -> tuple[list[Value], str]:
             prose.append(line)
     rest = "\n".join((*prose, *code))
 
-    def take(read: Callable[[re.Match[str]], Value]) -> Callable[[re.Match[str]], str]:
-        def replace(found: re.Match[str]) -> str:
-            values.append(read(found))
-            return f"{GAP}{found.groupdict().get('label') or ''}{GAP}"
+    def take(read: _Reader, found: re.Match[str]) -> str:
+        values.append(read(found))
+        return f"{GAP}{found.groupdict().get('label') or ''}{GAP}"
 
-        return replace
-
-    rest = CODE_SPAN.sub(take(lambda found: _code(found[2])), rest)
+    rest = CODE_SPAN.sub(partial(take, lambda found: _code(found[2])), rest)
     values += tool_values(rest)
     for pattern, read in _READERS:
-        rest = pattern.sub(take(read), rest)
+        rest = pattern.sub(partial(take, read), rest)
     return values, rest

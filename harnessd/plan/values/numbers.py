@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import pairwise
+from itertools import zip_longest
 
 from harnessd.languages import any_of, expand, meanings, words
 from harnessd.plan.values.value import Atom, Value, value
@@ -69,8 +69,7 @@ def currencies(text: str) -> Iterator[Value]:
 
 def numbers(text: str) -> Iterator[Value]:
     figures = list(_FIGURES.finditer(text))
-    for found, following in pairwise([*figures, None]):
-        assert found is not None
+    for found, following in zip_longest(figures, figures[1:]):
         # In "10-12k" the scale serves both ends.
         in_range = following is not None and _RANGE.fullmatch(text, found.end(), following.start())
         yield _from_figures(found, following["scale"] if following and in_range else None)
