@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harnessd.engines.contract import EngineError, UnusableEngineError
-from harnessd.engines.gateway import Gateway, Subject
+from harnessd.engines.gateway import Subject, ask_engine
 from harnessd.engines.routing import engine_for, may_take, request_chars, route, verifier_of
 from harnessd.errors import HarnessError
 from harnessd.note.model import digest_of
@@ -88,7 +88,7 @@ class EngineSession:
         self._last_asked[engine] = question
         asked = (engine, digest_of(question.message.encode()))
         reply = self._earlier.pop(asked, None)
-        self._replies[asked] = Gateway(self._workspace).ask(engine, self._subject, question) if reply is None else reply
+        self._replies[asked] = ask_engine(self._workspace, engine, self._subject, question) if reply is None else reply
         return read_answer(self._replies[asked], answer_type)
 
     def insist(self, task: str, request: Struct, answer_type: type[T]) -> T:

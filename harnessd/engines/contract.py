@@ -1,17 +1,19 @@
-"""What every engine is given, returns and may raise."""
+"""What every engine is given, returns and may raise.
+
+Each kind is a module with the function `ask(setup, question)`. It returns a `Reply` or raises `EngineError`, and leaves
+no process running.
+"""
 
 import json
 import threading
 import time
 from pathlib import Path
-from typing import Protocol
 
 from msgspec import Struct, field
 
 from harnessd.config.schema import EngineSettings
 from harnessd.engines.failures import FAILURES, FailureKind
 from harnessd.errors import HarnessError
-from harnessd.plan.prompt import Question
 from harnessd.state.records import Correction
 
 
@@ -95,11 +97,3 @@ class Setup(Struct, frozen=True):
             raise EngineError(self.name, "cancelled")
         if time.monotonic() > deadline:
             raise EngineError(self.name, "timeout", f"{self.settings.timeout_seconds:g} s")
-
-
-class Engine(Protocol):
-    """Each kind is a module of `adapters` with this one function."""
-
-    def ask(self, setup: Setup, question: Question) -> Reply:
-        """Raises EngineError. No process it started is left running."""
-        ...

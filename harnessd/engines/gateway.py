@@ -1,15 +1,16 @@
 """The one way out. Each call is checked here, on its final request: tier, provider, secrets and the day's budget."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
 
-from harnessd.config.schema import EngineSettings, Tier, takes_task
+from harnessd.config.schema import Tier, takes_task
 from harnessd.engines.budget import count_call, count_spending
 from harnessd.engines.builtin.lessons import corrections_for
-from harnessd.engines.contract import Engine, EngineError, Setup
+from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.provider import provider_hold
 from harnessd.note.addresses import without_addressed
@@ -47,46 +48,34 @@ class Subject(NamedTuple):
     tier: Tier = "cloud"
 
 
-class Gateway:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._settings = workspace.settings
-
-    def ask(self, name: str, subject: Subject, question: Question) -> str:
-        """Raises HeldError when the call may not be made, and EngineError when it fails."""
-        refuse_inside_engine()
-        settings, (tree, theme, tier) = self._settings.engines[name], subject
-        if theme is not None:
-            # It may have been made private since its note was read.
-            tree, theme = self._workspace.locate(tree, theme)
-            tier = strictest([tier, theme.tier])
-        if not is_at_least(settings.privacy, tier):
-            raise HeldError(
-                Hold(
-                    "privacy",
-                    f"This theme has `privacy: {tier}`, and the engine '{name}' is only `{settings.privacy}`.",
-                )
-            )
-        if hold := provider_hold(name, settings):
-            raise HeldError(hold)
-        if not takes_task(settings, question.task):
-            raise EngineError(name, "crashed", f"it does not take the task '{question.task}'")
-        engine = self._engine(settings)
-        setup = Setup(name, settings, self._workspace.hidden, self._workspace.cancel)
-        if settings.kind == "builtin":
-            corrections = corrections_for(self._workspace, tree, theme) if theme and settings.guess else []
-            return engine.ask(replace(setup, corrections=tuple(corrections)), question).text
-        request = cleared(msgspec.to_builtins(question.request), tree, settings.privacy, theme)
-        question = replace(question, request=msgspec.convert(request, type(question.request)))
-        day = count_call(self._workspace, tree, theme, name)
-        try:
-            reply = engine.ask(setup, question)
-        except EngineError as error:
-            count_spending(self._workspace, theme, name, day, error.spent)
-            raise
-        count_spending(self._workspace, theme, name, day, reply.spent)
-        return reply.text
-
-    def _engine(self, settings: EngineSettings) -> Engine:
-        module = "builtin.engine" if settings.kind == "builtin" else f"adapters.{settings.kind}"
-        return cast(Engine, import_module(f"harnessd.engines.{module}"))
+def ask_engine(workspace: Workspace, name: str, subject: Subject, question: Question) -> str:
+    """Raises HeldError when the call may not be made, and EngineError when it fails."""
+    refuse_inside_engine()
+    settings, (tree, theme, tier) = workspace.settings.engines[name], subject
+    if theme is not None:
+        # It may have been made private since its note was read.
+        tree, theme = workspace.locate(tree, theme)
+        tier = strictest([tier, theme.tier])
+    if not is_at_least(settings.privacy, tier):
+        detail = f"This theme has `privacy: {tier}`, and the engine '{name}' is only `{settings.privacy}`."
+        raise HeldError(Hold("privacy", detail))
+    if hold := provider_hold(name, settings):
+        raise HeldError(hold)
+    if not takes_task(settings, question.task):
+        raise EngineError(name, "crashed", f"it does not take the task '{question.task}'")
+    module = "builtin.engine" if settings.kind == "builtin" else f"adapters.{settings.kind}"
+    ask: Callable[[Setup, Question], Reply] = import_module(f"harnessd.engines.{module}").ask
+    setup = Setup(name, settings, workspace.hidden, workspace.cancel)
+    if settings.kind == "builtin":
+        corrections = corrections_for(workspace, tree, theme) if theme and settings.guess else []
+        return ask(replace(setup, corrections=tuple(corrections)), question).text
+    request = cleared(msgspec.to_builtins(question.request), tree, settings.privacy, theme)
+    question = replace(question, request=msgspec.convert(request, type(question.request)))
+    day = count_call(workspace, tree, theme, name)
+    try:
+        reply = ask(setup, question)
+    except EngineError as error:
+        count_spending(workspace, theme, name, day, error.spent)
+        raise
+    count_spending(workspace, theme, name, day, reply.spent)
+    return reply.text

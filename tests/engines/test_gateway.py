@@ -2,7 +2,7 @@
 
 import pytest
 
-from harnessd.engines.gateway import Gateway, Subject
+from harnessd.engines.gateway import Subject, ask_engine
 from harnessd.plan.prompt import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from harnessd.workspace import Workspace
@@ -31,7 +31,7 @@ def test_a_request_that_no_caller_has_masked_is_cleared_all_the_same(harness, en
         protocol=PROTOCOL, task="distill", theme="a", rules="PIN 4821", themes=(), items=(), blocks=blocks
     )
 
-    Gateway(workspace).ask("mine", Subject(workspace.surveyor.survey()), Question("distill", request, Plan))
+    ask_engine(workspace, "mine", Subject(workspace.surveyor.survey()), Question("distill", request, Plan))
 
     assert [words for words in ("Tr0ub", "4821", "scan", "late", "fine") if words in engine.heard()] == ["fine"]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harnessd.engines.gateway import Gateway, Subject
+from harnessd.engines.gateway import Subject, ask_engine
 from harnessd.tree.hold import HeldError
 from harnessd.workspace import Workspace
 from tests.engines.asking import ask, question_about
@@ -91,7 +91,7 @@ def test_no_caller_gets_round_it_and_the_doctor_says_so(harness):
 
     harness.run("distill")
     with pytest.raises(HeldError):
-        Gateway(workspace).ask("unsure", Subject(workspace.surveyor.survey()), question_about())
+        ask_engine(workspace, "unsure", Subject(workspace.surveyor.survey()), question_about())
 
     assert (agent.was_asked, incoming(private)) == (False, "sleep more")
     doctor = harness.run("doctor")

@@ -5,7 +5,6 @@ import json
 import queue
 import subprocess
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
@@ -23,12 +22,11 @@ class Pipes:
         self._loop = asyncio.get_running_loop()
         self._incoming: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        jobs: list[tuple[Callable[..., None], tuple[object, ...]]] = [
-            (self._write, (child.stdin,)),
-            (self._read, (child.stdout,)),
-            (keep_end, (child.stderr, self.stderr)),
+        self._threads = [
+            threading.Thread(target=self._write, args=(child.stdin,), daemon=True),
+            threading.Thread(target=self._read, args=(child.stdout,), daemon=True),
+            threading.Thread(target=keep_end, args=(child.stderr, self.stderr), daemon=True),
         ]
-        self._threads = [threading.Thread(target=job, args=args, daemon=True) for job, args in jobs]
         for thread in self._threads:
             thread.start()
 

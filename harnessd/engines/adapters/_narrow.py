@@ -35,10 +35,10 @@ def narrowed_schema(question: Question) -> Schema:
         _members_of(lists["stays"], len(blocks), block=blocks)
         entry = lists["entries"]["items"]["properties"]
         entry["blocks"]["minItems"] = 1
-        for node, ids in ((lists["noise"], blocks), (entry["blocks"], blocks)):
-            _list_of(node, ids)
-        for key in ("replaces", "cites"):
-            _list_of(entry[key], items)
+        _list_of(lists["noise"], blocks)
+        _list_of(entry["blocks"], blocks)
+        _list_of(entry["replaces"], items)
+        _list_of(entry["cites"], items)
         _one_of(entry["append_to"]["anyOf"][0], items)
         _one_of(entry["mark"]["anyOf"][0], MARKS)
     return schema

@@ -94,9 +94,9 @@ def refuse_unstarted(setup: Setup, exit_code: int, stderr: bytes) -> None:
         raise EngineError(setup.name, "not-installed", fact, said=stderr.decode("utf-8", "replace"))
 
 
-def output_of(setup: Setup, finished: Finished) -> str:
+def decoded(setup: Setup, output: bytes) -> str:
     try:
-        return finished.stdout.decode("utf-8-sig")
+        return output.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise EngineError(setup.name, "bad-output", "its output is not UTF-8") from None
 

@@ -2,7 +2,7 @@
 
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import Report, having, last, read_events
-from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.child import decoded
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
 from harnessd.plan.prompt import Question
@@ -43,7 +43,7 @@ def ask(setup: Setup, question: Question) -> Reply:
             *settings.args,
         ]
         finished = call.run(arguments, recipe, question.message)
-    result = last(having(read_events(output_of(setup, finished)), "type", "result"))
+    result = last(having(read_events(decoded(setup, finished.stdout)), "type", "result"))
     spent = _spent(result)
     # `subtype` says "success" on errors too.
     if finished.succeeded and result["is_error"].value is False and result["terminal_reason"].text == "completed":

@@ -4,7 +4,7 @@ import json
 
 from harnessd.engines.adapters._agent import Call, agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import having, last, read_events, read_report
-from harnessd.engines.adapters.child import last_words, output_of
+from harnessd.engines.adapters.child import decoded, last_words
 from harnessd.engines.adapters.users_settings import codex_settings
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.plan.prompt import Question
@@ -69,7 +69,7 @@ def ask(setup: Setup, question: Question) -> Reply:
             "-",
         ]
         finished = call.run(arguments, recipe, question.message)
-    events = read_events(output_of(setup, finished))
+    events = read_events(decoded(setup, finished.stdout))
     completed = last(having(events, "type", "turn.completed"))
     usage = completed["usage"]
     cached = usage["cached_input_tokens"].count

@@ -1,7 +1,7 @@
 """The `command` kind: any program that reads a prompt or a JSON request, and prints its answer."""
 
 from harnessd.engines.adapters._scratch import scratch_folder
-from harnessd.engines.adapters.child import environment, last_words, output_of, run_engine
+from harnessd.engines.adapters.child import decoded, environment, last_words, run_engine
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.failures import diagnose
 from harnessd.plan.prompt import Question, as_json
@@ -14,4 +14,4 @@ def ask(setup: Setup, question: Question) -> Reply:
     if not finished.succeeded:
         said = last_words(finished)
         raise EngineError(setup.name, diagnose(said, stdin), f"exit code {finished.exit_code}", said=said)
-    return Reply(output_of(setup, finished))
+    return Reply(decoded(setup, finished.stdout))

@@ -4,7 +4,7 @@ import json
 
 from harnessd.engines.adapters._agent import agent_call, failure
 from harnessd.engines.adapters._report import Report, having, last, read_events, total
-from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import users_folder
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
@@ -73,7 +73,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         patch_file = call.file("patch.json", json.dumps(patch, ensure_ascii=False))
         arguments = ["--profile", "headless", "--patch", patch_file, *settings.args, "--json", "-"]
         finished = call.run(arguments, recipe, question.message)
-    events = read_events(output_of(setup, finished))
+    events = read_events(decoded(setup, finished.stdout))
     spent = total(_spent(step["usage"]) for step in having(events, "phase", "step_end"))
     reason = last(having(events, "phase", "turn_end"))["reason"]
     if not finished.succeeded or reason["kind"].text != "completed":

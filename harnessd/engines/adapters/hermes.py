@@ -9,7 +9,7 @@ import yaml
 
 from harnessd.engines.adapters._agent import Call, agent_call, failure
 from harnessd.engines.adapters._report import Report, read_report
-from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import users_folder
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.errors import cause_of
@@ -40,7 +40,7 @@ def ask(setup: Setup, question: Question) -> Reply:
         arguments = ["-z", question.prompt, "-t", _EMPTY_TOOLSET, "--usage-file", str(usage_file)]
         finished = call.run([*arguments, *setup.settings.args], recipe)
         usage = read_report(usage_file.read_bytes())
-    output = output_of(setup, finished)
+    output = decoded(setup, finished.stdout)
     spent = _spent(usage)
     # It exits 0 after a failure, with the error in place of the answer.
     if finished.succeeded and usage["completed"].value is True and not usage["failed"]:

@@ -10,6 +10,7 @@ from harnessd import __version__
 from harnessd.engines.adapters._http import Response, post
 from harnessd.engines.adapters._narrow import narrowed_schema
 from harnessd.engines.adapters._report import Report, having, last, read_report, with_thinking
+from harnessd.engines.adapters.child import decoded
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.engines.discovery import is_openrouter
 from harnessd.engines.failures import diagnose
@@ -94,10 +95,7 @@ def _read(setup: Setup, question: Question, response: Response) -> Reply:
         raise EngineError(setup.name, "offline", f"HTTP {response.status}, a redirect: correct `base_url`")
     if response.status != 200:
         raise _refusal(setup, question, response.status, response.body.decode("utf-8", "replace"), Spent())
-    try:
-        report = read_report(response.body.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise EngineError(setup.name, "bad-output", "its output is not UTF-8") from None
+    report = read_report(decoded(setup, response.body))
     spent = _spent(report["usage"])
     choice = last(report["choices"].members[:1])
     # OpenRouter has sent its 200 by the time a provider fails.

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import Report, having, last, read_events, total, with_thinking
-from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import is_logged_in_to_zen, opencode_settings
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
@@ -61,7 +61,7 @@ def ask(setup: Setup, question: Question) -> Reply:
             *settings.args,
         ]
         finished = call.run(arguments, recipe, question.message)
-    events = read_events(output_of(setup, finished))
+    events = read_events(decoded(setup, finished.stdout))
     steps = [event["part"] for event in having(events, "type", "step_finish")]
     spent = total(_spent(step) for step in steps)
     stop = last(steps)["reason"].text

@@ -2,7 +2,7 @@
 
 from harnessd.engines.adapters._agent import agent_call, failure, inherited, option
 from harnessd.engines.adapters._report import Report, having, last, read_events, total, with_thinking
-from harnessd.engines.adapters.child import output_of
+from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import pi_settings
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.plan.prompt import Question
@@ -35,7 +35,9 @@ def ask(setup: Setup, question: Question) -> Reply:
             *settings.args,
         ]
         finished = call.run(arguments, _RECIPE | inherited("PI_CODING_AGENT_DIR"), question.message)
-    messages = [event["message"] for event in having(read_events(output_of(setup, finished)), "type", "message_end")]
+    messages = [
+        event["message"] for event in having(read_events(decoded(setup, finished.stdout)), "type", "message_end")
+    ]
     answers = having(messages, "role", "assistant")
     spent = total(_spent(answer["usage"]) for answer in answers)
     answer = last(answers)

@@ -11,7 +11,7 @@ from harnessd.engines.adapters.child import environment
 from harnessd.engines.budget import budget_hold
 from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
-from harnessd.engines.gateway import Gateway, Subject
+from harnessd.engines.gateway import Subject, ask_engine
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.provider import provider_hold
 from harnessd.engines.routing import route, verifier_of
@@ -165,7 +165,7 @@ def _probe(workspace: Workspace) -> Diagnosis:
     advice = "Have it print the JSON plan that the prompt asks for, or choose a more capable model."
     try:
         nobody = Subject(Tree(workspace.path, (0, 0), {}))
-        plan = read_answer(Gateway(workspace).ask(name, nobody, Question("distill", request, Plan)), Plan)
+        plan = read_answer(ask_engine(workspace, name, nobody, Question("distill", request, Plan)), Plan)
     except EngineError as error:
         # Its own words are safe to show: it was given no note.
         said = f" It said: {' '.join(error.said.split()).rstrip('.')}." if error.said else ""
