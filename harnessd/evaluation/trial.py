@@ -62,7 +62,7 @@ class Trials:
         """The engine's own, whatever its `verify_with`. Raises HarnessError as `run` does."""
         verdicts: list[Verdict] = []
         with self._workspace({}) as workspace:
-            session = EngineSession(workspace, Subject(workspace.surveyor.survey(), None, "cloud"))
+            session = EngineSession(workspace, Subject(workspace.surveyor.survey()))
             for request in verify_requests("home", checks, session.room("verify")):
                 try:
                     verdicts += session.ask("verify", request, Verdicts).verdicts

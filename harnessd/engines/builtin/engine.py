@@ -40,7 +40,7 @@ def ask(setup: Setup, question: Question) -> Reply:
 class _Filing:
     def __init__(self, setup: Setup, request: Request) -> None:
         self._setup = setup
-        self._theme = request.theme
+        self._request = request
         self._themes = [theme.name for theme in request.themes]
         items = [item for item in reversed(request.items) if not is_rules_title(item.heading or "")]
         self._items = {_key(item.section, item.heading, item.text): item.id for item in items}
@@ -61,7 +61,6 @@ class _Filing:
         self._stays: list[Stay] = []
         self._done: list[Done] = []
         self._partial: list[Partial] = []
-        self._request = request
         self._advice = _advice(request.blocks)
 
     def plan(self) -> Plan:
@@ -78,8 +77,8 @@ class _Filing:
         )
 
     def decide(self, block: RequestBlock) -> None:
-        text = block.text
-        if (own := address_among(text, [self._theme, *self._themes])) is None or own.theme == self._theme:
+        text, theme = block.text, self._request.theme
+        if (own := address_among(text, [theme, *self._themes])) is None or own.theme == theme:
             text = without_own_address(text, self._request)
         address, target = read_address(text), address_among(text, self._themes)
         if block.paste or (text != block.text and any(each.in_paste for each in read_incoming(text, 0, 1).blocks)):

@@ -6,12 +6,11 @@ from collections import defaultdict
 from harnessd.engines.builtin.guess.words import is_grammar_word
 from harnessd.languages import fold, pattern, words
 from harnessd.note.secrets import MASK
-from harnessd.note.titles import is_rules_title
+from harnessd.plan.gates import heading_fault
 from harnessd.plan.schema import Request
 
 _WORD = re.compile(r"[^\W_]++")
 _LINK = re.compile(r"https?://\S++")
-_PLAIN = re.compile(r"(?:(?!%%|<!--|```)[^\x00-\x1f]){1,120}")
 
 
 class Headings:
@@ -20,7 +19,7 @@ class Headings:
         placed += [(section, title) for section, _, title in (line.partition(": ") for line in request.outline or ())]
         self._subjects: defaultdict[str, list[tuple[set[str], str]]] = defaultdict(list)
         for section, title in dict.fromkeys(placed):
-            if title and _PLAIN.fullmatch(title) and MASK not in title and not is_rules_title(title):
+            if title and MASK not in title and not heading_fault(title):
                 subjects = map(_stems, pattern(r"(?i)[,/&+]|\b<headings.and>\b").split(title))
                 self._subjects[section] += [(subject, title) for subject in subjects if _is_subject(subject)]
 

@@ -63,12 +63,10 @@ def remember_placings(workspace: Workspace, theme: Theme, items: Sequence[Item])
     """`place` is a correction however old the line is, and whichever engine filed it."""
     lines = ((item.section, own_line(item.section, item.text)) for item in items)
     placed = [Correction(theme.key, theme.is_private, section, sketch_of(line)) for section, line in lines if line]
-    keys = {(one.theme, one.sketch.line) for one in placed}
 
     def revise(lessons: Lessons | None) -> Lessons:
         lessons = lessons or Lessons()
-        others = [one for one in lessons.corrections if (one.theme, one.sketch.line) not in keys]
-        return replace(lessons, corrections=[*others, *placed][-MAX_CORRECTIONS:])
+        return replace(lessons, corrections=_with(lessons.corrections, placed))
 
     with suppress(StateError):
         workspace.state.lessons.update(_RECORD, revise)
@@ -99,11 +97,14 @@ def _compared(lessons: Lessons, theme: Theme, note: Note) -> Lessons:
         section = sections.get(guess.line) if guess.theme == theme.key else None
         if section and (guess.line, guess.section) not in placed:
             moved = Correction(theme.key, theme.is_private, section, sketch_of(placed[guess.line, section]))
-            corrections = [*_without(corrections, guess), moved][-MAX_CORRECTIONS:]
+            corrections = _with(corrections, [moved])
             guess = replace(guess, section=section)
         guesses.append(guess)
     return Lessons(guesses, corrections, lessons.digests | {theme.key: (theme.facts.digest, note.digest)})
 
 
-def _without(corrections: Sequence[Correction], guess: Guess) -> list[Correction]:
-    return [one for one in corrections if (one.theme, one.sketch.line) != (guess.theme, guess.line)]
+def _with(corrections: Sequence[Correction], newer: Sequence[Correction]) -> list[Correction]:
+    """A newer correction of a line takes the place of the older."""
+    keys = {(one.theme, one.sketch.line) for one in newer}
+    others = [one for one in corrections if (one.theme, one.sketch.line) not in keys]
+    return [*others, *newer][-MAX_CORRECTIONS:]

@@ -17,7 +17,7 @@ from harnessd.note.model import PASTE_CHARS
 from harnessd.note.tasks import GLUED_TASK, with_plain_bullets
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import heading_fault
-from harnessd.plan.render import own_words, render_entry, structure_problem, words_start
+from harnessd.plan.render import opened_with, own_words, render_entry, structure_problem
 
 MARKS = "`todo:`, `idea:` or `note:`"
 NO_MARK = f"it does not say whether it is a task, an idea or a fact. Start it with {MARKS}"
@@ -162,7 +162,4 @@ def _verdict(passage: Passage, section_of: SectionOf | None, doubt: str) -> list
 
 def _tagged(jotting: Jotting, tags: str) -> Jotting:
     """A line of tags or a time is about each jotting under it. It goes in front, as plugins read the end."""
-    text = render_entry(jotting.section, jotting.text)
-    cut = words_start(text)
-    tagged = f"{tags.strip()}\n{text}" if cut is None else f"{text[:cut]}{tags.strip()} {text[cut:]}"
-    return Jotting(jotting.section, tagged)
+    return Jotting(jotting.section, opened_with(tags.strip(), render_entry(jotting.section, jotting.text)))

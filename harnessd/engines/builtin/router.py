@@ -9,7 +9,7 @@ from operator import mul
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from harnessd.engines.builtin.guess.vectors import DIMENSIONS, Vectors
+from harnessd.engines.builtin.guess.vectors import DIMENSIONS, Vectors, dot
 from harnessd.engines.builtin.guess.words import is_known, tokens_of
 from harnessd.note.addresses import without_addressed
 from harnessd.note.header import read_any_header
@@ -121,8 +121,8 @@ class Router:
         """How like each theme the jotting is as a whole, and in its likest word."""
         jotting, weighted = _mean(words), [(_vector(word), _weight(word)) for word in words if _weight(word)]
         return {
-            key: _dot(jotting, known.vector)
-            + max((weight * _dot(each, known.vector) for each, weight in weighted), default=0)
+            key: dot(jotting, known.vector)
+            + max((weight * dot(each, known.vector) for each, weight in weighted), default=0)
             for key, known in self._known.items()
         }
 
@@ -177,13 +177,9 @@ def _mean(words: Iterable[str]) -> Vector:
 def _sum(weighted: Iterable[tuple[Vector, float]]) -> list[float]:
     rows = [(vector, weight) for vector, weight in weighted if vector and weight]
     weights = [weight for _, weight in rows]
-    return [_dot(column, weights) for column in zip(*(vector for vector, _ in rows), strict=True)] or [0] * DIMENSIONS
+    return [dot(column, weights) for column in zip(*(vector for vector, _ in rows), strict=True)] or [0] * DIMENSIONS
 
 
 def _unit(numbers: Sequence[float]) -> Vector:
     length = math.hypot(*numbers) or 1
     return tuple(number / length for number in numbers)
-
-
-def _dot(one: Sequence[float], other: Sequence[float]) -> float:
-    return float(sum(map(mul, one, other)))

@@ -58,9 +58,9 @@ def _features(tokens: Sequence[Token]) -> Features:
     kinds = ["^", *(token.kind for token in tokens), "$"]
     spelt = [token.text for token in tokens if token.is_word] or [""]
     return {
-        **_family("w", 1.0, [*words[1:-1], *_runs(words, 2)]),
-        **_family("k", 1.0, [*kinds[1:-1], *_runs(kinds, 2), *_runs(kinds, 3)]),
-        **_family("c", 1.0, _letter_runs(tokens, (3, 4, 5))),
+        **_family("w", [*words[1:-1], *_runs(words, 2)]),
+        **_family("k", [*kinds[1:-1], *_runs(kinds, 2), *_runs(kinds, 3)]),
+        **_family("c", _letter_runs(tokens)),
         **{f"s {name}": 0.3 for name in _shape(tokens)},
         f"unknown {4 * sum(not is_known(word) for word in spelt) // len(spelt)} of {min(len(spelt), 4)}": 1.0,
         f"foreign {min(sum(map(is_foreign_word, spelt)), 2)}": 1.0,
@@ -78,17 +78,17 @@ def _words(tokens: Sequence[Token]) -> list[Word]:
     return words
 
 
-def _letter_runs(tokens: Sequence[Token], sizes: Sequence[int]) -> Iterator[str]:
+def _letter_runs(tokens: Sequence[Token]) -> Iterator[str]:
     for token in tokens:
         if token.is_word:
             word = f" {token.text[:_LONGEST_WORD]} "
-            yield from (word[start : start + size] for size in sizes for start in range(len(word) - size + 1))
+            yield from (word[start : start + size] for size in (3, 4, 5) for start in range(len(word) - size + 1))
 
 
-def _family(prefix: str, length: float, names: Iterable[str]) -> Features:
+def _family(prefix: str, names: Iterable[str]) -> Features:
     """Scaled to a fixed length, so that a long jotting is not surer for being long."""
     distinct = dict.fromkeys(names)
-    value = length / max(len(distinct), 1) ** 0.5
+    value = 1 / max(len(distinct), 1) ** 0.5
     return {f"{prefix} {name}": value for name in distinct}
 
 

@@ -2,13 +2,14 @@
 
 import struct
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from operator import mul
 
 import msgspec
 
 from harnessd.engines.builtin.guess.features import Reading, Word, slot_of
+from harnessd.engines.builtin.guess.vectors import dot
 from harnessd.note.model import SECTIONS
 
 FORMAT = 2
@@ -69,9 +70,9 @@ class Model:
         summary, responses = reading.summary(), self._responses(reading.words)
         return [
             self._bias[label]
-            + _dot(map(self._features[label :: len(LABELS)].__getitem__, slots), values) / FEATURE_SCALE
-            + _dot(self._summary[label], summary)
-            + _dot(self._output[label], responses) / FILTER_SCALE
+            + dot(map(self._features[label :: len(LABELS)].__getitem__, slots), values) / FEATURE_SCALE
+            + dot(self._summary[label], summary)
+            + dot(self._output[label], responses) / FILTER_SCALE
             for label in range(len(LABELS))
         ]
 
@@ -104,10 +105,6 @@ def decode(data: bytes) -> Weights:
     if weights.format != FORMAT:
         raise ValueError(f"the weights have format {weights.format}, not {FORMAT}")
     return weights
-
-
-def _dot(one: Iterable[float], other: Sequence[float]) -> float:
-    return float(sum(map(mul, one, other)))
 
 
 def _packed(numbers: Sequence[int]) -> int:

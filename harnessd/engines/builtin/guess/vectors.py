@@ -7,8 +7,9 @@ searched as it lies, so it loads at once and takes no more memory than its size.
 import struct
 import zlib
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from operator import mul
 from pathlib import Path
 
 VECTORS_FILE = "vectors.bin"
@@ -55,6 +56,10 @@ class Vectors:
     def _key_at(self, row: int) -> bytes:
         start = _HEADER.size + row * _KEY_BYTES
         return self._data[start : start + _KEY_BYTES]
+
+
+def dot(one: Iterable[float], other: Sequence[float]) -> float:
+    return float(sum(map(mul, one, other)))
 
 
 def encode_vectors(vectors: Mapping[str, Sequence[int]]) -> bytes:
