@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from harnessd.note.addresses import names_fitting, opening_name
+from harnessd.note.mentions import with_plain_sign
 from harnessd.note.model import MAX_NOTE_BYTES, Block, Item, MalformedError, Note, digest_of
 from harnessd.note.names import names_meant
 from harnessd.note.opening import summary_of
@@ -117,10 +118,9 @@ class Drafts:
 
 def _own_aliases(opened: ThemeNote, blocks: Iterable[Block]) -> tuple[str, ...]:
     tree, theme, _ = opened
-    own = (block for block in blocks if [each.key for each in tree.addressees(block.text)] == [theme.key])
-    said = (
-        name for block in own for name in (*names_fitting(block.text, theme.header.aliases), opening_name(block.text))
-    )
+    texts = (with_plain_sign(block.text, tree.private_addresses) for block in blocks)
+    own = (text for text in texts if [each.key for each in tree.addressees(text)] == [theme.key])
+    said = (name for text in own for name in (*names_fitting(text, theme.header.aliases), opening_name(text)))
     return tuple(dict.fromkeys(name for name in said if name and not names_meant(name, [theme.name])))
 
 

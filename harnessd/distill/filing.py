@@ -1,6 +1,6 @@
 """Committing one checked plan, along with the blocks on their way to other themes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -88,7 +88,7 @@ class Filing:
         if not self._options.dry_run and any(batch.blocks[block].in_paste for block in plan.leaving()):
             Memory(self._workspace, opened.key).pasted([block for block in opened.note.blocks if block.in_paste])
 
-    def part(self, opened: ThemeNote, blocks: Iterable[Block]) -> ThemeNote | None:
+    def part(self, opened: ThemeNote, blocks: Sequence[Block]) -> ThemeNote | None:
         """Sets apart the lines that go different ways, if there are any, and returns the note as it then is."""
         workspace, note = self._workspace, opened.note
         splices = partings(opened, blocks)

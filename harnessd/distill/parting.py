@@ -3,37 +3,42 @@
 The parser cannot do this, as it knows neither which names are themes nor which themes are private.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from harnessd.engines.builtin.passages import is_label, is_marked, is_wrapped, points_back
-from harnessd.note.addresses import is_lone_address, is_only_name, opening_link, opening_name
+from harnessd.note.addresses import is_lone_address
 from harnessd.note.blocks import is_lead_in
 from harnessd.note.chunks import Chunk, chunks_of
+from harnessd.note.mentions import blocks_under_name, may_mention, opens_with_link
 from harnessd.note.model import Block
 from harnessd.note.splice import Splice
+from harnessd.note.titles import name_key
 from harnessd.workspace import ThemeNote
 
 
-def partings(opened: ThemeNote, blocks: Iterable[Block]) -> list[Splice]:
+def under_private_name(opened: ThemeNote) -> dict[Block, Block]:
+    tree, theme, note = opened
+    own = map(name_key, (theme.name, *theme.header.aliases))
+    return blocks_under_name(note.blocks, tree.private_addresses.difference(own), tree.by_address)
+
+
+def partings(opened: ThemeNote, blocks: Sequence[Block]) -> list[Splice]:
+    under = under_private_name(opened)
+    # The name may have been left by an earlier pass, when nothing was under it yet.
+    leads = {under[block] for block in blocks if block in under}
     splices: list[Splice] = []
-    for block in blocks:
-        if block.in_paste or not (opened.theme.is_source or "@" in block.text or "[[" in block.text):
+    for block in dict.fromkeys((*blocks, *leads)):
+        if block.in_paste or not (opened.theme.is_source or may_mention(block.text)):
             continue
         first, _, below = block.text.partition("\n")
-        may_lead = block is not opened.note.blocks[-1] and (not below or opening_name(first))
-        if may_lead and _is_only_a_private_name(opened, first):
+        if block in leads and block is not opened.note.blocks[-1] and is_lone_address(f"{first.rstrip()}:"):
             # With a colon, the parser too sees that it is about what follows.
             end = block.start + len(first.rstrip())
             splices.append(Splice(end, end, ":"))
         elif below:
             splices += (Splice(at, at, opened.note.newline) for at in _cuts(opened, block))
     return splices
-
-
-def _is_only_a_private_name(opened: ThemeNote, line: str) -> bool:
-    themes = opened.tree.private_addressees(line, opened.theme)
-    return is_only_name(line, [name for theme in themes for name in (theme.name, *theme.header.aliases)])
 
 
 def _cuts(opened: ThemeNote, block: Block) -> Iterator[int]:
@@ -50,7 +55,7 @@ def _cuts(opened: ThemeNote, block: Block) -> Iterator[int]:
         if chunk.kind != "text" or above.kind == "blank" or not is_plain or chunk.indent >= first.indent + 2:
             continue
         is_sent, leads = _is_addressed(opened, first), _leads(first.first)
-        is_private_link = opening_link(chunk.first) and tree.private_addressees(chunk.first, theme)
+        is_private_link = opens_with_link(chunk.first) and tree.private_addressees(chunk.first, theme)
         if _is_addressed(opened, chunk) or (is_private_link and not chunk.first.rstrip().endswith("]]")):
             # A name alone may be a tag on the line above.
             is_tag = is_lone_address(chunk.first) and (chunk is chunks[-1] or not (is_sent or is_marked(first.first)))

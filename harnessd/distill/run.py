@@ -15,6 +15,7 @@ from harnessd.distill.halving import Halving
 from harnessd.distill.kept_plans import keep_plan, next_kept
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
+from harnessd.distill.parting import under_private_name
 from harnessd.distill.planner import Planner
 from harnessd.distill.session import EngineSession
 from harnessd.distill.transfers import target_check
@@ -273,12 +274,18 @@ class Pass:
     def _send_addressed(self, blocks: list[Block]) -> bool:
         """Settles the blocks that no engine need or may see, and returns whether there were any."""
         tree, theme, _ = opened = self._opened
-        settled = []
+        settled, under = [], under_private_name(opened)
         for block in blocks:
             private = tree.private_addressees(block.text, theme)
             fitting = [] if block.in_paste else tree.addressees(block.text)
             target = fitting[0] if len(fitting) == 1 and fitting[0].key != theme.key else None
-            if private and (target is None or any(each.key != target.key for each in private)):
+            # The name stays too, or nothing would tell that what is under it is private.
+            if block in under and under[block] is not opened.note.blocks[-1]:
+                why = (
+                    "a private theme is named alone on a line. Write that as @name to send all that is under it"
+                )
+                self._filing.leave(opened, [block], why)
+            elif private and (target is None or any(each.key != target.key for each in private)):
                 why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
                 self._filing.leave(opened, [block], why)
             # An engine knows the other themes by their names only.

@@ -13,7 +13,7 @@ from harnessd.engines.builtin.lessons import corrections_for
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.provider import provider_hold
-from harnessd.note.addresses import without_addressed
+from harnessd.note.mentions import without_addressed
 from harnessd.note.secrets import Secrets
 from harnessd.plan.prompt import Question
 from harnessd.tree.hold import HeldError, Hold

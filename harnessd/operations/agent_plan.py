@@ -16,7 +16,7 @@ from harnessd.engines.gateway import cleared
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.engines.routing import engine_for
 from harnessd.errors import HarnessError, UsageError
-from harnessd.note.addresses import blocks_under_name
+from harnessd.note.mentions import blocks_under_name
 from harnessd.note.model import Block, digest_of
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import check_plan
@@ -88,7 +88,7 @@ def apply_plan(
 def sendable_blocks(opened: ThemeNote) -> list[Block]:
     """Not those that hold a secret, are never closed, or are addressed to a private theme."""
     tree, theme, note = opened
-    private = set(blocks_under_name(note.blocks, tree.names_hidden_from("cloud", theme)))
+    private = set(blocks_under_name(note.blocks, tree.names_hidden_from("cloud", theme), tree.by_address))
     private |= {block for block in note.blocks if tree.private_addressees(block.text, theme)}
     return [block for block in note.blocks if not (block in private or is_barred(note, block))]
 

@@ -9,6 +9,7 @@ from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
 from harnessd.errors import HarnessError, UsageError, cause_of
 from harnessd.note.addresses import address_among, opening_name
+from harnessd.note.mentions import may_mention, with_plain_sign
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import name_key
 from harnessd.operations.capture import checked_text, commit_captures
@@ -44,6 +45,7 @@ class Jotted(NamedTuple):
 
 def destination(tree: Tree, text: str) -> tuple[Theme, str]:
     """The theme that an opening address names, with the rest of the text; or else the jottings, with all of it."""
+    text = with_plain_sign(text, tree.private_addresses)
     match tree.addressees(text):
         case [theme] if not tree.why_unaddressed(text):
             address = address_among(text, [theme.name, *theme.header.aliases, opening_name(text)])
@@ -62,7 +64,7 @@ def look_at_root(workspace: Workspace) -> Tree:
 def can_go_by(workspace: Workspace, tree: Tree, text: str) -> bool:
     """Whether an earlier survey will do: the text names no theme made since, and its own is as it was."""
     mentions = text.count("@") + text.count("[[")
-    if mentions > 1 or (mentions == 1 and name_key(opening_name(text)) not in tree.by_name):
+    if mentions > 1 or (may_mention(text) and name_key(opening_name(text)) not in tree.by_name):
         return False
     known = destination(tree, text)[0]
     now = workspace.surveyor.theme_at(known.place)

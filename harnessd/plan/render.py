@@ -6,6 +6,7 @@ from textwrap import dedent, indent
 from harnessd.note.addresses import address_among
 from harnessd.note.chunks import ANCHOR, Chunk, chunks_of
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
+from harnessd.note.mentions import with_plain_sign
 from harnessd.note.model import MalformedError
 from harnessd.note.tasks import task_of, with_plain_bullets
 from harnessd.plan.schema import WARNING, Request
@@ -114,7 +115,8 @@ def words_start(text: str) -> int | None:
 
 def without_own_address(text: str, request: Request) -> str:
     """A block that came by transfer still opens with the name of the theme it is now in."""
-    address = address_among(text, [request.theme, *request.aliases])
+    names = [request.theme, *request.aliases]
+    address = address_among(with_plain_sign(text, names), names)
     return address.rest if address and address.rest else text
 
 

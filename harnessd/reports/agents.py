@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
-from harnessd.note.addresses import blocks_under_name, withheld, without_addressed
+from harnessd.note.mentions import blocks_under_name, withheld, without_addressed
 from harnessd.note.model import MalformedError, Note
 from harnessd.note.parse import parse_note
 from harnessd.note.splice import Splice, apply_splices
@@ -44,7 +44,7 @@ def without_private(workspace: Workspace, visible: Tree, theme: Theme, text: str
     with suppress(MalformedError):
         note = parse_note(text.encode(), workspace.titles_of(theme))
         hidden = {each for each in (*note.items, *note.blocks) if cleared(each.source) != each.source}
-        hidden |= set(blocks_under_name(note.blocks, names))
+        hidden |= set(blocks_under_name(note.blocks, names, visible.by_address))
         text = apply_splices(text, (Splice(each.start, each.end, withheld(each.source)) for each in hidden))
     return cleared(text)
 

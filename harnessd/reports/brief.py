@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harnessd.config.paths import real_path
 from harnessd.errors import UsageError
-from harnessd.note.addresses import WITHHELD
+from harnessd.note.mentions import WITHHELD
 from harnessd.note.model import SECTIONS, Note, plain_lines
 from harnessd.note.secrets import mask
 from harnessd.tree.theme import Theme, Tree

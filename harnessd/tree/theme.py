@@ -12,7 +12,7 @@ from harnessd.config.paths import real_path
 from harnessd.config.schema import Tier
 from harnessd.errors import UsageError, suggest
 from harnessd.note.model import Header
-from harnessd.note.names import names_meant, spoken_key
+from harnessd.note.names import names_meant
 from harnessd.note.titles import name_key
 from harnessd.tree.facts import Facts
 from harnessd.tree.layout import JOTTINGS_FILE, NOTE_TRASH_SUFFIX
@@ -218,30 +218,25 @@ class Tree(Struct, frozen=True, dict=True):
     def addressees(self, text: str) -> list[Theme]:
         """Those that the address at the head of a text fits: by name, by alias, or as the start of either."""
         from harnessd.note.addresses import names_fitting
+        from harnessd.note.mentions import with_plain_sign
 
-        names = names_fitting(text, self.by_address)
+        names = names_fitting(with_plain_sign(text, self.private_addresses), self.by_address)
         return list({theme.place: theme for name in names for theme in self.by_address[name]}.values())
 
     def private_addressees(self, text: str, typed_in: Theme) -> list[Theme]:
         """The other private themes that a text is addressed to, the strictest first."""
-        from harnessd.note.addresses import addressed_names, names_opening_lines
+        from harnessd.note.mentions import names_mentioned
 
-        if not (("@" in text or "[[" in text) and self._private_addresses):
+        if not (names := names_mentioned(text, self.private_addresses, self.by_address)):
             return []
-        named = (theme for name in sorted(addressed_names(text)) for theme in self._private_addresses.get(name, ()))
-        short = (theme for name in names_opening_lines(text, self.by_address) for theme in self.by_address[name])
-        themes = {theme.place: theme for theme in (*self.addressees(text), *short, *named) if theme.is_private}
+        named = (theme for name in sorted(names) for theme in self.by_address[name])
+        themes = {theme.place: theme for theme in (*self.addressees(text), *named) if theme.is_private}
         others = (theme for theme in themes.values() if name_key(theme.name) != name_key(typed_in.name))
         return sorted(others, key=lambda theme: theme.tier != "local")
 
     @cached_property
-    def _private_addresses(self) -> dict[str, list[Theme]]:
-        """By `spoken_key`."""
-        found: dict[str, list[Theme]] = {}
-        for name, themes in self.by_address.items():
-            for theme in (theme for theme in themes if theme.is_private):
-                found.setdefault(spoken_key(name), []).append(theme)
-        return found
+    def private_addresses(self) -> frozenset[str]:
+        return frozenset(name for name, themes in self.by_address.items() if any(each.is_private for each in themes))
 
     def keeper_of(self, text: str, typed_in: Theme) -> Theme:
         """Text addressed to a private theme is that theme's, wherever it was typed."""

@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 
 from harnessd.engines.builtin.guess.vectors import DIMENSIONS, Vectors, dot
 from harnessd.engines.builtin.guess.words import is_known, tokens_of
-from harnessd.note.addresses import without_addressed
 from harnessd.note.header import read_any_header
+from harnessd.note.mentions import without_addressed
 from harnessd.note.model import MalformedError, digest_of
 from harnessd.note.outline import outline_of
 from harnessd.note.profile import Profile, profile_of, stem_of, words_in
