@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harnessd.note.addresses import names_fitting, opening_name
+from harnessd.note.addresses import own_address
 from harnessd.note.mentions import with_plain_sign
 from harnessd.note.model import MAX_NOTE_BYTES, Block, Item, MalformedError, Note, digest_of
 from harnessd.note.names import names_meant
@@ -120,8 +120,8 @@ def _own_aliases(opened: ThemeNote, blocks: Iterable[Block]) -> tuple[str, ...]:
     tree, theme, _ = opened
     texts = (with_plain_sign(block.text, tree.private_addresses) for block in blocks)
     own = (text for text in texts if [each.key for each in tree.addressees(text)] == [theme.key])
-    said = (name for text in own for name in (*names_fitting(text, theme.header.aliases), opening_name(text)))
-    return tuple(dict.fromkeys(name for name in said if name and not names_meant(name, [theme.name])))
+    said = (address.theme for text in own if (address := own_address(text, [theme.name, *theme.header.aliases])))
+    return tuple(dict.fromkeys(name for name in said if not names_meant(name, [theme.name])))
 
 
 def is_barred(note: Note, block: Block) -> bool:

@@ -281,9 +281,7 @@ class Pass:
             target = fitting[0] if len(fitting) == 1 and fitting[0].key != theme.key else None
             # The name stays too, or nothing would tell that what is under it is private.
             if block in under and under[block] is not opened.note.blocks[-1]:
-                why = (
-                    "a private theme is named alone on a line. Write that as @name to send all that is under it"
-                )
+                why = "a private theme is named alone on a line. Write that as @name to send all that is under it"
                 self._filing.leave(opened, [block], why)
             elif private and (target is None or any(each.key != target.key for each in private)):
                 why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"

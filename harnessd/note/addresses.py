@@ -52,6 +52,11 @@ def address_among(text: str, names: Collection[str]) -> Address | None:
     return address
 
 
+def own_address(text: str, names: Collection[str]) -> Address | None:
+    """Of a text that is known to be for the theme with these names: one of them, or else a shortened one."""
+    return address_among(text, names) or address_among(text, [opening_name(text)])
+
+
 def names_fitting(text: str, names: Collection[str]) -> list[str]:
     """The names that the address at the head of a text is; or else those that it is the start of, or a word of."""
     if address := address_among(text, names):

@@ -8,7 +8,7 @@ from harnessd.commit.changeset import Changeset, Create
 from harnessd.commit.commit import commit
 from harnessd.commit.own_files import spool
 from harnessd.errors import HarnessError, UsageError, cause_of
-from harnessd.note.addresses import address_among, opening_name
+from harnessd.note.addresses import opening_name, own_address
 from harnessd.note.mentions import may_mention, with_plain_sign
 from harnessd.note.secrets import Secrets
 from harnessd.note.titles import name_key
@@ -48,7 +48,7 @@ def destination(tree: Tree, text: str) -> tuple[Theme, str]:
     text = with_plain_sign(text, tree.private_addresses)
     match tree.addressees(text):
         case [theme] if not tree.why_unaddressed(text):
-            address = address_among(text, [theme.name, *theme.header.aliases, opening_name(text)])
+            address = own_address(text, [theme.name, *theme.header.aliases])
             return theme, address.rest if address and address.rest.strip() else text
     return tree.jottings, text
 

@@ -28,6 +28,13 @@ def test_a_longer_name_must_be_plainly_meant(harness, typed, name):
     assert [each for each, file in themes.items() if incoming(file)] == [name]
 
 
+def test_no_word_of_a_name_in_small_letters_is_left_in_the_entry(harness):
+    theme = harness.theme("job-search", incoming="@job search todo: one")
+    harness.run("jot", "@job search todo: two")
+    harness.run("distill")
+    assert "## Actions\n- [ ] one\n- [ ] two\n" in read(theme)
+
+
 @pytest.mark.parametrize("privacy", ["cloud", "local"])
 @pytest.mark.parametrize("typed", ["todo: @shed oil it", "- [ ] @Shed oil it", "• @shed todo: oil it"])
 def test_an_address_counts_behind_a_mark_or_a_checkbox(harness, typed, privacy):
