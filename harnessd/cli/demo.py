@@ -58,7 +58,7 @@ def demo_command(web: bool, port: int, no_browser: bool) -> None:
 
 @contextmanager
 def _daemon(config: Config) -> Iterator[None]:
-    command = [sys.executable, "-m", "harnessd", "run", "--config", str(config.file)]
+    command = [sys.executable, "-P", "-m", "harnessd", "run", "--config", str(config.file)]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
         try:
             _await(config, lambda report: report["daemon"]["state"] == "watching")

@@ -66,8 +66,12 @@ def test_the_readmes_note_is_filed_as_shown(harness):
     assert read(file).endswith(f"---\n{after}")
 
 
-def test_the_demo_files_its_drafts_and_leaves_nothing_behind(home):
-    done = subprocess.run([sys.executable, "-m", "harnessd", "demo"], capture_output=True, check=True, encoding="utf-8")
+def test_the_demo_files_its_drafts_and_leaves_nothing_behind(home, tmp_path_factory):
+    here = tmp_path_factory.mktemp("project")
+    (here / "queue.py").write_text("raise SystemExit('A file in the current folder was imported.')")
+    command = [sys.executable, "-P", "-m", "harnessd", "demo"]
+
+    done = subprocess.run(command, cwd=here, capture_output=True, check=True, encoding="utf-8")
 
     assert "renovation: open in an editor" in done.stdout and "| - [ ] call the plumber" in done.stdout
     assert [path for path in home.rglob("*") if path.is_file()] == []
