@@ -68,15 +68,11 @@ def write_new(file: Path, data: bytes | Sequence[bytes], mode: int = 0o666) -> N
 
 def write_whole(file: Path, data: bytes | Sequence[bytes], mode: int = 0o666) -> None:
     """All or nothing, and the last writer wins: for harnessd's own files only."""
-    partial = partial_of(file)
+    partial = file.with_name(f"{file.name}.partial")
     partial.unlink(missing_ok=True)
     write_new(partial, data, mode)
     os.replace(partial, file)
     sync_folder(file.parent)
-
-
-def partial_of(file: Path) -> Path:
-    return file.with_name(f"{file.name}.partial")
 
 
 def make_folder(folder: Path) -> None:

@@ -39,7 +39,7 @@ def machine_id() -> str:
     return derived
 
 
-def is_alive(pid: int, *, since: float | None = None) -> bool:
+def is_alive(pid: int, *, since: float) -> bool:
     """Whether a process runs. One started well after `since` only inherited the number."""
     import psutil
 
@@ -47,7 +47,7 @@ def is_alive(pid: int, *, since: float | None = None) -> bool:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             return False
-        return since is None or process.create_time() <= since + _START_TIME_SLACK_SECONDS
+        return process.create_time() <= since + _START_TIME_SLACK_SECONDS
     except (psutil.NoSuchProcess, ValueError, OverflowError):
         return False
     except psutil.Error:

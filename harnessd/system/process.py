@@ -129,19 +129,15 @@ def run(
                 stdout.extend(chunk)
             over.set()
 
-    def listen(pipe: IO[bytes]) -> None:
-        keep_end(pipe, stderr)
+    def await_exit(child: "subprocess.Popen[bytes]") -> None:
+        child.wait()
+        over.set()
 
     ending: Ending = "exited"
     deadline = time.monotonic() + timeout_seconds
     with started(command, cwd=cwd, env=env) as child:
-
-        def await_exit(_: None) -> None:
-            child.wait()
-            over.set()
-
-        jobs = ((feed, child.stdin), (collect, child.stdout), (listen, child.stderr), (await_exit, None))
-        threads = [threading.Thread(target=job, args=(pipe,), daemon=True) for job, pipe in jobs]
+        jobs = ((feed, child.stdin), (collect, child.stdout), (keep_end, child.stderr, stderr), (await_exit, child))
+        threads = [threading.Thread(target=job, args=arguments, daemon=True) for job, *arguments in jobs]
         for thread in threads:
             thread.start()
         while ending == "exited" and not over.wait(CANCEL_POLL_SECONDS):
