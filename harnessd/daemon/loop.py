@@ -11,13 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from harnessd.config.load import Config, load_config
 from harnessd.control.protocol import FAILED, INVALID_PARAMS, RpcError
 from harnessd.daemon import log
 from harnessd.daemon.controller import Controller, Surroundings
-from harnessd.daemon.methods import Call, Distill, Jot, OfBuffer, OfNote, Pause, read_call
+from harnessd.daemon.methods import Call, Distill, Jot, OfBuffer, OfNote, Pause
 from harnessd.daemon.review_page import ReviewPage
 from harnessd.daemon.server import Server
 from harnessd.daemon.watcher import Watcher
@@ -76,8 +76,8 @@ class _Daemon:
         self._tidy_at = time.monotonic() + _TIDY_SECONDS
 
     def run(self) -> None:
-        for name, action in (("SIGINT", self._stop), ("SIGTERM", self._stop), ("SIGBREAK", self._stop)):
-            self._on_signal(name, action)
+        for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+            self._on_signal(name, self._stop)
         self._on_signal("SIGHUP", self._reload_quietly)
         self._wake_on_signals()
         try:
@@ -153,11 +153,11 @@ class _Daemon:
         time.sleep(_GATHER_SECONDS)
         hints, controller = self._watcher.take(), self._controller
         controller.tracker.hint(hints.folders)
-        if hints.survey:
+        if "survey" in hints.others:
             controller.tracker.want_survey()
-        if hints.writer:
+        if "writer" in hints.others:
             controller.check_writer()
-        if hints.config:
+        if "config" in hints.others:
             self._reload_at = time.monotonic() + _CONFIG_SETTLE_SECONDS
 
     def _audit_if_due(self) -> float:
@@ -233,9 +233,8 @@ class _Daemon:
         log.info("stopped")
         self._server.close()
 
-    def _dispatch(self, method: str, params: dict[str, Any]) -> object:
+    def _dispatch(self, method: str, call: Call) -> object:
         """On a client's thread, where what only reads is answered without waiting for the loop."""
-        call = read_call(method, params)
         replies: SimpleQueue[object] = SimpleQueue()
         if method == "status":
             return self._controller.report

@@ -111,9 +111,7 @@ class Queue:
             try:
                 status, job = self._decide(tree, theme, entry)
             except Exception as error:
-                # One bad note never stops the others.
-                detail = str(error) if isinstance(error, HarnessError) else log.defect(error, note=theme.name)
-                status = NoteStatus("failed", "write-error", detail)
+                status = _failure(theme, error)
         if job is None:
             self._ready.pop(folder, None)
         elif tree and theme and is_its_turn and self.running < WORKERS:
@@ -195,8 +193,7 @@ class Queue:
             try:
                 return job.kind.run(workspace, tree, theme, options)
             except Exception as error:
-                detail = str(error) if isinstance(error, HarnessError) else log.defect(error, note=theme.name)
-                return Outcome(theme, NoteStatus("failed", "write-error", detail))
+                return Outcome(theme, _failure(theme, error))
 
         if job.engine and not request:
             self.pacing.note_call(theme.place, job.engine, workspace.clock.monotonic())
@@ -250,6 +247,12 @@ class Queue:
         entry.retry_at = now + (self.pacing.retry_delay(entry.setbacks) if is_failure else poll_delay(entry.setbacks))
         if status.state == "failed" and not is_repeat:
             log.warning("failed", note=name, reason=status.reason, detail=status.detail)
+
+
+def _failure(theme: Theme, error: Exception) -> NoteStatus:
+    """One bad note never stops the others."""
+    detail = str(error) if isinstance(error, HarnessError) else log.defect(error, note=theme.name)
+    return NoteStatus("failed", "write-error", detail)
 
 
 def _may_lift_unseen(theme: Theme, status: NoteStatus) -> bool:

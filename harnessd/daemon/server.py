@@ -14,12 +14,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from harnessd.config.places import Places, private_folder
 from harnessd.control import protocol
 from harnessd.control.protocol import MAX_LINE_BYTES, MAX_TEXT_LINE_BYTES, TEXT_METHODS, Endpoint, RpcError, encode_line
-from harnessd.daemon.methods import read_call
+from harnessd.daemon.methods import Call, read_call
 from harnessd.daemon.subscribers import Subscribers
 from harnessd.errors import HarnessError, cause_of
 from harnessd.system.durable import write_whole
@@ -29,7 +28,7 @@ _MAX_SKIPPED_BYTES = 32 << 20
 MAX_CLIENTS = 160
 _MAX_SOCKET_PATH_BYTES = 100
 _TOO_LONG = RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB, or over 32 MiB with a note's text.")
-Dispatch = Callable[[str, dict[str, Any]], object]
+Dispatch = Callable[[str, Call], object]
 
 
 class Server:
@@ -100,10 +99,9 @@ class Server:
             with turn:
                 client.sendall(line)
 
-        def dispatch(method: str, params: dict[str, Any]) -> object:
+        def dispatch(method: str, call: Call) -> object:
             if method != "subscribe":
-                return self._dispatch(method, params)
-            read_call(method, params)
+                return self._dispatch(method, call)
             report = self.subscribers.add(client, send)
             with self._lock:
                 self._clients.pop(client, None)
@@ -159,10 +157,10 @@ class Server:
             token = str(request.get("token", "")).encode("utf-8", "replace")
             if self.endpoint.token and not hmac.compare_digest(token, self.endpoint.token.encode()):
                 raise RpcError(protocol.UNAUTHORISED, "The token is missing or wrong.")
-            params = request.get("params") or {}
+            method, params = request["method"], request.get("params") or {}
             if not isinstance(params, dict):
                 raise RpcError(protocol.INVALID_PARAMS, "`params` must be an object.")
-            reply = encode_line({"jsonrpc": "2.0", "id": number, "result": dispatch(request["method"], params)})
+            reply = encode_line({"jsonrpc": "2.0", "id": number, "result": dispatch(method, read_call(method, params))})
         except RpcError as error:
             reply = _refusal(number, error)
         return reply if "id" in request else b""

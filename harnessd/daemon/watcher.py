@@ -5,10 +5,10 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -42,14 +42,13 @@ _WATCH_LIMIT = (
     "The system's limit on watched folders is reached, so changes are found by looking every few seconds. "
     "Raise fs.inotify.max_user_watches and max_user_instances with sysctl."
 )
+Concern = Literal["survey", "writer", "config"]
 
 
-@dataclass
-class Hints:
-    folders: set[str] = field(default_factory=set)
-    survey: bool = False
-    writer: bool = False
-    config: bool = False
+class Hints(NamedTuple):
+    folders: set[str]
+    # What else to look at.
+    others: set[Concern]
 
 
 class _Handler(events.FileSystemEventHandler):
@@ -83,7 +82,7 @@ class Watcher:
         self._config_files = {config_file, real_path(config_file)}
         self._wake = wake
         self._lock = threading.Lock()
-        self._hints: Hints | None = None
+        self._hints = Hints(set(), set())
         self._observer: BaseObserver | None = None
         self._identity: tuple[int, int] | None = None
         self._problem: str | None = None
@@ -92,8 +91,8 @@ class Watcher:
 
     def take(self) -> Hints:
         with self._lock:
-            hints, self._hints = self._hints, None
-        return hints or Hints()
+            hints, self._hints = self._hints, Hints(set(), set())
+        return hints
 
     def mend(self, is_deaf: bool) -> str | None:
         """Returns why not everything is watched, if so."""
@@ -132,15 +131,15 @@ class Watcher:
 
     def _on_limit(self) -> None:
         self._problem = _WATCH_LIMIT
-        self._post(lambda hints: setattr(hints, "survey", True))
+        self._post("survey")
 
     def _near_config(self, _event: events.FileSystemEvent, path: str) -> None:
         if Path(path) in self._config_files:
-            self._post(lambda hints: setattr(hints, "config", True))
+            self._post("config")
 
     def _in_root(self, event: events.FileSystemEvent, path: str) -> None:
         if isinstance(event, events.EventsLostEvent) or path == str(self._root):
-            self._post(lambda hints: setattr(hints, "survey", True))
+            self._post("survey")
             return
         if not path.startswith(self._prefix):
             return
@@ -148,12 +147,12 @@ class Watcher:
         folder, _, name = relative.rpartition("/")
         tree = self._tracker.tree
         if folder == _MARKER:
-            self._post(lambda hints: setattr(hints, "writer", True))
+            self._post("writer")
         elif event.is_directory or (tree is not None and relative in tree.themes and tree.themes[relative].has_folder):
             if self._may_hold_notes(relative):
-                self._post(lambda hints: setattr(hints, "survey", True))
+                self._post("survey")
         elif (not folder or self._may_hold_notes(folder)) and (places := self._places_for(tree, folder, name)):
-            self._post(lambda hints: hints.folders.update(places))
+            self._post(folders=places)
 
     def _places_for(self, tree: Tree | None, folder: str, name: str) -> list[str]:
         """The themes that a file's change may concern. In a vault, that is nearly always none."""
@@ -179,10 +178,10 @@ class Watcher:
             in_production, in_theme = in_theme and parent not in themes, parent in themes
         return True
 
-    def _post(self, edit: Callable[[Hints], None]) -> None:
+    def _post(self, *others: Concern, folders: Iterable[str] = ()) -> None:
         with self._lock:
-            is_first = self._hints is None
-            self._hints = self._hints or Hints()
-            edit(self._hints)
+            is_first = not any(self._hints)
+            self._hints.folders.update(folders)
+            self._hints.others.update(others)
         if is_first:
             self._wake()
