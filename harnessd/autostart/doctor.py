@@ -1,12 +1,10 @@
 """The doctor's look at the service, and at the daemon that answers."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from harnessd import __version__
-from harnessd.autostart.service import Service, describe
+from harnessd.autostart.service import Report, Service, describe
 from harnessd.config.load import Config
-from harnessd.control.client import NoDaemonError, call
 from harnessd.errors import HarnessError
 from harnessd.operations.doctor.diagnosis import Diagnosis, failed
 
@@ -34,12 +32,11 @@ def examine_service(service: Service, config: Config) -> Iterator[Diagnosis]:
     if record and record.launch.config not in (None, str(config.file)):
         detail = f"The service reads {record.launch.config}, not the file that was checked here."
         yield Diagnosis("service", "warning", detail, f"Name that file with --config. Or: {_INSTALL.lower()} again.")
-    with suppress(NoDaemonError):
-        yield from _daemon(config)
+    if status := service.daemon_status():
+        yield from _daemon(status)
 
 
-def _daemon(config: Config) -> Iterator[Diagnosis]:
-    status = call(config.places.endpoint_file, "status", timeout=5)
+def _daemon(status: Report) -> Iterator[Diagnosis]:
     if (version := status["daemon"]["version"]) != __version__:
         detail = f"The daemon is version {version}, and this command is {__version__}."
         yield Diagnosis("daemon", "warning", detail, f"{_INSTALL} again, or restart `harnessd run`.")

@@ -4,7 +4,6 @@ import getpass
 import os
 import re
 import sys
-from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -49,7 +48,12 @@ def launch_for(config: Config, name: str) -> Launch:
         environment["PYTHONPATH"] = search_path
     file = str(config.file) if os.path.lexists(config.file) else None
     launch = Launch(name, sys.executable, str(config.root), file, environment, _user())
-    for what, text in _texts(launch):
+    for what, text in (
+        ("The notes folder's path", launch.root),
+        ("The configuration file's path", launch.config or ""),
+        ("Python's path", launch.python),
+        *((f"A folder in {key}", text) for key, text in environment.items()),
+    ):
         if _NOT_TEXT.search(text):
             raise UsageError(
                 f"{what} holds a control character, or is not UTF-8, so no service can be given it.", "Rename it."
@@ -70,10 +74,3 @@ def _user() -> str:
         name = ""
     domain = os.environ.get("USERDOMAIN")
     return f"{domain}\\{name}" if domain else name
-
-
-def _texts(launch: Launch) -> Iterator[tuple[str, str]]:
-    yield "The notes folder's path", launch.root
-    yield "The configuration file's path", launch.config or ""
-    yield "Python's path", launch.python
-    yield from ((f"A folder in {key}", text) for key, text in launch.environment.items())

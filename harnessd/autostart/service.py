@@ -19,7 +19,6 @@ from harnessd.config.paths import real_path
 from harnessd.config.places import Places, private_folder, root_at
 from harnessd.control.client import NoDaemonError, call, stop_daemon
 from harnessd.errors import ConfigError, HarnessError
-from harnessd.plan.schema import PROTOCOL
 from harnessd.system.durable import write_whole
 
 MANAGERS: dict[Platform, type[Manager]] = {kind.platform: kind for kind in (Systemd, Launchd, TaskScheduler)}
@@ -44,7 +43,6 @@ class Service:
     def install(self, launch: Launch, kept: dict[str, str]) -> None:
         """Once more restarts it, with what this shell and this version would record."""
         manager, definition = self.manager, self.manager.encode(launch)
-        manager.require()
         if self.is_installed:
             manager.stop()
         write_record(self.places, Record(launch, kept))
@@ -58,7 +56,7 @@ class Service:
     def start(self) -> None:
         if not self.is_installed:
             raise HarnessError(f"No service is installed for {self.root}.", "Run `harnessd service install`.")
-        if not _is_a_service(self._status()):
+        if not _is_a_service(self.daemon_status()):
             self._stop_and_forget_failure()
             self._start()
 
@@ -77,10 +75,9 @@ class Service:
         return was_there
 
     def report(self) -> Report:
-        status, record = self._status(), self.record
+        status, record = self.daemon_status(), self.record
         is_running = _is_a_service(status)
         return {
-            "protocol": PROTOCOL,
             "root": str(self.root),
             "platform": self.manager.platform,
             "name": self.manager.name,
@@ -100,6 +97,12 @@ class Service:
             return None
         return self.manager.base_environment() | record.launch.environment | record.kept
 
+    def daemon_status(self) -> Report | None:
+        with suppress(NoDaemonError):
+            status: Report = call(self.places.endpoint_file, "status", timeout=5)
+            return status
+        return None
+
     def _stop_and_forget_failure(self) -> None:
         stop_daemon(self.places)
         failure_file(self.places).unlink(missing_ok=True)
@@ -115,19 +118,13 @@ class Service:
     def _await_answer(self) -> None:
         """Every manager but systemd reports success before the daemon has run a line."""
         deadline = time.monotonic() + ANSWER_SECONDS
-        while not (status := self._status()) or status["daemon"]["state"] == "starting":
+        while not (status := self.daemon_status()) or status["daemon"]["state"] == "starting":
             is_late = time.monotonic() > deadline
             if status and is_late:
                 return
             if is_late or last_failure(self.places):
                 raise HarnessError("The service does not answer.", "See `harnessd logs`, and `harnessd doctor`.")
             time.sleep(0.1)
-
-    def _status(self) -> Report | None:
-        with suppress(NoDaemonError):
-            status: Report = call(self.places.endpoint_file, "status", timeout=5)
-            return status
-        return None
 
     def _why_down(self, record: Record | None) -> str | None:
         if record and not os.path.exists(record.launch.python):

@@ -9,6 +9,7 @@ from harnessd.cli.output import emit, say, tell
 from harnessd.cli.session import Session, agrees, with_session
 from harnessd.engines.nesting import refuse_inside_engine
 from harnessd.errors import Exit
+from harnessd.system.readiness import SERVICE_MANAGERS
 from harnessd.system.terminal import is_terminal, printable
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def status(session: Session) -> int:
 
 
 @service_command.command("print")
-@click.option("--platform", type=click.Choice(["systemd", "launchd", "windows"]), help="By default, this system's.")
+@click.option("--platform", type=click.Choice(SERVICE_MANAGERS), help="By default, this system's.")
 @with_session
 def print_definition(session: Session, platform: "Platform | None") -> None:
     """Print the definition that `install` would write."""

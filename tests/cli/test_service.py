@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harnessd import __version__
 from harnessd.tree.writer import other_writer
 from tests.autostart.fakes import use_fake
 from tests.kit.harness import Engine, Harness, append, eventually, incoming, read
@@ -91,7 +92,7 @@ def test_a_bad_configuration_is_explained_is_not_restarted_and_blocks_no_uninsta
 @pytest.mark.parametrize("manager", [LAUNCHD], indirect=True)
 @pytest.mark.parametrize("state", ["root-missing", "starting"])
 def test_a_root_that_only_the_terminal_can_read_points_to_macos_privacy(harness, idle_manager, monkeypatch, state):
-    status = {"daemon": {"pid": 1, "state": state, "service": "launchd"}, "warnings": []}
+    status = {"daemon": {"pid": 1, "state": state, "service": "launchd", "version": __version__}, "warnings": []}
     monkeypatch.setattr("harnessd.autostart.service.call", lambda *_, **__: status)
     for words in (["service", "install"], ["service", "status"], ["doctor"]):
         done = harness.run(*words)
