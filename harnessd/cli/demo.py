@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoDaemonError, call
 from harnessd.errors import HarnessError, UsageError
+from harnessd.system.process import own_command
 
 _PATIENCE_SECONDS = 60
 _NOTES = {
@@ -58,8 +58,7 @@ def demo_command(web: bool, port: int, no_browser: bool) -> None:
 
 @contextmanager
 def _daemon(config: Config) -> Iterator[None]:
-    command = [sys.executable, "-P", "-m", "harnessd", "run", "--config", str(config.file)]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
+    with subprocess.Popen(own_command(config, "run"), stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
         try:
             _await(config, lambda report: report["daemon"]["state"] == "watching")
             yield

@@ -2,13 +2,12 @@
 
 import json
 import subprocess
-import sys
 import threading
 from contextlib import ExitStack, suppress
 
 from harnessd.config.load import Config
 from harnessd.errors import HarnessError
-from harnessd.system.process import keep_end, started
+from harnessd.system.process import keep_end, own_command, started
 
 _START_SECONDS = 60
 
@@ -30,9 +29,7 @@ class ReviewPage:
             return self._url
 
     def _start(self, config: Config) -> str:
-        command = [sys.executable, "-P", "-m", "harnessd", "web", "--json", "--no-browser", "--root", str(config.root)]
-        command += ["--config", str(config.file)] if config.file.exists() else []
-        self._child = child = self._life.enter_context(started(command))
+        self._child = child = self._life.enter_context(started(own_command(config, "web", "--json", "--no-browser")))
         assert child.stdout and child.stderr
         threading.Thread(target=keep_end, args=(child.stderr, bytearray()), name="web", daemon=True).start()
         deadline = threading.Timer(_START_SECONDS, self._life.close)

@@ -10,7 +10,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from harnessd.config.load import Config
 
 MAX_OUTPUT_BYTES = 8 << 20
 _KEPT_STDERR_BYTES = 16 << 10
@@ -38,6 +41,13 @@ def find_program(program: str, path: str | None = None) -> str:
     if found is None:
         raise FileNotFoundError(errno.ENOENT, "no such program, or it is not executable", program)
     return os.path.abspath(found)
+
+
+def own_command(config: "Config", *words: str) -> list[str]:
+    """One of harnessd's commands, on the same notes and settings."""
+    file = ["--config", str(config.file)] if config.file.exists() else []
+    # -P: a file in the working directory must not be imported in place of a library.
+    return [sys.executable, "-P", "-m", "harnessd", *words, "--root", str(config.root), *file]
 
 
 @contextmanager

@@ -2,11 +2,11 @@
 
 import json
 import subprocess
-import sys
 import threading
 from typing import Any
 
 from harnessd.config.load import Config
+from harnessd.system.process import own_command
 
 _PATIENCE_SECONDS = 120
 _FAILED = {"check": "doctor", "verdict": "failed", "detail": "It gave no report.", "remedy": "Run `harnessd doctor`."}
@@ -32,8 +32,7 @@ class Doctor:
                 self._config = None
 
     def _examine(self, config: Config) -> None:
-        command = [sys.executable, "-P", "-m", "harnessd", "doctor", "--json", "--root", str(config.root)]
-        command += ["--config", str(config.file)] if config.file.exists() else []
+        command = own_command(config, "doctor", "--json")
         try:
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS)
             checks = json.loads(done.stdout)["checks"]
