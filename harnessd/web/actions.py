@@ -1,6 +1,7 @@
 """What the page does. Each action that changes anything is the operation of a command."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from functools import partial
 from urllib.parse import parse_qsl, unquote
 
 from starlette.concurrency import run_in_threadpool
@@ -81,9 +82,8 @@ def undo(site: Site, form: Form) -> Notice:
 def tick(site: Site, form: Form) -> Notice:
     snapshot, (line, _, digest) = site.snapshot(), form["task"].partition(":")
     theme = snapshot.theme(form["theme"])
-    return _make(
-        site, snapshot, prepare_tick(snapshot.workspace, snapshot.tree, theme, _number(line), _OPTIONS, digest=digest)
-    )
+    changeset = prepare_tick(snapshot.workspace, snapshot.tree, theme, _number(line), _OPTIONS, digest=digest)
+    return _make(site, snapshot, changeset)
 
 
 def file_now(site: Site, form: Form) -> Notice:
@@ -187,11 +187,8 @@ def routes(site: Site) -> list[Route]:
         # The script lifts the notice out of this page. Without one, the person sees the page itself.
         return site.render("message", None, code, title="Done" if code == 200 else "Not done", notice=notice)
 
-    def endpoint(action: Callable[[Site, Form], Notice]) -> Callable[[Request], Awaitable[Response]]:
-        async def answer(request: Request) -> Response:
-            return await run_in_threadpool(carry_out, action, await _read(request))
-
-        return answer
+    async def answer(action: Callable[[Site, Form], Notice], request: Request) -> Response:
+        return await run_in_threadpool(carry_out, action, await _read(request))
 
     table = {
         "/jot": jot,
@@ -206,4 +203,4 @@ def routes(site: Site) -> list[Route]:
         "/doctor": examine,
         "/open": open_note,
     }
-    return [Route(path, endpoint(action), methods=["POST"]) for path, action in table.items()]
+    return [Route(path, partial(answer, action), methods=["POST"]) for path, action in table.items()]

@@ -191,7 +191,7 @@ def _render_text(_renderer: Any, tokens: Sequence[Token], index: int, _options: 
     )
 
 
-def _render_cell(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, _env: dict[str, Any]) -> str:
+def _render_cell(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, Any]) -> str:
     """The parser aligns with a `style`, which the content security policy refuses."""
     return f'<{tokens[index].tag} class="{str(tokens[index].attrs.get("style", "")).partition(":")[2]}">'
 
@@ -200,9 +200,7 @@ def _make_parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 40})
     parser.inline.ruler.before("link", "wikilink", _wikilink_rule)
     rules = {"wikilink": _render_wikilink, "image": _render_image, "text": _render_text}
-    rules |= dict.fromkeys(("link_open", "link_close"), _render_link) | dict.fromkeys(
-        ("th_open", "td_open"), _render_cell
-    )
+    rules |= {"link_open": _render_link, "link_close": _render_link, "th_open": _render_cell, "td_open": _render_cell}
     for name, rule in rules.items():
         parser.add_render_rule(name, rule)
     return parser

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
@@ -217,20 +218,17 @@ def _rendered(snapshot: Snapshot, path: str, query: Query, *, may_tick: bool) ->
 
 
 def routes(site: Site) -> list[Route]:
-    def endpoint(page: Callable[[Site, Snapshot, Query], Response]) -> Callable[[Request], Response]:
-        def answer(request: Request) -> Response:
-            snapshot = None
-            try:
-                snapshot = site.snapshot()
-                return page(site, snapshot, Query(request))
-            except Exception as error:
-                text, code = explained(error)
-                title = "Not found" if isinstance(error, NotFoundError) else "This cannot be shown just now"
-                snapshot = snapshot if isinstance(error, HarnessError) else None
-                code = 404 if isinstance(error, NotFoundError) else code
-                return site.render("message", snapshot, code, title=title, notice=wording.Notice(text, "plain"))
-
-        return answer
+    def answer(page: Callable[[Site, Snapshot, Query], Response], request: Request) -> Response:
+        snapshot = None
+        try:
+            snapshot = site.snapshot()
+            return page(site, snapshot, Query(request))
+        except Exception as error:
+            text, code = explained(error)
+            title = "Not found" if isinstance(error, NotFoundError) else "This cannot be shown just now"
+            snapshot = snapshot if isinstance(error, HarnessError) else None
+            code = 404 if isinstance(error, NotFoundError) else code
+            return site.render("message", snapshot, code, title=title, notice=wording.Notice(text, "plain"))
 
     table = {
         "/": today,
@@ -242,4 +240,4 @@ def routes(site: Site) -> list[Route]:
         "/file": file,
         "/{rest:path}": nothing,
     }
-    return [Route(path, endpoint(page)) for path, page in table.items()]
+    return [Route(path, partial(answer, page)) for path, page in table.items()]

@@ -23,7 +23,7 @@ from harnessd.system.terminal import printable
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import obsidian_vault_of
 from harnessd.tree.theme import Theme, Tree
-from harnessd.tree.writer import other_writer
+from harnessd.tree.writer import Writer, other_writer
 from harnessd.web import markup, wording
 from harnessd.web.doctor import Doctor
 from harnessd.web.reviews import Reviews
@@ -77,9 +77,8 @@ class Snapshot:
         return wording.daemon_state(answer["daemon"])
 
     @cached_property
-    def other_writer(self) -> str | None:
-        writer = other_writer(self.workspace.path)
-        return writer.name if writer else None
+    def other_writer(self) -> Writer | None:
+        return other_writer(self.workspace.path)
 
     @cached_property
     def _is_in_a_vault(self) -> bool:
