@@ -129,7 +129,7 @@ def _apply(session: Session, file: Path, yes: bool, dry_run: bool) -> int:
 
     proposal = read_proposal(file)
     session = Session(Flags(session.flags.config, proposal.root), session.as_json)
-    workspace, tree, _ = session.to_write_any(None)
+    workspace, tree = session.root_to_write()
     adoption = Adoption(workspace, tree, proposal, run_options(dry_run))
     change = adoption.prepare()
     question = f"Do you have a backup of {workspace.path}, and shall this go ahead?"

@@ -80,7 +80,7 @@ def apply_command(session: Session, name: str, plan: str, token: str | None, dry
     from harnessd.operations.capture_file import MAX_FILE_BYTES, as_text, read_source
     from harnessd.reports.agents import visible_to
 
-    workspace, tree, _ = session.to_write_any(None)
+    workspace, tree = session.root_to_write()
     theme = visible_to(privacy, tree).one(name)
     reply = as_text(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "The plan") if plan == "-" else read_source(Path(plan))
     outcome, problems = apply_plan(workspace, tree, theme, reply, token, privacy, run_options(dry_run))

@@ -81,7 +81,6 @@ def countercheck_report(
 
 
 def show_countercheck(report: dict[str, Any]) -> None:
-
     for path, absences in groupby(report["absent"], lambda absence: absence["path"]):
         say(path, "bold")
         for absence in absences:

@@ -37,10 +37,9 @@ def distill_command(
     if review and not is_terminal(sys.stdin):
         raise UsageError("--review needs a terminal.", "Use --dry-run to see the changes.")
     options = RunOptions(by_name=bool(names), retry=retry, ignore_open=ignore_open, dry_run=dry_run)
-    if not dry_run:
-        session.warn_of_other_writer()
-    tree, themes, undelivered = themes_to_distill(session.workspace, session.tree, names, options)
-    passes = distill_all(session.workspace, tree, themes, options, _review if review else None)
+    workspace, tree = (session.workspace, session.tree) if dry_run else session.root_to_write()
+    tree, themes, undelivered = themes_to_distill(workspace, tree, names, options)
+    passes = distill_all(workspace, tree, themes, options, _review if review else None)
     outcomes = [*undelivered, *(passes if review else with_progress(passes, len(themes), "Filing"))]
     if outcomes and not dry_run:
         session.nudge()

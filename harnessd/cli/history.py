@@ -134,8 +134,7 @@ def place_command(session: Session, name: str, words: tuple[str, ...], dry_run: 
     """
     from harnessd.operations.place import prepare_place
 
-    workspace, tree, _ = session.to_write_any(None)
-    changeset = prepare_place(workspace, tree, name, " ".join(words), run_options(dry_run))
+    changeset = prepare_place(*session.root_to_write(), name, " ".join(words), run_options(dry_run))
     return carry_out(session, changeset, True, dry_run)
 
 
@@ -153,9 +152,8 @@ def tick_command(session: Session, name: str, task: tuple[str, ...], digest: str
 
     words = " ".join(task)
     named = int(words) if words.isdecimal() and len(words) < 10 else words
-    return carry_out(
-        session, prepare_tick(*session.to_write(name), named, run_options(dry_run), digest=digest), True, dry_run
-    )
+    changeset = prepare_tick(*session.to_write(name), named, run_options(dry_run), digest=digest)
+    return carry_out(session, changeset, True, dry_run)
 
 
 @click.command("agenda")

@@ -42,7 +42,6 @@ def _diff(outcome: "Outcome") -> str:
 
 
 def _tell_of(name: str, outcome: "Outcome", dry_run: bool, *, is_last: bool) -> None:
-
     status, summary = outcome.status, outcome.summary()
     for diff in outcome.diffs:
         show_diff(diff_lines(*diff))

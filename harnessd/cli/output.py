@@ -30,13 +30,9 @@ def prepare_streams() -> None:
         kernel.SetConsoleMode(kernel.GetStdHandle(-11), 7)
 
 
-def toned(text: str, tone: Tone) -> str:
-    text = printable(text)
-    return f"\x1b[{_CODES[tone]}m{text}\x1b[0m" if tone != "plain" and wants_colour(sys.stdout) else text
-
-
 def say(text: str = "", tone: Tone = "plain") -> None:
-    print(toned(text, tone))
+    text = printable(text)
+    print(f"\x1b[{_CODES[tone]}m{text}\x1b[0m" if tone != "plain" and wants_colour(sys.stdout) else text)
 
 
 def tell(text: str) -> None:

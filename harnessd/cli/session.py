@@ -57,22 +57,19 @@ class Session:
         return self.workspace.surveyor.survey()
 
     def to_write(self, name: str) -> tuple["Workspace", "Tree", "Theme"]:
-        workspace, theme = self.workspace, self.tree.one(name)
-        self.warn_of_other_writer()
-        return workspace, self.tree, theme
+        theme = self.tree.one(name)
+        return *self.root_to_write(), theme
 
     def to_write_any(self, name: str | None) -> tuple["Workspace", "Tree", "Theme | None"]:
         """For a command that takes the whole root when no theme is named."""
-        if name is not None:
-            return self.to_write(name)
-        self.warn_of_other_writer()
-        return self.workspace, self.tree, None
+        return (*self.root_to_write(), None) if name is None else self.to_write(name)
 
-    def warn_of_other_writer(self) -> None:
+    def root_to_write(self) -> tuple["Workspace", "Tree"]:
         from harnessd.tree.writer import other_writer
 
         if writer := other_writer(self.config.root):
             tell(f"Warning: the machine {writer.name} files these notes. If it does so now, sync may make a conflict.")
+        return self.workspace, self.tree
 
     @property
     def may_ask(self) -> bool:
@@ -109,7 +106,6 @@ def theme_argument(name: str = "name", **options: Any) -> Callable[[Handler], Ha
 
 def privacy_option(handler: Handler) -> Handler:
     help_text = "The privacy level that you trust the agent with. Themes that are more private stay hidden from it."
-
     return click.option("--privacy", type=TIERS, default="cloud", show_default=True, help=help_text)(handler)
 
 

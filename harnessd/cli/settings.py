@@ -27,16 +27,11 @@ def show_command(session: Session) -> None:
         emit({"file": str(config.file), "settings": settings})
         return
     say(f"File: {config.file}{'' if config.file.exists() else ' (absent)'}")
-    shown = [
-        (key, "not set" if value is None else json.dumps(value, ensure_ascii=False), origin)
-        for key, value, origin in rows
-    ]
-    table(
-        [
-            ("Setting", "From", "Value"),
-            *((key, origin.replace(str(config.file), "file"), value) for key, value, origin in shown),
-        ]
-    )
+    shown = [("Setting", "From", "Value")]
+    for key, value, origin in rows:
+        text = "not set" if value is None else json.dumps(value, ensure_ascii=False)
+        shown.append((key, origin.replace(str(config.file), "file"), text))
+    table(shown)
 
 
 @click.command("usage")

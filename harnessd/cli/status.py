@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import click
@@ -37,20 +38,13 @@ def status_command(session: Session, watch: bool, dismiss: bool) -> int:
             return 0
     if not watch:
         return show_status(session.flags, as_json=session.as_json)
+    changes = (report for report, _repeats in groupby(_reports(session)))
     with suppress(KeyboardInterrupt):
         if is_terminal(sys.stdout) and os.environ.get("TERM") != "dumb" and not session.as_json:
-            _draw(_changes(session))
+            _draw(changes)
         else:
-            _print_each(_changes(session), session.as_json)
+            _print_each(changes, session.as_json)
     return 0
-
-
-def _changes(session: Session) -> Iterator[dict[str, Any]]:
-    last = None
-    for report in _reports(session):
-        if report != last:
-            yield report
-        last = report
 
 
 def _reports(session: Session) -> Iterator[dict[str, Any]]:

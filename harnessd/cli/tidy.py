@@ -21,8 +21,7 @@ def track_command(session: Session, paths: tuple[str, ...], yes: bool, dry_run: 
     """
     from harnessd.operations.track import prepare_track
 
-    workspace, tree, _ = session.to_write_any(None)
-    return carry_out(session, prepare_track(workspace, tree, paths), yes, dry_run)
+    return carry_out(session, prepare_track(*session.root_to_write(), paths), yes, dry_run)
 
 
 @click.command("untrack")
@@ -56,12 +55,11 @@ def undo_command(session: Session, name: str | None, change: str | None, yes: bo
 
     if change is None and name and re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", name) and name not in session.tree.by_name:
         name, change = None, name
-    if change is not None:
-        if name is not None:
-            raise UsageError("Give either a theme or --change.")
-        workspace, tree, _ = session.to_write_any(None)
-        return carry_out(session, prepare_undo_change(workspace, tree, change, run_options(dry_run)), yes, dry_run)
-    return carry_out(session, prepare_undo(*session.to_write_any(name), run_options(dry_run)), yes, dry_run)
+    if change is None:
+        return carry_out(session, prepare_undo(*session.to_write_any(name), run_options(dry_run)), yes, dry_run)
+    if name is not None:
+        raise UsageError("Give either a theme or --change.")
+    return carry_out(session, prepare_undo_change(*session.root_to_write(), change, run_options(dry_run)), yes, dry_run)
 
 
 @click.command("prune")

@@ -64,8 +64,7 @@ def put_command(session: Session, file: str, yes: bool, dry_run: bool) -> int:
     """Move a file or a folder of your notes to the trash, whole."""
     from harnessd.operations.trash import prepare_put
 
-    workspace, tree, _ = session.to_write_any(None)
-    return carry_out(session, prepare_put(workspace, tree, file), yes, dry_run)
+    return carry_out(session, prepare_put(*session.root_to_write(), file), yes, dry_run)
 
 
 @trash_command.command("empty")
@@ -76,6 +75,6 @@ def empty_command(session: Session, name: str | None, yes: bool, dry_run: bool) 
     """Delete for good what the trash holds, of one theme or of all."""
     from harnessd.operations.trash import prepare_empty, scope_of
 
-    workspace, tree, _ = session.to_write_any(None)
+    workspace, tree = session.root_to_write()
     scope = None if name is None else scope_of(workspace, tree, name)
     return carry_out(session, prepare_empty(workspace, tree, scope), yes, dry_run)
