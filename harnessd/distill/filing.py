@@ -1,6 +1,6 @@
 """Committing one checked plan, along with the blocks on their way to other themes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -50,30 +50,26 @@ class Filing:
         # A paste stays as one, and is remarked on once.
         self._last_remark = ((0, 0), "")
 
-    def leave(self, opened: ThemeNote, blocks: Iterable[Block], reason: str) -> None:
-        self._leave_each(opened, dict.fromkeys(blocks, reason))
+    def memory(self, opened: ThemeNote) -> Memory:
+        return Memory(self._workspace, opened.key, dry_run=self._options.dry_run)
 
-    def _leave_each(self, opened: ThemeNote, reasons: Mapping[Block, str], *, is_kept: bool = True) -> None:
+    def leave(self, opened: ThemeNote, reasons: Mapping[Block, str], *, is_kept: bool = True) -> None:
         for block, reason in reasons.items():
             self._routes.pop(block.hash, None)
             if not block.in_paste or (block.paste_range, reason) != self._last_remark:
                 self._outcome.remark(block.text, "stays", reason)
             self._last_remark = (block.paste_range, reason)
-        if not self._options.dry_run:
-            Memory(self._workspace, opened.key).stay((block.hash for block in reasons), self._circumstances)
-            Memory(self._workspace, opened.key).explain(reasons if is_kept else dict.fromkeys(reasons, ""))
+        self.memory(opened).stay((block.hash for block in reasons), self._circumstances)
+        self.memory(opened).explain(reasons if is_kept else dict.fromkeys(reasons, ""))
 
-    def route(self, opened: ThemeNote, blocks: Iterable[Block], target: Theme) -> None:
-        routes = {block.hash: target.key for block in blocks}
-        self._routes |= routes
-        if not self._options.dry_run:
-            Memory(self._workspace, opened.key).bound_for(routes, target.key)
+    def route(self, opened: ThemeNote, block: Block, target: Theme) -> None:
+        self._routes[block.hash] = target.key
+        self.memory(opened).bound_for(block, target.key)
 
     def route_again(self, opened: ThemeNote, block: Block, key: str, sent_at: str) -> None:
         """It was delivered at that time, and is not delivered twice."""
         self._routes[block.hash] = key
-        if not self._options.dry_run:
-            Memory(self._workspace, opened.key).sent([block.hash], sent_at)
+        self.memory(opened).sent([block.hash], sent_at)
 
     def accept(self, opened: ThemeNote, proposal: Proposal) -> None:
         """What needs no write is remembered at once, so that no hold or crash makes it cost a second call."""
@@ -81,12 +77,12 @@ class Filing:
         engine = self._workspace.settings.engines.get(proposal.engine)
         # What a model says of a private theme is kept nowhere.
         is_kept = not opened.theme.is_private or (engine is not None and engine.kind == "builtin")
-        self._leave_each(opened, {batch.blocks[stay.block]: stay.reason for stay in plan.stays}, is_kept=is_kept)
+        self.leave(opened, {batch.blocks[stay.block]: stay.reason for stay in plan.stays}, is_kept=is_kept)
         for move in plan.transfers:
             if target := opened.tree.targets.get(name_key(batch.target_named(move.theme) or "")):
-                self.route(opened, [batch.blocks[move.block]], target)
-        if not self._options.dry_run and any(batch.blocks[block].in_paste for block in plan.leaving()):
-            Memory(self._workspace, opened.key).pasted([block for block in opened.note.blocks if block.in_paste])
+                self.route(opened, batch.blocks[move.block], target)
+        if any(batch.blocks[block].in_paste for block in plan.leaving()):
+            self.memory(opened).pasted([block for block in opened.note.blocks if block.in_paste])
 
     def part(self, opened: ThemeNote, blocks: Sequence[Block]) -> ThemeNote | None:
         """Sets apart the lines that go different ways, if there are any, and returns the note as it then is."""
@@ -95,10 +91,8 @@ class Filing:
         if not splices or (revision := revise(note, splices, {}, workspace.titles_of(opened.theme))) is None:
             return None
         edit = replace(revision.edit(opened.theme, "pass", workspace.stamp()), pass_id=self._token)
-        changeset = commit(workspace, opened.tree, Changeset((edit,)), self._options)
-        self._record(changeset)
-        if not self._options.dry_run:
-            Memory(workspace, opened.key).parted(note, edit.after)
+        self._record(commit(workspace, opened.tree, Changeset((edit,)), self._options))
+        self.memory(opened).parted(note, edit.after)
         return opened._replace(note=edit.after)
 
     def take_unseen(self) -> list[Block]:
@@ -123,12 +117,10 @@ class Filing:
         outcome.count(proposal.plan if proposal else Plan())
         outcome.transfers.update(record.kind[3:] for record in edit.records if record.kind.startswith("to "))
         self._record(changeset)
-        if not self._options.dry_run:
-            before, after = ({block.hash for block in note.blocks} for note in (edit.before, edit.after))
-            self._workspace.held_plans.pop(opened.key, None)
-            Memory(self._workspace, opened.key).keep_only(edit.after, before - after)
-        self._latest = self._latest._replace(note=edit.after)
-        return self._latest
+        before, after = ({block.hash for block in note.blocks} for note in (edit.before, edit.after))
+        self._workspace.held_plans.pop(opened.key, None)
+        self.memory(opened).keep_only(edit.after, before - after)
+        return self._latest._replace(note=edit.after)
 
     def _record(self, changeset: Changeset) -> None:
         edit = changeset.edits[-1]
@@ -152,7 +144,8 @@ class Filing:
                 raise changed(opened.theme.file)
             proposal = replace(proposal, batch=batch)
         removed = _removals(proposal)
-        memories = workspace.state.note(opened.key).blocks
+        memory = self.memory(opened)
+        memories = memory.blocks
         targets = {block: known.sent_to for block, known in memories.items()}
         # A stale save has put these back beside the entries that they became.
         twice = {block for block, known in memories.items() if known.came_back and not known.sent_to}
@@ -163,7 +156,7 @@ class Filing:
         }
         transfers = prepare_transfers(workspace, checks, opened, wanted)
         self.deferred = transfers.deferred or self.deferred
-        self._leave_each(opened, transfers.refused)
+        self.leave(opened, transfers.refused)
         removed |= {block: f"to {target.name}" for block, target in transfers.leaving.items()}
         if not removed:
             return Changeset()
@@ -174,12 +167,12 @@ class Filing:
             note, [*entries, *remove_blocks(note, blocks, staying)], removed, workspace.titles_of(opened.theme)
         )
         if revision is None:
-            self.leave(opened, blocks, "filing it would change the note's structure. Move it yourself")
+            why = "filing it would change the note's structure. Move it yourself"
+            self.leave(opened, dict.fromkeys(blocks, why))
             return Changeset()
         stamp = proposal.stamp if proposal else workspace.stamp()
-        memory, leaving = Memory(workspace, opened.key), {block.hash: block.hash for block in transfers.leaving}
-        if not self._options.dry_run:
-            memory.sent(leaving, stamp)
+        leaving = {block.hash: block.hash for block in transfers.leaving}
+        memory.sent(leaving, stamp)
         arrivals = [memory.dated(arrival, leaving, opened.theme) for arrival in transfers.edits]
         links = pass_links(revision, proposal, transfers.leaving, Link(self._token, engine=self.router))
         revision = revision._replace(links=links)

@@ -1,7 +1,7 @@
 """What passes write in the state about a note's blocks and failures."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import cache
@@ -26,13 +26,20 @@ _REASON_CHARS = 400
 
 
 class Memory:
-    def __init__(self, workspace: Workspace, key: str) -> None:
+    """Of one note. In a dry run it is only read."""
+
+    def __init__(self, workspace: Workspace, key: str, *, dry_run: bool = False) -> None:
         self._workspace = workspace
         self._key = key
+        self._dry_run = dry_run
+
+    @property
+    def blocks(self) -> Mapping[str, BlockMemory]:
+        return self._workspace.state.note(self._key).blocks
 
     def seen(self, hashes: Iterable[str], file: Path | None) -> None:
         """A draft is at least as old as its note's last save. One that is not saved has no file."""
-        known = self._workspace.state.note(self._key).blocks
+        known = self.blocks
         if new := [block for block in hashes if block not in known]:
             saved = today = self._workspace.clock.today()
             with suppress(OSError, OverflowError, ValueError):
@@ -41,7 +48,7 @@ class Memory:
 
     def parted(self, before: Note, after: Note) -> None:
         """The parts of a block keep its day of writing."""
-        known = self._workspace.state.note(self._key).blocks
+        known = self.blocks
         gone = {block.hash: block for block in before.blocks if block.hash in known}
         new = [block for block in after.blocks if gone.pop(block.hash, None) is None]
         for hashed, whole in gone.items():
@@ -55,7 +62,7 @@ class Memory:
         """
         from harnessd.note.daily import day_in_name
 
-        known, today = self._workspace.state.note(self._key).blocks, self._workspace.clock.today()
+        known, today = self.blocks, self._workspace.clock.today()
         named = day_in_name(source.file.stem) if source.is_source else ""
         days = []
         for block in arriving.keys() & {block.hash for block in arrival.after.blocks}:
@@ -65,14 +72,14 @@ class Memory:
         return replace(arrival, written=tuple(days))
 
     def stay(self, hashes: Iterable[str], circumstances: str) -> None:
-        known, hashes = self._workspace.state.note(self._key).blocks, list(hashes)
+        known, hashes = self.blocks, list(hashes)
         again = (block for block in hashes if block in known and _themes_when_left(known[block], circumstances))
         self._edit(again, was_asked_again=True)
         self._edit(hashes, stays_under=circumstances, sent_to="", sent_at="", came_back=False, failed_under="")
 
     def unconcerned(self, blocks: Iterable[Block], tree: Tree, circumstances: str) -> list[Block]:
         """Those that are up again only for new themes which they do not name. Each has one such try in all."""
-        known, names = self._workspace.state.note(self._key).blocks, self._workspace.themes_ever_seen(tree)
+        known, names = self.blocks, self._workspace.themes_ever_seen(tree)
         new_stems = cache(lambda count: _stems(" ".join(names[int(count) :])))
         return [
             block
@@ -94,14 +101,14 @@ class Memory:
                 memory.blocks[block.hash].sealed_reason = why and sealed(why, block.text)
 
         if reasons:
-            self._workspace.state.edit_note(self._key, edit)
+            self._edit_note(edit)
 
-    def bound_for(self, hashes: Iterable[str], key: str) -> None:
-        self._edit(hashes, sent_to=key)
+    def bound_for(self, block: Block, key: str) -> None:
+        self._edit([block.hash], sent_to=key)
 
     def sent(self, hashes: Iterable[str], stamp: str) -> None:
         """The first attempt's stamp stands."""
-        known = self._workspace.state.note(self._key).blocks
+        known = self.blocks
         self._edit((block for block in hashes if not (block in known and known[block].sent_at)), sent_at=stamp)
 
     def pasted(self, blocks: list[Block]) -> None:
@@ -124,35 +131,32 @@ class Memory:
                 if block in present or (known.came_by_transfer and known.seen == today and block not in gone)
             }
 
-        self._workspace.state.edit_note(self._key, edit)
+        self._edit_note(edit)
 
     def failed(self, outcome: Outcome, digest: str, engine: str) -> None:
         status, error = outcome.status, outcome.error
-        if status is None or status.reason not in ("engine-error", "write-error", "hook-failed"):
+        if status is None or (reason := status.reason) not in ("engine-error", "write-error", "hook-failed"):
             return
         # With no error, the status is that of a draft which failed alone, and is remembered with the draft.
         if error.kind == "cancelled" if error else status.reason == "engine-error":
             return
-        failure = Failure(
-            digest, fingerprint(engine, self._workspace.settings.engines[engine]), status.reason, status.detail, False
-        )
+        under = fingerprint(engine, self._workspace.settings.engines[engine])
 
         def edit(memory: NoteMemory) -> None:
             last = memory.failure
-            again = last is not None and (last.digest, last.engine, last.detail) == (
-                digest,
-                failure.engine,
-                failure.detail,
-            )
-            repeats = error is not None and error.is_repeatable and again
-            failure.final = repeats or isinstance(error, UnusableEngineError)
-            failure.at = self._workspace.clock.wall()
-            memory.failure = failure
+            again = last is not None and (last.digest, last.engine, last.detail) == (digest, under, status.detail)
+            is_final = isinstance(error, UnusableEngineError) or (error is not None and error.is_repeatable and again)
+            memory.failure = Failure(digest, under, reason, status.detail, is_final, self._workspace.clock.wall())
 
-        self._workspace.state.edit_note(self._key, edit)
+        self._edit_note(edit)
 
     def _edit(self, hashes: Iterable[str], **changes: str | bool) -> None:
-        self._workspace.state.edit_blocks(self._key, hashes, self._workspace.clock.today(), **changes)
+        if not self._dry_run:
+            self._workspace.state.edit_blocks(self._key, hashes, self._workspace.clock.today(), **changes)
+
+    def _edit_note(self, edit: Callable[[NoteMemory], None]) -> None:
+        if not self._dry_run:
+            self._workspace.state.edit_note(self._key, edit)
 
 
 def _themes_when_left(memory: BlockMemory, circumstances: str) -> str:

@@ -23,7 +23,6 @@ class Outcome:
     status: NoteStatus | None = None
     entries: Counter[str] = field(default_factory=Counter)
     transfers: Counter[str] = field(default_factory=Counter)
-    blocks_filed: int = 0
     replaced: int = 0
     ticked: int = 0
     appended: int = 0
@@ -46,7 +45,6 @@ class Outcome:
     def count(self, plan: Plan) -> None:
         self.entries.update(entry.section for entry in plan.entries if not entry.append_to)
         self.appended += sum(bool(entry.append_to) for entry in plan.entries)
-        self.blocks_filed += len(plan.filed())
         self.replaced += len(plan.replaced())
         self.ticked += len(plan.ticked())
         self.covered += len(plan.covered)

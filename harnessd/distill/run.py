@@ -103,6 +103,10 @@ class Pass:
         self._gathering = Gathering()
         self._has_begun = False
 
+    @property
+    def _memory(self) -> Memory:
+        return self._filing.memory(self._opened)
+
     def run(self, *, gives_way: bool) -> bool:
         """Returns whether it has ended."""
         outcome = self.outcome
@@ -116,9 +120,8 @@ class Pass:
             self._leave_blamed()
             outcome.status = self._status_after()
         outcome.theme = self._opened.theme
-        if not self._options.dry_run:
-            with suppress(StateError):
-                Memory(self._workspace, self._opened.key).failed(outcome, self._opened.note.digest, self._found.engine)
+        with suppress(StateError):
+            self._memory.failed(outcome, self._opened.note.digest, self._found.engine)
         outcome.error = outcome.error or next(iter(self._failed_alone.values()), None)
         return True
 
@@ -137,11 +140,10 @@ class Pass:
     def _begin(self) -> None:
         """Commits what an earlier pass has already decided."""
         workspace, opened, self._has_begun = self._workspace, self._opened, True
-        if not self._options.dry_run:
-            file = None if workspace.buffer else opened.theme.file
-            Memory(workspace, opened.key).seen((block.hash for block in opened.note.blocks), file)
-            if self._options.explicitly:
-                workspace.state.trust([opened.key])
+        file = None if workspace.buffer else opened.theme.file
+        self._memory.seen((block.hash for block in opened.note.blocks), file)
+        if self._options.explicitly and not self._options.dry_run:
+            workspace.state.trust([opened.key])
         held = workspace.held_plans.pop(opened.key, None)
         if held is not None and held.batch.rebound(held.plan, opened.note) is not None:
             self._commit(held)
@@ -153,9 +155,8 @@ class Pass:
     def _leave_blamed(self) -> None:
         for block, error in self._halving.take_blamed().items():
             self._failed_alone[block] = error
-            self._filing.leave(self._opened, [block], f"t{error.problem[1:]}")
-            if not self._options.dry_run:
-                Memory(self._workspace, self._opened.key).failed_alone(block, error, self._found.engine)
+            self._filing.leave(self._opened, {block: f"t{error.problem[1:]}"})
+            self._memory.failed_alone(block, error, self._found.engine)
 
     def _within_halving(
         self, session: EngineSession, blocks: list[Block], context_chars: int, ask: Callable[[], T]
@@ -245,7 +246,7 @@ class Pass:
         )
         if batch is None:
             why = "it is too large for the engine. Cut it with lines of ---, or raise max_input_chars"
-            self._filing.leave(self._opened, blocks[:1], why)
+            self._filing.leave(self._opened, {blocks[0]: why})
             self._drafts.done(staying=blocks[:1])
         return batch
 
@@ -264,10 +265,8 @@ class Pass:
         """Leaves the blocks that are not worth another call, and returns whether there were any."""
         if self._options.retry or session.settings.kind == "builtin":
             return False
-        memory = Memory(self._workspace, self._opened.key)
-        staying = memory.unconcerned(blocks, self._opened.tree, self._circumstances)
-        if not self._options.dry_run:
-            memory.stay((block.hash for block in staying), self._circumstances)
+        staying = self._memory.unconcerned(blocks, self._opened.tree, self._circumstances)
+        self._memory.stay((block.hash for block in staying), self._circumstances)
         self._drafts.done(staying=staying)
         return bool(staying)
 
@@ -282,18 +281,18 @@ class Pass:
             # The name stays too, or nothing would tell that what is under it is private.
             if block in under and under[block] is not opened.note.blocks[-1]:
                 why = "a private theme is named alone on a line. Write that as @name to send all that is under it"
-                self._filing.leave(opened, [block], why)
+                self._filing.leave(opened, {block: why})
             elif private and (target is None or any(each.key != target.key for each in private)):
                 why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
-                self._filing.leave(opened, [block], why)
+                self._filing.leave(opened, {block: why})
             # An engine knows the other themes by their names only.
             elif target is None or not (private or theme.is_source or not address_among(block.text, [target.name])):
                 continue
             elif awaited_target(tree, theme, target.key):
-                self._filing.route(opened, [block], target)
+                self._filing.route(opened, block, target)
             else:
                 why = tree.why_unaddressed(block.text) or f"{target.name} is less private. Move it there yourself"
-                self._filing.leave(opened, [block], why)
+                self._filing.leave(opened, {block: why})
             settled.append(block)
         if settled:
             self._drafts.done(staying=settled)
@@ -309,9 +308,9 @@ class Pass:
         self._filing.router = session.engine
         for block, choice in chosen.items():
             if isinstance(choice, str):
-                self._filing.leave(self._opened, [block], choice)
+                self._filing.leave(self._opened, {block: choice})
             else:
-                self._filing.route(self._opened, [block], choice)
+                self._filing.route(self._opened, block, choice)
         self._drafts.done(staying=chosen)
         self._commit(None)
 
@@ -339,6 +338,6 @@ class Pass:
         if self._options.dry_run:
             failed = [(block.line, str(error)) for block, error in self._failed_alone.items()]
             return failed_alone(failed) if failed else None
-        Memory(self._workspace, self._opened.key).keep_only(self._opened.note)
+        self._memory.keep_only(self._opened.note)
         tree, theme = self._workspace.locate(self._opened.tree, self._opened.theme)
         return assess(self._workspace, tree, theme, replace(self._options, retry=False)).status

@@ -29,7 +29,6 @@ def choose_themes(
 ) -> dict[Block, Theme | str]:
     """For the first of the blocks, at least: its theme, or why it stays."""
     router = Router(workspace, opened.tree)
-    sure: dict[Block, Theme | None] = {}
     pastes = [draft for draft in as_drafts(opened.note.blocks) if draft[-1].in_paste]
     pasted = {block for paste in pastes for block in paste}
     if session.settings.kind == "builtin":
