@@ -13,14 +13,12 @@ from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.mentions import blocks_under_name, may_mention, opens_with_link
 from harnessd.note.model import Block
 from harnessd.note.splice import Splice
-from harnessd.note.titles import name_key
 from harnessd.workspace import ThemeNote
 
 
 def under_private_name(opened: ThemeNote) -> dict[Block, Block]:
     tree, theme, note = opened
-    own = map(name_key, (theme.name, *theme.header.aliases))
-    return blocks_under_name(note.blocks, tree.private_addresses.difference(own), tree.by_address)
+    return blocks_under_name(note.blocks, tree.private_addresses - theme.addresses, tree.by_address)
 
 
 def partings(opened: ThemeNote, blocks: Sequence[Block]) -> list[Splice]:

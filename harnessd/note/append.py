@@ -8,6 +8,7 @@ from harnessd.note.model import MalformedError, Note, TooLargeError
 from harnessd.note.parse import conflict_line, parse_note
 from harnessd.note.splice import append_blocks, apply_splices
 from harnessd.note.titles import Titles
+from harnessd.note.wording import with_lf
 
 
 def appended(note: Note, sources: Sequence[str], titles: Titles) -> Note:
@@ -59,7 +60,7 @@ def _with(note: Note, sources: Sequence[str], titles: Titles) -> Note:
 
 def with_endings(text: str, newline: str) -> str:
     """Whole lines, without blank ones at either end."""
-    lines = re.split(r"\r\n|\r|\n", text)
+    lines = with_lf(text).split("\n")
     filled = [number for number, line in enumerate(lines) if line.strip()]
     return "".join(line + newline for line in lines[filled[0] : filled[-1] + 1]) if filled else ""
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, TooLargeError
+from harnessd.note.wording import with_lf
 
 MAX_HEADER_BYTES = 64 << 10
 MAX_HEADER_DEPTH = 32
@@ -113,8 +114,7 @@ def read_privacy(data: bytes) -> str | None:
 def _head(data: bytes) -> str:
     """The start of a file that may be damaged, to look for keys in. Never shown, and never written."""
     head = data[:_HEAD_BYTES]
-    text = head.decode(wide_encoding(head) or "utf-8", "replace").replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(head.decode(wide_encoding(head) or "utf-8", "replace").replace("\0", ""))
 
 
 def read_header(text: str) -> tuple[Header | None, int]:

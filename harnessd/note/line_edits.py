@@ -1,12 +1,11 @@
 """The difference between two texts of a note, as an editor applies it: whole lines, and as few as may be."""
 
-import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+from harnessd.note.markdown import split_lines
 
 
 class LineEdit(NamedTuple):
@@ -24,8 +23,8 @@ def line_edits(old: str, new: str, anchor: tuple[int, int] = (0, 0)) -> list[Lin
     runs: list[tuple[int, int, str]] = []
     lines: list[str] = []
     for before, after in ((old[: anchor[0]], new[: anchor[1]]), (old[anchor[0] :], new[anchor[1] :])):
-        part = _LINE.findall(before)
-        for start, end, text in _differences(part, _LINE.findall(after)):
+        part = split_lines(before)
+        for start, end, text in _differences(part, split_lines(after)):
             start, end = start + len(lines), end + len(lines)
             if runs and runs[-1][1] == start:
                 start, _, earlier = runs.pop()

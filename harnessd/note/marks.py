@@ -6,28 +6,28 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from harnessd.languages import fold, meanings, words
-from harnessd.note.model import Section
+from harnessd.note.model import WARNING, Section
 
 _SECTIONS: dict[str, Section] = {"actions": "actions", "ideas": "ideas"}
-_SPACE = r"[ \t\u00a0\u202f]"
-_TIME = rf"(?:\d\d?:\d\d(?::\d\d)?|\d\d?h(?:\d\d)?|\d\d?(?={_SPACE}?[ap]m))(?:{_SPACE}?(?i:[ap]m))?"
+SPACE = r"[ \t\u00a0\u202f]"
+_TIME = rf"(?:\d\d?:\d\d(?::\d\d)?|\d\d?h(?:\d\d)?|\d\d?(?={SPACE}?[ap]m))(?:{SPACE}?(?i:[ap]m))?"
 _DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](?:\d\d){1,2})"
-_STAMP = rf"[\[(*_`]{{0,2}}(?:{_DATE}(?:,?[ T]{_TIME})?|{_TIME})[\])*_`]{{0,2}}(?:{_SPACE}?[-–—:|])?{_SPACE}++"
-_EMOJI = rf"[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\u200d]*+{_SPACE}*+"
-_BULLET = rf"[ \t]*+(?:(?:[-*+]|\d{{1,9}}[.)]){_SPACE}++|[•◦‣–—]{_SPACE}*+)?"
+_STAMP = rf"[\[(*_`]{{0,2}}(?:{_DATE}(?:,?[ T]{_TIME})?|{_TIME})[\])*_`]{{0,2}}(?:{SPACE}?[-–—:|])?{SPACE}++"
+_EMOJI = rf"[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\u200d]*+{SPACE}*+"
+_BULLET = rf"[ \t]*+(?:(?:[-*+]|\d{{1,9}}[.)]){SPACE}++|[•◦‣–—]{SPACE}*+)?"
 _OPENING = re.compile(rf"(?P<bullet>{_BULLET})(?P<stamp>{_STAMP})?")
 _MARK = re.compile(
-    rf"{_BULLET}(?P<lead>(?:{_STAMP}|{_EMOJI}|#[\w/-]++{_SPACE}++){{0,6}})"
+    rf"{_BULLET}(?P<lead>(?:{_STAMP}|{_EMOJI}|#[\w/-]++{SPACE}++){{0,6}})"
     r"(?P<emphasis>(?:[*_=]|<[a-z]{1,6}(?: [^<>\n]{0,100})?>){0,6})"
-    rf"(?:(?P<keyword>TO-?DO|DONE)(?=[*_=]{{0,3}}\s)(?![*_=]{{0,3}}{_SPACE}++(?:[:：]|[-–—] ))"
+    rf"(?:(?P<keyword>TO-?DO|DONE)(?=[*_=]{{0,3}}\s)(?![*_=]{{0,3}}{SPACE}++(?:[:：]|[-–—] ))"
     r"|(?P<word>(?:[^\W\d_]|[ \u00a0\u0300-\u036f-]){2,14}?)"
-    rf"(?P<closed>(?:[*_=]|</[a-z]{{1,6}}>){{0,6}})(?:{_SPACE}?[:：](?!//)| [-–—](?= ))"
+    rf"(?P<closed>(?:[*_=]|</[a-z]{{1,6}}>){{0,6}})(?:{SPACE}?[:：](?!//)| [-–—](?= ))"
     r"|\[(?P<boxed>[^\W\d_]{2,14})\](?= ))"
 )
-_TAG = re.compile(rf"{_BULLET}(?P<tagged>(?:{_STAMP})?#(?P<word>[^\W\d_]{{2,14}}){_SPACE}++\S)")
+_TAG = re.compile(rf"{_BULLET}(?P<tagged>(?:{_STAMP})?#(?P<word>[^\W\d_]{{2,14}}){SPACE}++\S)")
 _EMPHASIS = re.compile(r"<([a-z]+)[^<>]*>|(.)")
 # In front of `todo:` it is an icon, but in front of a task it would say that the task is done.
-_CHECK_MARK = re.compile(rf"[✅✔✓☑]\ufe0f?{_SPACE}*+")
+_CHECK_MARK = re.compile(rf"[✅✔✓☑]\ufe0f?{SPACE}*+")
 
 
 class Marked(NamedTuple):
@@ -86,7 +86,7 @@ def read_mark(text: str) -> Marked | None:
 
 def awaits_decision(text: str) -> bool:
     """It holds a ⚠, or opens with `decide:`."""
-    return "⚠" in text or (
+    return WARNING in text or (
         (found := _MARK.match(text)) is not None and _is_decide(found["word"] or found["boxed"] or "")
     )
 

@@ -137,7 +137,7 @@ def _opens_its_line(text: str, at: int) -> bool:
     if len(before) > _OPENING_CHARS:
         return False
     before = _LISTED.sub("", before).rstrip("*_=(")
-    return is_opening(before) or is_opening(before.lstrip("#> "))
+    return any(map(is_opening, {before, before.lstrip("#> ")}))
 
 
 def _is_only_name(line: str, names: Collection[str], others: Collection[str]) -> bool:

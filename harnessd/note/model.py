@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 Section = Literal["actions", "context", "ideas"]
 SECTIONS: tuple[Section, ...] = ("actions", "context", "ideas")
 STATUSES = ("active", "area", "backlog", "paused", "archived")
+# On an entry that waits for the person to decide.
+WARNING = "⚠"
 MAX_NOTE_BYTES = 16 << 20
 SHORT_BLOCK_CHARS = 600
 PASTE_CHARS = 2000

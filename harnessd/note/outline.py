@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harnessd.note.header import decode, read_any_header
 from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures, split_lines
-from harnessd.note.model import Title
+from harnessd.note.model import WARNING, Title
 from harnessd.note.parse import parse_note
 from harnessd.note.redaction import masked_lines
 from harnessd.note.tasks import task_of
@@ -17,7 +17,7 @@ from harnessd.note.titles import Titles
 
 _HEADING = re.compile(r"\n(#{1,6})[ \t]([^\r\n]*)")
 # The emoji, with its U+FE0F, is a person's own warning.
-_DOUBT = re.compile("⚠(?!\ufe0f)")
+_DOUBT = re.compile(f"{WARNING}(?!\ufe0f)")
 _UNDERLINE = re.compile(r"\n(?:==|--)")
 _NEEDS_PARSING = re.compile(r"\n(?: {0,3}<| {1,3}#)")
 
@@ -65,7 +65,7 @@ class Outline(NamedTuple):
                 task = None
                 if sign and sign.is_open:
                     task = Task(position + sign.words_start, end, number)
-                elif marker and "⚠" in line and not sign:
+                elif marker and WARNING in line and not sign:
                     task = Task(end - len(visible) + marker.end(), end, number)
             position += len(line)
         yield from [task] if task else []
@@ -86,22 +86,20 @@ class Outline(NamedTuple):
 def outline_of(data: bytes, titles: Titles) -> Outline:
     """Raises MalformedError."""
     text = decode(data)
-    if "```" in text or "~~~" in text or "%%" in text or _NEEDS_PARSING.search(text):
+    header, after_header = read_any_header(text)
+    if not after_header or "```" in text or "~~~" in text or "%%" in text or _NEEDS_PARSING.search(text):
         return Outline(text, parse_note(data, titles).titles)
     headings: list[tuple[Title, bool]] = []
-    header, after_header = read_any_header(text)
-    if not after_header:
-        return Outline(text, parse_note(data, titles).titles)
-    line, counted, body, usual, titles = 1, 0, after_header - 1, titles, titles.with_own(header.titles)
+    line, counted, body, own = 1, 0, after_header - 1, titles.with_own(header.titles)
     for heading in _HEADING.finditer(text, body):
         start, level, words = heading.start() + 1, len(heading[1]), heading[2].strip()
         if words.endswith("#") and words.rstrip("#").endswith(" "):
             words = words.rstrip("#").rstrip()
         line, counted = line + text.count("\n", counted, start), start
         headings.append((Title(level, words, start, line, None), level == 2))
-        if level == 2 and titles.role_of(words) == "incoming":
+        if level == 2 and own.role_of(words) == "incoming":
             break
-    found = titles.with_roles(headings)
+    found = own.with_roles(headings)
     if len({title.role for title in found if title.role}) < 4 and _UNDERLINE.search(text, body):
-        return Outline(text, parse_note(data, usual).titles)
+        return Outline(text, parse_note(data, titles).titles)
     return Outline(text, tuple(found))

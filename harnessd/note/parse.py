@@ -13,6 +13,7 @@ from harnessd.note.marks import read_mark
 from harnessd.note.model import SECTIONS, MalformedError, Note, Title
 from harnessd.note.recent import recent_note
 from harnessd.note.titles import TITLE_LINE, Titles, is_rules_title
+from harnessd.note.wording import usual_newline
 
 _ANY_HEADING = re.compile(r"\n {0,3}#{2,6}[ \t]([^\n]*)")
 _TITLE_AHEAD = re.compile(r"\n {0,3}##[ \t]")
@@ -60,7 +61,7 @@ def _parse(data: bytes, titles: Titles) -> Note:
     return Note(
         text=text,
         header=header,
-        newline="\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n",
+        newline=usual_newline(text),
         titles=tuple(body.titles),
         parts=tuple(body.parts),
         items=tuple(body.items) if len(body.items) < _MANY_ITEMS else body.items,

@@ -4,15 +4,14 @@ import re
 from typing import NamedTuple
 
 from harnessd.note.chunks import chunks_of
-from harnessd.note.marks import read_opening
+from harnessd.note.marks import SPACE, read_opening
 
 _CLOSED = frozenset({"[x]", "[X]", "[-]", "DONE", "CANCELED", "CANCELLED"})
-_SPACE = r"[ \t\u00a0\u202f]"
 # A figure in brackets is a citation, not a state.
 _TASK = re.compile(
-    rf"^[ \t>]*+(?:[-*+]|\d{{1,9}}[.)]){_SPACE}++"
+    rf"^[ \t>]*+(?:[-*+]|\d{{1,9}}[.)]){SPACE}++"
     r"(?P<sign>\[[^\[\]\d\n]\]|TODO|DOING|NOW|LATER|WAITING|WAIT|IN-PROGRESS|DONE|CANCELL?ED)"
-    rf"{_SPACE}++(?=[^\s:])",
+    rf"{SPACE}++(?=[^\s:])",
     re.MULTILINE,
 )
 # A capture tool appended it to a line that had no ending.
@@ -21,8 +20,8 @@ _TYPED_CLUE = re.compile(r"[•◦▪‣●☐□⬜🔲☑☒\u00a0\u202f]|(?<!
 # Only at the head of a text: further down, a dash may open a signature or a reply.
 _DASH = re.compile(r"^(?:[–—] |-(?=[^\W\d_]{3}))", re.MULTILINE)
 _TYPED_OPENING = re.compile(
-    rf"(?P<indent>[ \t]*+)(?:(?P<bullet>[-*+]|\d{{1,9}}[.)])(?P<gap>{_SPACE}*+)|(?P<dot>[•◦▪‣●]){_SPACE}*+)?"
-    rf"(?:(?:(?P<open>\[{_SPACE}*+\](?![(\[:])|[☐□⬜🔲]\ufe0f?)|(?P<closed>\[[xX]\](?![(\[:])|[☑☒]\ufe0f?)){_SPACE}*+)?"
+    rf"(?P<indent>[ \t]*+)(?:(?P<bullet>[-*+]|\d{{1,9}}[.)])(?P<gap>{SPACE}*+)|(?P<dot>[•◦▪‣●]){SPACE}*+)?"
+    rf"(?:(?:(?P<open>\[{SPACE}*+\](?![(\[:])|[☐□⬜🔲]\ufe0f?)|(?P<closed>\[[xX]\](?![(\[:])|[☑☒]\ufe0f?)){SPACE}*+)?"
     r"(?=\S)"
 )
 

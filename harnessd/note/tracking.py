@@ -9,6 +9,7 @@ from harnessd.note.model import SECTIONS, MalformedError
 from harnessd.note.outline import outline_of
 from harnessd.note.parse import parse_note
 from harnessd.note.titles import Titles, heading_key, title_for
+from harnessd.note.wording import usual_newline
 
 _KEY = r"""[ \t]*["']?harnessd(?:-[a-z]+)?["']?[ \t]*:[^\n]*\n"""
 # Stands in a front matter that was empty before, and so must stay.
@@ -21,14 +22,14 @@ _SECTION_TITLE = re.compile(r"^#{1,2}[ \t]", re.MULTILINE)
 
 def tracked(text: str, titles: Titles) -> str:
     """With the key, the keys for its own section titles, and Incoming at its end. Raises MalformedError."""
-    newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    newline = usual_newline(text)
     headings = outline_of(text.encode(), titles.for_source()).titles
     keys, roles = {"harnessd": "true"}, {title.role for title in headings}
     for section in (section for section in SECTIONS if section not in roles):
         usual = {
             heading_key(word) for each in languages().values() for word in each.get("own_titles", {}).get(section, ())
         }
-        if own := next((each for each in headings[:] if each.level <= 3 and heading_key(each.text) in usual), None):
+        if own := next((each for each in headings if each.level <= 3 and heading_key(each.text) in usual), None):
             keys[f"harnessd-{section}"] = _quoted(own.text)
     added = title_for("incoming", [title.text for title in headings])
     if "incoming" in roles:

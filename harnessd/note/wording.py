@@ -1,10 +1,14 @@
-"""When two lines are the same words."""
+"""Line endings, and when two lines are the same words."""
 
 import unicodedata
 
 
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def usual_newline(text: str) -> str:
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def lines_of(text: str) -> list[str]:

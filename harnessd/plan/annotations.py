@@ -7,12 +7,13 @@ from textwrap import dedent
 
 from harnessd.languages import fold, languages, words
 from harnessd.note.markdown import Enclosures
+from harnessd.note.model import WARNING
 from harnessd.note.tasks import is_closed
 from harnessd.note.titles import title_for
 from harnessd.plan.batch import Batch
 from harnessd.plan.language import language_of
 from harnessd.plan.render import opened_with, render_entry, words_start
-from harnessd.plan.schema import WARNING, Entry
+from harnessd.plan.schema import Entry
 from harnessd.plan.values.compare import Values
 from harnessd.plan.values.fields import trailer_start
 from harnessd.plan.values.literals import GAP, take_literals

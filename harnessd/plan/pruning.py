@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harnessd.note.model import Item, Note
+from harnessd.note.model import WARNING, Item, Note
 from harnessd.note.splice import Splice
 from harnessd.note.tasks import has_open_task, is_closed
 from harnessd.note.titles import heading_key
@@ -18,7 +18,7 @@ from harnessd.plan.gates import heading_fault, text_fault, why_fixed
 from harnessd.plan.language import is_translation
 from harnessd.plan.render import render_entry
 from harnessd.plan.request import in_batches, masked_rules, numbered_items, room_in, shown_item
-from harnessd.plan.schema import PROTOCOL, WARNING, RequestItem
+from harnessd.plan.schema import PROTOCOL, RequestItem
 from harnessd.plan.values.compare import Values, missing
 from harnessd.plan.verification import Check
 

@@ -7,9 +7,9 @@ from harnessd.note.addresses import address_among
 from harnessd.note.chunks import ANCHOR, Chunk, chunks_of
 from harnessd.note.markdown import LIST_MARKER, Enclosures, block_tokens
 from harnessd.note.mentions import with_plain_sign
-from harnessd.note.model import MalformedError
+from harnessd.note.model import WARNING, MalformedError
 from harnessd.note.tasks import task_of, with_plain_bullets
-from harnessd.plan.schema import WARNING, Request
+from harnessd.plan.schema import Request
 
 SUGGESTION = "suggestion, not adopted"
 _BARE_BOX = re.compile(r"\[[^\[\]\d\n]\] (?!.*\n\[.?\])")

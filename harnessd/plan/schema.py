@@ -3,8 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from harnessd.note.model import WARNING
+
 PROTOCOL = 1
-WARNING = "⚠"
 # The marks of status that an entry may have. Code writes them, in the note's language.
 MARKS = ("open", "suggestion", "decision", "may-replace")
 
