@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
@@ -24,9 +25,11 @@ from harnessd.errors import suggest
 
 T = TypeVar("T", bound=Table)
 
+# Each call works out the type hints again.
+_fields = cache(msgspec.structs.fields)
 _TABLES = {
     field.name: field.type
-    for field in msgspec.structs.fields(Settings)
+    for field in _fields(Settings)
     if isinstance(field.type, type) and issubclass(field.type, Table)
 }
 # It sends nothing anywhere, and has no context window.
@@ -137,7 +140,7 @@ def _convert(table: object, schema: type[T], prefix: str) -> T:
     if not isinstance(table, dict):
         raise BadKeyError(prefix[:-1], f"must be a table, written [{prefix[:-1]}].")
     _check_keys(table, schema.__struct_fields__, prefix)
-    for field in msgspec.structs.fields(schema):
+    for field in _fields(schema):
         if field.name in table:
             _check_value(prefix + field.name, table[field.name], field.type)
     return msgspec.convert(table, schema)

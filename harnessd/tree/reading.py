@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import time
+from functools import lru_cache
 from pathlib import Path
 
 from harnessd.errors import cause_of
@@ -55,7 +56,13 @@ def read_file(file: Path, limit: int = -1) -> bytes:
         raise HeldError(Hold("read-only", detail)) from None
 
 
-def list_names(folder: Path) -> list[str]:
+@lru_cache(maxsize=64)
+def folders_above(path: Path) -> tuple[Path, ...]:
+    """The nearest first. A pass asks a dozen times, and pathlib would build each one anew."""
+    return tuple(path.parents)
+
+
+def list_names(folder: Path | str) -> list[str]:
     try:
         return os.listdir(folder)
     except OSError:

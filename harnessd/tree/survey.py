@@ -120,7 +120,7 @@ class Surveyor:
             tuple(self._trash_conflicts(top, themes)),
             tuple(sorted(unreadable)),
             strays,
-            tuple(sorted(str(file).removeprefix(self._prefix).replace(os.sep, "/") for file in parents)),
+            tuple(sorted(map(self._from_root, parents))),
             note_trashes,
             self._keys.gone,
             unrecognised,
@@ -289,7 +289,7 @@ class Surveyor:
         return self._swept[folder]
 
     def _candidates_in(self, folder: Path, files: list[str]) -> list[str]:
-        return self._swept_in(folder.relative_to(self._layout.root).as_posix(), files)
+        return self._swept_in(self._from_root(folder), files)
 
     def _strays_in(self, place: _Place, listing: _Listing) -> Iterator[str]:
         """A folder renamed without its note. One with many Markdown files is no theme's."""
@@ -361,9 +361,12 @@ class Surveyor:
         return self._tiers.causes(_joined(self._layout.root, place.rpartition("/")[0]))
 
     def _facts_at(self, file: Path) -> Facts | None:
-        if not file.is_relative_to(self._layout.root):
+        if not str(file).startswith(self._prefix):
             return read_facts(file, self._titles)
-        return self._known.read(file.relative_to(self._layout.root).as_posix())
+        return self._known.read(self._from_root(file))
+
+    def _from_root(self, path: Path) -> str:
+        return str(path).removeprefix(self._prefix).replace(os.sep, "/")
 
     def _facts_of_absent(self, path: str, name: str, siblings: list[str]) -> Facts | None:
         if hold := sync.stand_in_hold(name, siblings):

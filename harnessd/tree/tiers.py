@@ -8,7 +8,7 @@ from harnessd.note.titles import Titles, name_key
 from harnessd.tree.facts import Facts, facts_of, read_facts
 from harnessd.tree.layout import FILES_FOLDER, is_prose_name
 from harnessd.tree.privacy import strictest
-from harnessd.tree.reading import list_names
+from harnessd.tree.reading import folders_above, list_names
 from harnessd.tree.sync import conflict_copies
 
 
@@ -42,7 +42,8 @@ class Tiers:
     def causes(self, folder: Path) -> dict[Path, Tier]:
         """The files, in that folder or above it, that make what it holds private."""
         if folder not in self._causes:
-            above = {} if folder.parent == folder else self.causes(folder.parent)
+            parents = folders_above(folder)
+            above = self.causes(parents[0]) if parents else {}
             self._causes[folder] = above | {file: tier for file, tier in self._notes_of(folder) if tier != "cloud"}
         return self._causes[folder]
 
@@ -51,7 +52,7 @@ class Tiers:
             # Where a private note with no folder keeps its documents.
             facts = self._facts_at(file := folder.parent.with_name(f"{folder.name}.md"))
             yield from [(file, facts.tier)] if facts else []
-        if self._top not in folder.parents:
+        if self._top not in folders_above(folder):
             facts = self._facts_at(file := folder / f"{folder.name}.md")
             if facts and facts.names_its_tier:
                 yield file, facts.tier

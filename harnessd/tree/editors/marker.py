@@ -47,18 +47,18 @@ class Marker(NamedTuple):
         return if_dead
 
 
-def home() -> Path:
-    return Path(os.path.expanduser("~"))
+# These give strings, as each look at a note goes through some twenty folders, and pathlib would take most of its time.
+def home() -> str:
+    return os.path.expanduser("~")
 
 
-def user_folders(variable: str, usual: str) -> list[Path]:
+def user_folders(variable: str, usual: str) -> list[str]:
     """Both the folder an XDG variable names and its default: a service may lack the session's variables."""
-    named = os.environ.get(variable)
-    return list(dict.fromkeys([*([Path(named)] if named else []), home() / usual]))
+    return list(dict.fromkeys(filter(None, (os.environ.get(variable), f"{home()}/{usual}"))))
 
 
-def app_folders() -> list[Path]:
+def app_folders() -> list[str]:
     """Where desktop programs keep their settings."""
     if sys.platform == "win32":
         return user_folders("APPDATA", "AppData/Roaming")
-    return [*user_folders("XDG_CONFIG_HOME", ".config"), home() / "Library/Application Support"]
+    return [*user_folders("XDG_CONFIG_HOME", ".config"), f"{home()}/Library/Application Support"]

@@ -112,24 +112,27 @@ def _lock_file(marker: Marker) -> Sighting:
     return Sighting(detail, marker.status.st_mtime, unsaved=True)
 
 
-def _neovim_folders() -> list[Path]:
+def _neovim_folders() -> list[str]:
     bases = [*user_folders("XDG_STATE_HOME", ".local/state"), *user_folders("XDG_DATA_HOME", ".local/share")]
     windows = user_folders("LOCALAPPDATA", "AppData/Local")
-    return [*(base / "nvim/swap" for base in bases), *(base / "nvim-data/swap" for base in windows)]
+    return [*(f"{base}/nvim/swap" for base in bases), *(f"{base}/nvim-data/swap" for base in windows)]
 
 
-def _vim_folders() -> list[Path]:
+def _vim_folders() -> list[str]:
     """Where the usual advice for `set directory` puts swap files."""
     usual = (".vim/swap", ".vim/swp", ".vim/tmp", ".vim/swapfiles", ".cache/vim/swap", ".local/state/vim/swap", "tmp")
-    return [home() / name for name in usual]
+    base = home()
+    return [f"{base}/{name}" for name in usual]
 
 
-def _micro_folders() -> list[Path]:
-    return [base / "micro/backups" for base in user_folders("XDG_CONFIG_HOME", ".config")]
+def _micro_folders() -> list[str]:
+    return [f"{base}/micro/backups" for base in user_folders("XDG_CONFIG_HOME", ".config")]
 
 
-def _kate_folders() -> list[Path]:
-    return [base / name for base in user_folders("XDG_DATA_HOME", ".local/share") for name in ("kate/swap", "swap")]
+def _kate_folders() -> list[str]:
+    return [
+        f"{base}/{name}" for base in user_folders("XDG_DATA_HOME", ".local/share") for name in ("kate/swap", "swap")
+    ]
 
 
 class Editor(NamedTuple):
@@ -139,7 +142,7 @@ class Editor(NamedTuple):
     marker: str
     judge: Callable[[Marker], Sighting | None]
     # Where the marker is, when not beside the note.
-    folders: Callable[[], Iterable[Path]] | None = None
+    folders: Callable[[], Iterable[str]] | None = None
 
 
 EDITORS = (
@@ -160,14 +163,14 @@ EDITORS = (
 def marker_sightings(note: Path, siblings: list[str], now: float) -> Iterator[Sighting]:
     # Every marker holds the end of the note's name. Beside the note, where a vault has many others, nearly all of it.
     tail, most = name_key(note.name)[-4:] if note.name.isascii() else ".md", name_key(note.name)[2:]
-    beside = [(note.parent, name) for name in siblings if most in name_key(name)]
+    beside = [(os.path.dirname(note), name) for name in siblings if most in name_key(name)]
     for editor in EDITORS:
         folders = editor.folders() if editor.folders else ()
         elsewhere = [(folder, name) for folder in folders for name in list_names(folder) if tail in name_key(name)]
         for folder, name in elsewhere if editor.folders else beside:
             if name != note.name and re.fullmatch(_pattern(editor, note), name_key(name)):
                 try:
-                    marker = Marker(editor.name, folder / name, (folder / name).lstat(), note, now)
+                    marker = Marker(editor.name, path := Path(folder, name), path.lstat(), note, now)
                 except OSError:
                     continue
                 if sighting := editor.judge(marker):

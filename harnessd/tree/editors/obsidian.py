@@ -12,7 +12,7 @@ from harnessd.config.paths import real_path
 from harnessd.note.titles import name_key
 from harnessd.system.machine import is_alive, is_running, is_this_host
 from harnessd.tree.editors.marker import Sighting, app_folders, home
-from harnessd.tree.reading import list_names, read_bytes
+from harnessd.tree.reading import folders_above, list_names, read_bytes
 from harnessd.tree.sync import modified_at
 
 # Nothing tells whether a phone's app still runs.
@@ -59,7 +59,7 @@ def obsidian_sightings(note: Path, now: float, *, all_tabs: bool) -> Iterator[Si
 
 def _workspaces(note: Path) -> Iterator[tuple[Path, Path, float]]:
     """The vault may be above or below the root, and its settings folder may have any name with a dot."""
-    for vault in note.parents:
+    for vault in folders_above(note):
         for name in list_names(vault):
             for file in (_DESKTOP, _PHONE) if name.startswith(".") else ():
                 if (changed := modified_at(vault / name / file)) is not None:
@@ -89,8 +89,8 @@ def _leaves(node: Any, is_visible: bool, active: object) -> Iterator[_Tab]:
 
 def _is_showing(vault: Path) -> bool:
     """A workspace file stays after quitting, and may have come from another device."""
-    native = [base / "obsidian" for base in app_folders()]
-    sandboxed = [home() / base / "obsidian" for base in _SANDBOXES]
+    native = [Path(base, "obsidian") for base in app_folders()]
+    sandboxed = [Path(home(), base, "obsidian") for base in _SANDBOXES]
     running = [folder for folder in (*native, *sandboxed) if _has_live_lock(folder)]
     if not (running or is_running(["obsidian"])):
         return False

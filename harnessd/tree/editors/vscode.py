@@ -26,11 +26,11 @@ def vscode_sightings(note: Path) -> Iterator[Sighting]:
 
 def _backups() -> Iterator[tuple[str, Path]]:
     """A fork changes only its folder's name, so any folder with this layout counts."""
-    flatpaks = [home() / ".var/app" / app / "config" for app in list_names(home() / ".var/app")]
-    for base in (*app_folders(), *flatpaks):
+    flatpaks = f"{home()}/.var/app"
+    for base in (*app_folders(), *(f"{flatpaks}/{app}/config" for app in list_names(flatpaks))):
         for program in list_names(base):
-            for workspace in list_names(base / program / "Backups"):
-                folder = base / program / "Backups" / workspace / "file"
+            for workspace in list_names(f"{base}/{program}/Backups"):
+                folder = Path(base, program, "Backups", workspace, "file")
                 for name in list_names(folder):
                     yield "VS Code" if program == "Code" else program, folder / name
 
