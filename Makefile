@@ -10,9 +10,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.ready
 	$(BIN)/harnessd demo
 
-# Each worker removes a passed test's folder at once; otherwise a later run ends by removing them all, on one core.
 test: .venv/.ready
-	$(BIN)/pytest -q -n auto --dist worksteal -o tmp_path_retention_policy=failed
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

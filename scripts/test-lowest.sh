@@ -30,5 +30,5 @@ $uv pip compile --quiet --python .venv/bin/python --output-file "$place/pinned.t
 $uv venv --quiet --allow-existing --python .venv/bin/python "$place/venv"
 $uv pip sync --quiet --python "$place/venv" "$place/pinned.txt"
 $uv pip install --quiet --python "$place/venv" --no-deps --editable .
-PYTEST_ADDOPTS="-q -n auto --dist worksteal -o tmp_path_retention_policy=failed ${PYTEST_ADDOPTS:-}" \
+PYTEST_ADDOPTS="-q -n auto --dist worksteal ${PYTEST_ADDOPTS:-}" \
     "$place/venv/bin/python" -m pytest "$@"

@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -42,11 +43,19 @@ def no_waiting_for_the_disk(request, monkeypatch):
         monkeypatch.setattr(store, "_SECOND_LOOK_SECONDS", 0)
 
 
+@pytest.fixture
+def tmp_path(request):
+    """Kept only when the test fails. A pass lists each folder above its note, and pytest's own are deep and crowded."""
+    folder, failures = Path(tempfile.mkdtemp(prefix="harnessd-test-")).resolve(), request.session.testsfailed
+    yield folder
+    if request.session.testsfailed == failures:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(monkeypatch):
     """No test reads or writes the folders of the person who runs it."""
-    # `mktemp` would list the folders of all earlier tests to find a number.
-    scratch = tempfile.TemporaryDirectory(prefix="", dir=tmp_path_factory.getbasetemp(), ignore_cleanup_errors=True)
+    scratch = tempfile.TemporaryDirectory(prefix="", ignore_cleanup_errors=True)
     folder = Path(scratch.name).resolve()
     for name in list(os.environ):
         if name.startswith(("HARNESSD_", "XDG_", "DBUS_")) or name in ("NOTIFY_SOCKET", "JOURNAL_STREAM", "NO_COLOR"):

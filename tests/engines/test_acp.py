@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,7 +11,7 @@ from harnessd.engines.contract import Spent
 from tests.engines.asking import MARKER, ask, failure_of, question_about
 from tests.engines.fakes import python
 
-pytest.importorskip("acp", reason="the `acp` extra is not installed")
+pytestmark = pytest.mark.skipif(not find_spec("acp"), reason="the `acp` extra is not installed")
 
 AGENT = """
 heard = {}
