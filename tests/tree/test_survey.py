@@ -1,9 +1,12 @@
 """Which files are notes, and where they are sought."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -127,8 +130,14 @@ def test_configured_folders_are_fixed_too(harness):
     assert read(harness.root / "corbeille" / "trash.md").count(DRAFT) == 1
 
 
-_watchers = []
-sys.addaudithook(lambda event, arguments: _watchers and _watchers[-1](event, arguments))
+WATCHED = """
+import json, sys
+from tests.kit.harness import run_cli
+touched = []
+sys.addaudithook(lambda event, arguments: event.startswith(("open", "os.")) and touched.append(str(arguments)))
+said = "".join(run_cli(*line.split(), "--config", sys.argv[1]).text for line in sys.argv[2:])
+print(json.dumps([said, touched]))
+"""
 
 
 def test_the_dashboard_and_the_inbox_are_never_opened_named_or_written(harness):
@@ -139,13 +148,10 @@ def test_the_dashboard_and_the_inbox_are_never_opened_named_or_written(harness):
     harness.write("1-inbox/whisper/whisper.md", b"---\nstatus: active\n---\n\xff")
     harness.write("1-inbox/whisper.sync-conflict-20260101-101010-ABCDEFG.md", "murmur")
     before = {path: state for path, state in harness.snapshot().items() if path[0] in "01"}
-    touched = []
-    _watchers.append(lambda event, arguments: event.startswith(("open", "os.")) and touched.append(str(arguments)))
-    try:
-        commands = (["status"], ["distill", "--dry-run"], ["distill"], ["status", "--json"], ["distill", "whispe"])
-        said = "".join(harness.run(*words).text for words in commands)
-    finally:
-        _watchers.clear()
+    commands = (["status"], ["distill", "--dry-run"], ["distill"], ["status", "--json"], ["distill", "whispe"])
+    # In another process, as an audit hook cannot be removed, and would slow every later test.
+    watched = [sys.executable, "-c", WATCHED, str(harness.config_file), *map(" ".join, commands)]
+    said, touched = json.loads(subprocess.check_output(watched, cwd=Path(__file__).parents[2]))
     assert any("garden.md" in event for event in touched)
     assert not [event for event in touched if "0-dashboard" in event or "1-inbox" in event]
     assert not [word for word in ("hush.md", "whisper", "murmur", "1-inbox") if word in said + engine.heard()]
