@@ -12,8 +12,8 @@ from harnessd.note.splice import apply_splices, remove_blocks
 from harnessd.note.titles import Titles
 from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
+from harnessd.plan.question import UnusableReplyError, read_answer
 from harnessd.plan.render import own_words
-from harnessd.plan.reply import UnusableReplyError, read_answer
 from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import Entry, Plan
 from harnessd.plan.settle import settle, tidied

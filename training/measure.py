@@ -15,7 +15,7 @@ from harnessd.config.schema import EngineSettings
 from harnessd.engines.builtin import engine as builtin
 from harnessd.engines.builtin.guess.guesser import Guesser
 from harnessd.engines.contract import Setup
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from training.corpus import HELD_OUT, read_file
 from training.scores import Outcome, report

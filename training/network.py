@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from harnessd.engines.builtin.guess.features import Word, slot_of
-from harnessd.engines.builtin.guess.model import LABELS, TRAIT_SIZE, TRAIT_SLOTS, WINDOW
+from harnessd.engines.builtin.guess.guesser import LABELS, TRAIT_SIZE, TRAIT_SLOTS, WINDOW
 from harnessd.engines.builtin.guess.vectors import DIMENSIONS
 
 Array = NDArray[Any]

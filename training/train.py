@@ -11,9 +11,9 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from harnessd.engines.builtin.guess import guesser, model
+from harnessd.engines.builtin.guess import guesser
 from harnessd.engines.builtin.guess.features import Reading, read, slot_of
-from harnessd.engines.builtin.guess.model import FEATURE_SLOTS, LABELS, Model, Weights
+from harnessd.engines.builtin.guess.guesser import FEATURE_SLOTS, LABELS, Model, Weights
 from harnessd.engines.builtin.guess.vectors import DIMENSIONS
 from harnessd.engines.builtin.guess.words import tokens_of
 from harnessd.languages import fold
@@ -50,7 +50,7 @@ def main() -> None:
     trained = Model(weights)
     scored = [(one, trained.scores(seen) if (seen := guesser.reading_of(one.text)) else None) for one in development]
     threshold = _lowest_safe_threshold(scored)
-    data = model.encode(msgspec.structs.replace(weights, threshold=threshold))
+    data = guesser.encode(msgspec.structs.replace(weights, threshold=threshold))
     arguments.output.write_bytes(data)
 
     outcomes = _outcomes(scored, threshold)
@@ -66,17 +66,17 @@ def fit(examples: Sequence[Example], made: Sequence[Example]) -> Weights:
     readings, labels, shares = zip(*cases, strict=True)
     features, summary, bias = _fit_linear(readings, np.array(labels), np.array(shares))
     network = fit_network([reading.words for reading in readings], np.array(labels), np.array(shares), SEED)
-    input_scales = np.array([VECTOR_SCALE] * DIMENSIONS + [1 / _TRAIT_SCALE] * model.TRAIT_SIZE)
+    input_scales = np.array([VECTOR_SCALE] * DIMENSIONS + [1 / _TRAIT_SCALE] * guesser.TRAIT_SIZE)
     return Weights(
-        format=model.FORMAT,
+        format=guesser.FORMAT,
         digest=digest(),
         threshold=1.0,
         bias=(bias * _LINEAR_SHARE + network.bias * (1 - _LINEAR_SHARE)).round(4).tolist(),
-        features=_signed_bytes(features * _LINEAR_SHARE * model.FEATURE_SCALE),
+        features=_signed_bytes(features * _LINEAR_SHARE * guesser.FEATURE_SCALE),
         summary=(summary.T * _LINEAR_SHARE).round(5).tolist(),
         traits=_signed_bytes(network.traits * _TRAIT_SCALE),
-        filters=np.rint(network.filters * input_scales[:, None] * model.FILTER_SCALE).astype(int).tolist(),
-        filter_bias=np.rint(network.filter_bias * model.FILTER_SCALE).astype(int).tolist(),
+        filters=np.rint(network.filters * input_scales[:, None] * guesser.FILTER_SCALE).astype(int).tolist(),
+        filter_bias=np.rint(network.filter_bias * guesser.FILTER_SCALE).astype(int).tolist(),
         output=(network.output.T.astype(float) * (1 - _LINEAR_SHARE)).round(4).tolist(),
     )
 

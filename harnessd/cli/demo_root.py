@@ -6,7 +6,7 @@ import re
 from datetime import date, timedelta
 
 from harnessd.config.load import Config
-from harnessd.distill.turns import distill_all
+from harnessd.distill.run import distill_all
 from harnessd.state.records import Usage
 from harnessd.system.clock import Clock
 from harnessd.workspace import RunOptions, Workspace

@@ -29,7 +29,7 @@ def distill_command(
     session: Session, names: tuple[str, ...], dry_run: bool, retry: bool, review: bool, ignore_open: bool
 ) -> int:
     """File the drafts now, of the named themes or of all."""
-    from harnessd.distill.turns import distill_all
+    from harnessd.distill.run import distill_all
     from harnessd.operations.distill_now import themes_to_distill
     from harnessd.workspace import RunOptions
 

@@ -27,8 +27,7 @@ _ROWS = {
 @with_session
 def eval_command(session: Session, name: str | None, only_verifier: bool, yes: bool) -> None:
     """Score an engine on sample drafts. Your notes are not used."""
-    from harnessd.evaluation.score import Roles, Scoring, estimate
-    from harnessd.evaluation.trial import scratch_trials
+    from harnessd.evaluation.score import Roles, Scoring, estimate, scratch_trials
 
     engines = session.config.settings.engines
     name = name or session.config.settings.engine

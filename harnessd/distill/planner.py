@@ -15,8 +15,7 @@ from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import TargetCheck, check_plan
 from harnessd.plan.problem import Problem
-from harnessd.plan.prompt import as_json
-from harnessd.plan.reply import UnusableReplyError
+from harnessd.plan.question import UnusableReplyError, as_json
 from harnessd.plan.request import with_problems
 from harnessd.plan.schema import Plan
 from harnessd.plan.settle import complaints, failing_blocks, mended, settle, tidied, verbatim

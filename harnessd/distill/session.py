@@ -13,8 +13,7 @@ from harnessd.engines.routing import engine_for, may_take, request_chars, route,
 from harnessd.errors import HarnessError
 from harnessd.note.model import digest_of
 from harnessd.plan.problem import Problem
-from harnessd.plan.prompt import Question
-from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.question import Question, UnusableReplyError, read_answer
 from harnessd.plan.request import with_problems
 from harnessd.plan.schema import Request, RequestBlock
 from harnessd.plan.verification import Check, Verdict, Verdicts, VerifyRequest, problems_from, verify_requests

@@ -10,9 +10,8 @@ from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import Checks
 from harnessd.commit.stale import still_standing
 from harnessd.note.append import appended
-from harnessd.note.links import links_in
+from harnessd.note.links import broken_reference, links_in
 from harnessd.note.model import Block, MalformedError, Note, plain_lines
-from harnessd.note.references import broken_reference
 from harnessd.note.titles import TITLE_LINE, name_key
 from harnessd.plan.gates import TargetCheck
 from harnessd.reports.note_status import awaited_target, waiting_for_target

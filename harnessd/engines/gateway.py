@@ -12,10 +12,10 @@ from harnessd.engines.budget import count_call, count_spending
 from harnessd.engines.builtin.lessons import corrections_for
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.nesting import refuse_inside_engine
-from harnessd.engines.provider import provider_hold
+from harnessd.engines.routing import provider_hold
 from harnessd.note.mentions import without_addressed
 from harnessd.note.secrets import Secrets
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.tree.hold import HeldError, Hold
 from harnessd.tree.privacy import is_at_least, strictest
 from harnessd.tree.theme import Theme, Tree

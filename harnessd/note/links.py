@@ -1,4 +1,4 @@
-"""The links of a text to files, and the files that it names in any way."""
+"""The links of a text: to files, to the rest of its own note, and the files that it names in any way."""
 
 import html
 import posixpath
@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from harnessd.note.markdown import CODE_SPAN, Enclosures, split_lines
+from harnessd.note.model import Block, Note
 from harnessd.note.titles import name_key
 
 Form = Literal["wikilink", "path", "mention"]
@@ -32,6 +33,10 @@ _WITHIN: tuple[tuple[Form, re.Pattern[str]], ...] = (
 _SUBPATH = re.compile(r"#[^\[\]|\n]{0,300}?(?=\\?\||\]\])")
 _FRAGMENT = re.compile(r"#(?>[^\s()<>\"]|\([^\s()]{0,100}+\)){0,300}+")
 _BRACKETED_FRAGMENT = re.compile(r"#[^<>\n]{0,300}+")
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]{1,200})\]:[ \t]*+([^\r\n]*)", re.MULTILINE)
+_LABEL = re.compile(r"(?<!\[)\[([^\[\]\n]{1,200})\](?![\](])")
+_LOCAL_LINK = re.compile(r"\[\[#([^\[\]|\n]{1,200})|\]\(#([^()\s]{1,200})")
+_ANCHOR = re.compile(r"(?:^|\s)(\^[A-Za-z0-9-]++)[ \t]*+$", re.MULTILINE)
 
 
 class Link(NamedTuple):
@@ -137,3 +142,29 @@ def without_code(text: str) -> str:
             lines.append(" " * (len(line) - 1) + line[-1] if in_fence else line)
         text = "".join(lines)
     return CODE_SPAN.sub(lambda span: span[0].replace("[", " ").replace("]", " "), text) if "`" in text else text
+
+
+def broken_reference(block: Block, source: Note, source_name: str, target: Note) -> str | None:
+    """The first one that would break, and what to type so that none does."""
+    prose = without_code(block.text)
+    if anchor := _ANCHOR.search(prose):
+        return f"links to its {anchor[1]} would break. If there are none, delete {anchor[1]}"
+    if link := _LOCAL_LINK.search(prose):
+        place = link[1] or link[2]
+        return f"its link to #{place} would point into the other note. Write it as [[{source_name}#{place}]]"
+    labels = [label for label in _LABEL.findall(prose) if label.strip()]
+    here, there = (_definitions(note.text) if labels else {} for note in (source, target))
+    for label in labels:
+        key = _key(label)
+        if here.get(key) != there.get(key) and (key in here or label[0] == "^"):
+            form = "^[its text]" if label[0] == "^" else "[words](address)"
+            return f"[{label}] would be parted from its definition. Write it in the line, as {form}"
+    return None
+
+
+def _definitions(text: str) -> dict[str, str]:
+    return {_key(label): meaning.strip() for label, meaning in reversed(_DEFINITION.findall(text))}
+
+
+def _key(label: str) -> str:
+    return " ".join(label.casefold().split())

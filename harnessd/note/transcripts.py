@@ -2,18 +2,26 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from harnessd.note.chat_branches import Branch, Record, agent_branch, chatgpt_branch, claude_branch
-from harnessd.note.chat_markup import without_marks
 from harnessd.note.inert import inert
 from harnessd.note.wording import with_lf
 
+Record = dict[str, Any]
+# U+E200, the kind, each argument after U+E202, then U+E201. An answer that was stopped may end inside one.
+_MARK = re.compile(
+    "\ue200(?P<inside>[^\ue200\ue201]*+)\ue201|\ue200(?P<cut>[^\ue200\ue201\n]*+)"
+    r"|【\d{1,20}(?::\d{1,9})?†(?:source|L\d{1,9}-L\d{1,9})】|:contentReference\[oaicite:\d{1,9}\]\{index=\d{1,9}\}"
+)
+_STRAY = re.compile("[\ue200-\ue206]")
+_REFERENCE = re.compile(r"turn\d+[a-z_]+\d+\S*")
+_SOURCES = ("cite", "filecite", "memcite")
+_PICTURES = ("i", "image_group")
 _SPEAKERS = {"user": "User", "human": "User", "assistant": "Assistant", "gemini": "Assistant", "model": "Assistant"}
 # Other kinds of record repeat a message: as it is queued, as it streams, or as it is sent to the model.
 _RECORDS = (None, "message", "message_end", "response_item", *_SPEAKERS)
@@ -32,6 +40,114 @@ _NOT_SAID = ("# AGENTS.md instructions", "[Request interrupted by user")
 _MISSHAPEN = (AttributeError, TypeError, ValueError)
 
 Omission = Literal["branch", "file", "artifact", "widget", "damage"]
+
+
+class Branch(NamedTuple):
+    kept: list[Record]
+    abandoned: list[Record]
+
+
+def chatgpt_branch(conversation: Record) -> Branch:
+    nodes = dict(conversation["mapping"])
+    messages = {name: node.get("message") or {} for name, node in nodes.items()}
+    newest = max(reversed(messages), key=lambda name: messages[name].get("create_time") or 0, default=None)
+    leaf = conversation.get("current_node")
+    return _branch(messages, {name: node.get("parent") for name, node in nodes.items()}, leaf, newest)
+
+
+def claude_branch(conversation: Record) -> Branch:
+    messages = {each.get("uuid") or place: each for place, each in enumerate(conversation["chat_messages"])}
+    parents = {name: each["parent_message_uuid"] for name, each in messages.items() if "parent_message_uuid" in each}
+    newest = max(reversed(parents), key=lambda name: messages[name].get("created_at") or "", default=None)
+    return _branch(messages, parents, conversation.get("current_leaf_message_uuid"), newest)
+
+
+def agent_branch(log: list[Record], is_prompt: Callable[[Record], bool]) -> Branch:
+    """Of a transcript, in its own order. Pi and Claude Code name each record's parent, and only ever append."""
+    records: dict[Any, Record] = {}
+    parents: dict[Any, Any] = {}
+    leaf = None
+    for place, record in enumerate(log):
+        is_pis = "parentId" in record
+        is_node = (is_pis or "parentUuid" in record) and not record.get("isSidechain")
+        name = (is_node and record.get("id" if is_pis else "uuid")) or place
+        if is_node and name not in records:
+            # Claude Code starts a new tree when it compacts, and the talk goes on.
+            is_continued = record.get("subtype") == "compact_boundary"
+            parents[name] = leaf if is_continued else record["parentId" if is_pis else "parentUuid"]
+            leaf = name if is_pis or is_continued or "message" in record else leaf
+        records.setdefault(name, record)
+    abandoned = set()
+    for name in _split(parents, leaf)[1]:
+        # Claude Code also forks for tools that run side by side. Only a prompt starts another branch there.
+        if "parentId" in records[name] or parents[name] in abandoned or is_prompt(records[name]):
+            abandoned.add(name)
+    return Branch([each for name, each in records.items() if name not in abandoned], [records[n] for n in abandoned])
+
+
+def _branch(messages: Mapping[Any, Record], parents: Mapping[Any, Any], leaf: Any, newest: Any) -> Branch:
+    path, others = _split(parents, leaf if leaf in parents else newest)
+    placed = {*path, *others}
+    # What a missing link has cut off came before.
+    kept = [*(name for name in messages if name not in placed), *path]
+    return Branch([messages[name] for name in kept], [messages[name] for name in others])
+
+
+def _split(parents: Mapping[Any, Any], leaf: Any) -> tuple[list[Any], list[Any]]:
+    """The path to the leaf, and all that forks from it, parents first. With no links there is neither."""
+    if not any(parent in parents for parent in parents.values()):
+        return [], []
+    rest, path, name = dict(parents), [], leaf
+    while name in rest:
+        path.append(name)
+        name = rest.pop(name)
+    children = defaultdict(list)
+    for child, parent in rest.items():
+        children[parent].append(child)
+    others = [child for parent in (name, *path) for child in children.pop(parent, ())]
+    for other in others:
+        others += children.pop(other, ())
+    return path[::-1], others
+
+
+def without_marks(text: str, shown: Mapping[str, str]) -> tuple[str, int]:
+    """With how many pictures and widgets had no words to keep. `shown` is the export's own Markdown for some marks."""
+    wordless = 0
+
+    def plain(mark: re.Match[str]) -> str:
+        nonlocal wordless
+        kind, *arguments = (mark["inside"] or mark["cut"] or "cite").split("\ue202")
+        if not arguments and kind not in _SOURCES:
+            return kind
+        own = "" if kind in (*_SOURCES, *_PICTURES) else _own_words(kind, arguments)
+        # An embedded picture would be fetched by the editor.
+        given = "" if kind in _PICTURES else shown.get(mark[0], "").replace("![", "[")
+        words = own or given if kind.endswith("entity") else given or own
+        wordless += not words and kind not in _SOURCES
+        return words
+
+    return _STRAY.sub("", _MARK.sub(plain, text)), wordless
+
+
+def _own_words(kind: str, arguments: list[str]) -> str:
+    words = [word for each in arguments if not _REFERENCE.fullmatch(each) and (word := _named_in(each))]
+    if kind == "url" and len(words) == 2 and re.fullmatch(r"https?://[^\s<>()]+", words[1]):
+        return f"[{words[0]}]({words[1]})"
+    return " ".join(words)
+
+
+def _named_in(argument: str) -> str:
+    try:
+        value: Any = json.loads(argument) if argument.startswith(("[", "{")) else argument
+    except ValueError:
+        return argument
+    match value:
+        # Its type or reference comes first, and a hint that is never shown comes last.
+        case [_, str(name), *_] | [str(name)] | {"name": str(name)}:
+            return name
+        case {"selections": list(products)}:
+            return ", ".join(_named_in(json.dumps(each)) for each in products)
+    return value if isinstance(value, str) else ""
 
 
 class Turn(Struct, frozen=True):

@@ -20,7 +20,7 @@ from harnessd.note.mentions import blocks_under_name
 from harnessd.note.model import Block, digest_of
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import check_plan
-from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.question import UnusableReplyError, read_answer
 from harnessd.plan.schema import PROTOCOL, Plan
 from harnessd.plan.settle import tidied
 from harnessd.reports.note_status import NoteStatus, assess, circumstances_of

@@ -14,7 +14,7 @@ from harnessd.commit.checks import open_to_change
 from harnessd.commit.history import Step
 from harnessd.commit.links import Product, links_of
 from harnessd.commit.revision import Revision, revise
-from harnessd.distill.links import pass_links
+from harnessd.distill.filing import pass_links
 from harnessd.distill.memory import Memory
 from harnessd.distill.transfers import why_it_would_break
 from harnessd.engines.builtin.jotting import as_task

@@ -19,8 +19,8 @@ from harnessd.engines.contract import EngineError, UnusableEngineError
 from harnessd.engines.routing import fingerprint, route
 from harnessd.note.model import Note, Passage, digest_of
 from harnessd.plan.pruning import Cut, Merge, Move, PrunePlan, PruneRequest, Pruning, Retirement, leaving
+from harnessd.plan.question import UnusableReplyError
 from harnessd.plan.render import render_entry
-from harnessd.plan.reply import UnusableReplyError
 from harnessd.plan.request import with_problems
 from harnessd.trash.link import Link, new_commit_id
 from harnessd.tree.hold import HeldError

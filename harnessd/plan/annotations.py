@@ -15,8 +15,7 @@ from harnessd.plan.language import language_of
 from harnessd.plan.render import opened_with, render_entry, words_start
 from harnessd.plan.schema import Entry
 from harnessd.plan.values.compare import Values
-from harnessd.plan.values.fields import trailer_start
-from harnessd.plan.values.literals import GAP, take_literals
+from harnessd.plan.values.literals import GAP, take_literals, trailer_start
 from harnessd.plan.values.relative import due_date, has_relative_date
 
 _QUOTED_CHARS = 60

@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from harnessd.languages import fold, pattern
-from harnessd.note.finished import read_finished
 from harnessd.note.marks import read_mark
 from harnessd.note.pastes import is_the_writer
-from harnessd.note.tasks import has_open_task, is_closed, task_of, ticked, with_plain_bullets
+from harnessd.note.tasks import has_open_task, is_closed, read_finished, task_of, ticked, with_plain_bullets
 from harnessd.plan.batch import Batch, new_heading
 from harnessd.plan.language import is_translation, stems
 from harnessd.plan.problem import Gate, Problem

@@ -15,7 +15,7 @@ from harnessd.note.opening import SUMMARY_CHARS
 from harnessd.note.secrets import Secrets, mask
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
-from harnessd.plan.prompt import as_json
+from harnessd.plan.question import as_json
 from harnessd.plan.schema import PROTOCOL, Request, RequestBlock, RequestItem, ThemeSummary
 
 _PROBLEMS_CHARS = 2000

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from harnessd.note.finished import read_finished
 from harnessd.note.model import SECTIONS
 from harnessd.note.pastes import is_the_writer
-from harnessd.note.tasks import has_open_task
+from harnessd.note.tasks import has_open_task, read_finished
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.batch import Batch
 from harnessd.plan.gates import linked_entries

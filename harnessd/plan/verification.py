@@ -12,7 +12,7 @@ from harnessd.note.tasks import ticked
 from harnessd.plan.annotations import marked
 from harnessd.plan.batch import Batch, new_heading
 from harnessd.plan.problem import Problem
-from harnessd.plan.prompt import as_json
+from harnessd.plan.question import as_json
 from harnessd.plan.render import own_words, without_own_address
 from harnessd.plan.request import in_batches, size_of
 from harnessd.plan.schema import PROTOCOL, Entry, Plan

@@ -8,7 +8,7 @@ import pytest
 
 from harnessd.config.validate import validate
 from harnessd.engines.contract import EngineError, Reply, Setup
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 
 # One unbroken word, so that it is found in any file however it was escaped.

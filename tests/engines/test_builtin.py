@@ -19,7 +19,7 @@ from harnessd.note.splice import apply_splices
 from harnessd.note.titles import Titles
 from harnessd.plan.edits import splices_for
 from harnessd.plan.gates import check_plan
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.plan.request import Draft, Items, Neighbours, build_batch
 from harnessd.plan.schema import PROTOCOL, Covered, Plan, Request, RequestBlock, Transfer
 

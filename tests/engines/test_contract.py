@@ -10,8 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harnessd.plan.prompt import Question
-from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.question import Question, UnusableReplyError, read_answer
 from harnessd.plan.schema import Plan
 from tests.engines import mock_api
 from tests.engines.asking import DRAFT, MARKER, ask, failure_of, files_holding, question_about

@@ -3,7 +3,7 @@
 import pytest
 
 from harnessd.engines.gateway import Subject, ask_engine
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from harnessd.workspace import Workspace
 from tests.kit.harness import ALL_TASKS, incoming, note_text, read

@@ -8,9 +8,17 @@ from operator import mul
 import pytest
 from msgspec.structs import replace
 
-from harnessd.engines.builtin.guess.grammar import is_order, with_nouns
-from harnessd.engines.builtin.guess.guesser import WEIGHTS_FILE, Guesser, chances, reading_of
-from harnessd.engines.builtin.guess.model import FORMAT, Model, decode, encode
+from harnessd.engines.builtin.guess.features import is_order, with_nouns
+from harnessd.engines.builtin.guess.guesser import (
+    FORMAT,
+    WEIGHTS_FILE,
+    Guesser,
+    Model,
+    chances,
+    decode,
+    encode,
+    reading_of,
+)
 from harnessd.engines.builtin.guess.vectors import DIMENSIONS, VECTORS_FILE, Vectors, encode_vectors
 from harnessd.engines.builtin.guess.words import tokens_of, without_typos
 from harnessd.engines.builtin.reading import read_block

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harnessd.engines.adapters._scratch import scratch_folder, steady_empty_folder
+from harnessd.engines.adapters.child import scratch_folder, steady_empty_folder
 from harnessd.system import process
 from tests.engines.asking import MARKER, ask, failure_of, files_holding
 from tests.engines.fakes import command_engine
@@ -40,10 +40,10 @@ import json, os, sys
 from harnessd.config.validate import validate
 from harnessd.engines import contract
 from harnessd.engines.adapters import command
-from harnessd.plan import prompt, schema
+from harnessd.plan import question, schema
 print(os.getpid(), flush=True)
 setup = contract.Setup("mine", validate({"engines": {"mine": json.load(sys.stdin)}}).engines["mine"])
-command.ask(setup, prompt.Question("distill", schema.Stay("b1", sys.argv[1]), schema.Plan))
+command.ask(setup, question.Question("distill", schema.Stay("b1", sys.argv[1]), schema.Plan))
 """
 
 

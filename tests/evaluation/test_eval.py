@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harnessd.evaluation.cases import SCENARIOS, labelled_blocks
-from harnessd.evaluation.rewordings import labelled_plans
+from harnessd.evaluation.cases import SCENARIOS, labelled_blocks, labelled_plans
 from tests.engines.plans import NO_PLAN
 from tests.kit.harness import run_cli
 from tests.kit.notes import entry

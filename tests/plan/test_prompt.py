@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harnessd.config.schema import TASKS
-from harnessd.plan.prompt import Question, instructions_for
+from harnessd.plan.question import Question, instructions_for
 from harnessd.plan.schema import Entry, Plan, Request, RequestBlock
 from harnessd.plan.verification import Check, Verdict
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.question import UnusableReplyError, read_answer
 from harnessd.plan.schema import Plan
 
 PLAN = '{"noise": ["b1"]}'

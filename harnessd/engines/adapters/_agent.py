@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harnessd.engines.adapters._scratch import scratch_folder, steady_empty_folder
-from harnessd.engines.adapters.child import environment, located, run_engine
+from harnessd.engines.adapters.child import environment, located, run_engine, scratch_folder, steady_empty_folder
 from harnessd.engines.contract import EngineError, Setup, Spent
 from harnessd.engines.discovery import program_of
 from harnessd.engines.failures import FailureKind, diagnose
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.system.process import Finished
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")

@@ -2,7 +2,7 @@
 
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.errors import to_install
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 
 
 def ask(setup: Setup, question: Question) -> Reply:

@@ -7,7 +7,7 @@ from harnessd.engines.adapters._report import having, last, read_events, read_re
 from harnessd.engines.adapters.child import decoded, last_words
 from harnessd.engines.adapters.users_settings import codex_settings
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 
 _ISOLATION = ("--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules", "-s", "read-only")
 _SWITCHED_OFF = (

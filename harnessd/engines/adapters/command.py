@@ -1,10 +1,9 @@
 """The `command` kind: any program that reads a prompt or a JSON request, and prints its answer."""
 
-from harnessd.engines.adapters._scratch import scratch_folder
-from harnessd.engines.adapters.child import decoded, environment, last_words, run_engine
+from harnessd.engines.adapters.child import decoded, environment, last_words, run_engine, scratch_folder
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.engines.failures import diagnose
-from harnessd.plan.prompt import Question, as_json
+from harnessd.plan.question import Question, as_json
 
 
 def ask(setup: Setup, question: Question) -> Reply:

@@ -8,7 +8,7 @@ from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import users_folder
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 
 TESTED_VERSION = "0.2.1-rc.2"
 

@@ -13,7 +13,7 @@ from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import users_folder
 from harnessd.engines.contract import EngineError, Reply, Setup, Spent
 from harnessd.errors import cause_of
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 
 TESTED_VERSION = "0.19.0"
 

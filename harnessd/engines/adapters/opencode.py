@@ -10,7 +10,7 @@ from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import is_logged_in_to_zen, opencode_settings
 from harnessd.engines.contract import Reply, Setup, Spent
 from harnessd.engines.failures import FailureKind
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 
 _AGENT = "harnessd"
 _SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "DEFAULT_PLUGINS")

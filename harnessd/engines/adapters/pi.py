@@ -5,7 +5,7 @@ from harnessd.engines.adapters._report import Report, having, last, read_events,
 from harnessd.engines.adapters.child import decoded
 from harnessd.engines.adapters.users_settings import pi_settings
 from harnessd.engines.contract import Reply, Setup, Spent
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 
 _ISOLATION = (
     "--no-session",

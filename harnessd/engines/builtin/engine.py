@@ -17,7 +17,7 @@ from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
 from harnessd.note.tasks import task_of, ticked
 from harnessd.note.titles import heading_key, is_rules_title
-from harnessd.plan.prompt import Question
+from harnessd.plan.question import Question
 from harnessd.plan.render import without_own_address
 from harnessd.plan.schema import Covered, Done, Entry, Partial, Plan, Request, RequestBlock, Stay, Transfer
 

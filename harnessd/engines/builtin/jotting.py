@@ -10,11 +10,10 @@ from harnessd.engines.builtin.passages import LINK, Passage, passages_of, points
 from harnessd.languages import fold, pattern
 from harnessd.note.blocks import NUMBER, is_lead_in
 from harnessd.note.chunks import chunks_of
-from harnessd.note.finished import read_finished
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
 from harnessd.note.pastes import is_assistant
-from harnessd.note.tasks import has_open_task, task_of
+from harnessd.note.tasks import has_open_task, read_finished, task_of
 from harnessd.plan.render import under_bullet
 
 # The section of one jotting, or None when in doubt.

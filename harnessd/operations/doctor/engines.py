@@ -13,11 +13,9 @@ from harnessd.engines.contract import EngineError, Setup
 from harnessd.engines.discovery import destination_of, installed_kinds, program_of
 from harnessd.engines.gateway import Subject, ask_engine
 from harnessd.engines.nesting import refuse_inside_engine
-from harnessd.engines.provider import provider_hold
-from harnessd.engines.routing import route, verifier_of
+from harnessd.engines.routing import provider_hold, route, verifier_of
 from harnessd.operations.doctor.diagnosis import Diagnosis, Verdict
-from harnessd.plan.prompt import Question
-from harnessd.plan.reply import UnusableReplyError, read_answer
+from harnessd.plan.question import Question, UnusableReplyError, read_answer
 from harnessd.plan.schema import PROTOCOL, Plan, Request, RequestBlock
 from harnessd.system.process import find_program
 from harnessd.system.sandbox import working_bubblewrap

@@ -8,8 +8,7 @@ from heapq import nlargest
 from typing import NamedTuple, cast
 
 from harnessd.engines.builtin.guess.features import Features
-from harnessd.engines.builtin.guess.guesser import Guesser, chances, reading_of, sure_section
-from harnessd.engines.builtin.guess.model import LABELS
+from harnessd.engines.builtin.guess.guesser import LABELS, Guesser, chances, reading_of, sure_section
 from harnessd.engines.builtin.guess.sketch import likeness, line_key, own_line, sketch_of
 from harnessd.languages import fold
 from harnessd.note.model import SECTIONS, Section
