@@ -11,8 +11,7 @@ from bench.timing import Rows, ms, run_once
 from harnessd.reports.agenda import agenda
 from harnessd.reports.history import history
 from harnessd.reports.waiting import waiting
-from harnessd.trash.format import PREAMBLE, Record
-from harnessd.trash.link import Link, reference_to
+from harnessd.trash.format import PREAMBLE, Link, Record, reference_to
 from harnessd.trash.store import ROLL_OVER_BYTES
 from harnessd.workspace import Workspace
 

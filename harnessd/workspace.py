@@ -21,7 +21,7 @@ from harnessd.plan.schema import Plan
 from harnessd.state.records import State
 from harnessd.system.clock import Clock
 from harnessd.system.locks import locked
-from harnessd.trash.link import new_commit_id
+from harnessd.trash.format import new_commit_id
 from harnessd.tree.buffer import Buffer
 from harnessd.tree.editors.served import served_hold
 from harnessd.tree.facts import source_titles

@@ -6,10 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harnessd.autostart.launch import Launch, Platform, native_platform
+from harnessd.autostart.launch import (
+    Launch,
+    Platform,
+    Record,
+    all_records,
+    native_platform,
+    read_record,
+    record_file,
+    write_record,
+)
 from harnessd.autostart.launchd import Launchd
 from harnessd.autostart.manager import Manager
-from harnessd.autostart.record import Record, all_records, read_record, record_file, write_record
 from harnessd.autostart.supervised import failure_file, last_failure
 from harnessd.autostart.systemd import Systemd
 from harnessd.autostart.windows import TaskScheduler

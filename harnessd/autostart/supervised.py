@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harnessd.autostart.record import read_record
+from harnessd.autostart.launch import read_record
 from harnessd.config.places import Places, private_folder
 from harnessd.daemon import log
 from harnessd.errors import ConfigError, HarnessError, cause_of

@@ -53,9 +53,9 @@ def _propose(session: Session, folder: Path, out: str | None, by_folders: bool, 
     from harnessd.distill.session import EngineSession
     from harnessd.engines.gateway import Subject
     from harnessd.operations.adoption.inventory import take_inventory
+    from harnessd.operations.adoption.links import vault_around
     from harnessd.operations.adoption.proposal import free_name, render_proposal
     from harnessd.operations.adoption.propose import Proposer, summary_of
-    from harnessd.operations.adoption.vault import vault_around
     from harnessd.system.durable import write_new
 
     if not folder.is_dir():

@@ -25,7 +25,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "new": "setup",
         "adopt": "adopt",
         "engine": "engine",
-        "connect": "connect",
+        "connect": "agents",
     },
     "File drafts": {"distill": "distill", "capture": "capture", "place": "history", "fold": "tidy"},
     "Read and review": {
@@ -35,7 +35,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "list": "read",
         "show": "read",
         "search": "read",
-        "ask": "think",
+        "ask": "read",
     },
     "Keep notes tidy": {
         "check": "check",
@@ -53,21 +53,21 @@ SECTIONS: dict[str, dict[str, str]] = {
         "reload": "daemon",
         "stop": "daemon",
         "claim": "daemon",
-        "logs": "logs",
+        "logs": "daemon",
     },
     "For agents and editors": {
         "brief": "agents",
         "blocks": "agents",
         "apply": "agents",
-        "fresh-test": "think",
+        "fresh-test": "read",
         "mcp": "agents",
         "lsp": "agents",
     },
     "Check the set-up": {
         "doctor": "doctor",
-        "config": "settings",
-        "usage": "settings",
-        "eval": "evaluate",
+        "config": "doctor",
+        "usage": "doctor",
+        "eval": "engine",
         "completion": "setup",
     },
 }
@@ -93,7 +93,7 @@ _MEANT = {
     "move": "place",
 }
 # Programs call these, not people.
-_UNLISTED = {"hook": "hook"}
+_UNLISTED = {"hook": "agents"}
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()} | _UNLISTED
 
 

@@ -105,7 +105,7 @@ def _service(session: Session) -> "Service":
 
 
 def _variables(session: Session, service: "Service", names: tuple[str, ...]) -> dict[str, str]:
-    from harnessd.autostart.record import variables_left_behind, variables_to_keep
+    from harnessd.autostart.launch import variables_left_behind, variables_to_keep
 
     kept = variables_to_keep(names, service.record)
     for name in variables_left_behind(session.config.settings, [*kept, *service.manager.base_environment()]):

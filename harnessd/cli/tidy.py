@@ -49,8 +49,7 @@ def undo_command(session: Session, name: str | None, change: str | None, yes: bo
     With a theme's name, it takes back the last filing in that theme, and with an ID from `history`, that change. Your
     later edits are kept.
     """
-    from harnessd.operations.undo import prepare_undo
-    from harnessd.operations.undo_change import prepare_undo_change
+    from harnessd.operations.undo import prepare_undo, prepare_undo_change
     from harnessd.trash.index import ID_LENGTH
 
     if change is None and name and re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", name) and name not in session.tree.by_name:

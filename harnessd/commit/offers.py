@@ -14,7 +14,7 @@ from harnessd.commit.changeset import Edit
 from harnessd.commit.stale import SAME_DAY_SECONDS
 from harnessd.errors import StateError
 from harnessd.state.store import Topic
-from harnessd.trash.link import Link, Reference, reference_to
+from harnessd.trash.format import Link, Reference, reference_to
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme
 from harnessd.workspace import Workspace

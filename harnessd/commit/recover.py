@@ -7,8 +7,16 @@ from pathlib import Path
 
 from harnessd.config.paths import real_path
 from harnessd.config.places import Places
-from harnessd.disk.guarded import OLDER_THAN_ANY_EDIT_NS, overwrite
-from harnessd.disk.recovery import Copy, copies_in, discard, has_copies, keep_versions, notes_with_copies
+from harnessd.disk.guarded import (
+    OLDER_THAN_ANY_EDIT_NS,
+    Copy,
+    copies_in,
+    discard,
+    has_copies,
+    keep_versions,
+    notes_with_copies,
+    overwrite,
+)
 from harnessd.disk.swap import has_leftovers, sweep
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key

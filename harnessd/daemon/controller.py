@@ -11,9 +11,8 @@ from harnessd.commit.recover import recover
 from harnessd.config.load import Config
 from harnessd.daemon import log
 from harnessd.daemon.alerts import Alerts, Notify, causes_in
-from harnessd.daemon.extra_passes import assign_deliveries, assign_pruning
 from harnessd.daemon.permission import WritePermission
-from harnessd.daemon.queue import Queue, Start
+from harnessd.daemon.queue import Queue, Start, assign_deliveries, assign_pruning
 from harnessd.daemon.schedule import has_come_round
 from harnessd.daemon.tracker import ChangeTracker
 from harnessd.distill.outcome import Outcome

@@ -182,7 +182,7 @@ class _Daemon:
         worker.start()
 
     def _notify(self, title: str, message: str) -> None:
-        from harnessd.system.notify import notify
+        from harnessd.system.desktop import notify
 
         hook = self._controller.workspace.settings.hooks.notify
         threading.Thread(target=notify, args=(title, message, hook), name="notify", daemon=True).start()

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from importlib import import_module
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
 from harnessd.daemon import log
-from harnessd.daemon.entry import Entry, PassKind, Request, lazily
 from harnessd.daemon.pacing import Pacing, poll_delay
 from harnessd.daemon.permission import WritePermission
 from harnessd.daemon.tracker import ChangeTracker
@@ -20,7 +21,6 @@ from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import UNASKED, RunOptions, Workspace
 
 WORKERS = 4
-DISTILL = PassKind("distill", lazily("distill.run", "distill"))
 # Runs the first argument elsewhere, then gives its result to the second on the deciding thread.
 Start = Callable[[Callable[[], Outcome], Callable[[Outcome], None]], None]
 
@@ -31,6 +31,66 @@ _LATER = NoteStatus("queued", None, "It waits for the next scheduled run. `harne
 _BUSY = NoteStatus(
     "held", "budget", "It was filed as often this hour as passes_per_note_per_hour allows. That will resume."
 )
+
+
+def lazily(module: str, name: str) -> Callable[[Workspace, Tree, Theme, RunOptions], Outcome]:
+    """A daemon with nothing to do starts without the code of its passes, and stays smaller."""
+    return lambda *arguments: cast(Outcome, getattr(import_module(f"harnessd.{module}"), name)(*arguments))
+
+
+class PassKind(NamedTuple):
+    """A kind of pass."""
+
+    name: str
+    run: Callable[[Workspace, Tree, Theme, RunOptions], Outcome]
+    # Whether it may cost an engine call, and whether a machine on standby does it too.
+    calls_engine: bool = True
+    is_personal: bool = False
+
+
+class Request(NamedTuple):
+    """A person's call for a pass. It skips the quiet period, but only for the content they saw."""
+
+    options: RunOptions
+    digest: str
+
+
+@dataclass
+class Entry:
+    status: NoteStatus | None = None
+    # The content it was last judged on, and when to judge it again.
+    digest: str = ""
+    due: float = -math.inf
+    polls: int = 0
+    is_running: bool = False
+    request: Request | None = None
+    # The distil schedule came round while it waited.
+    is_scheduled: bool = False
+    extra_passes: list[PassKind] = field(default_factory=list)
+    # How the last pass fell short, how many in a row have, and when to try again.
+    setback: NoteStatus | None = None
+    setbacks: int = 0
+    retry_at: float = -math.inf
+    # How many of its passes in a row have met an outage.
+    outages: int = 0
+
+    def show(self, status: NoteStatus | None, wall: float) -> bool:
+        """Returns whether the state or its reason is new."""
+        last = self.status
+        is_same = status and last and (status.state, status.reason) == (last.state, last.reason)
+        if status:
+            # An editor keeps touching its marker, so the earliest time is the true one.
+            times = (status.since, last.since if is_same and last else None, wall)
+            status = replace(status, since=min(time for time in times if time is not None))
+        self.status = status
+        return not is_same
+
+    def start_afresh(self) -> None:
+        self.setback, self.setbacks, self.retry_at, self.polls = None, 0, -math.inf, 0
+        self.outages = 0
+
+
+DISTILL = PassKind("distill", lazily("distill.run", "distill"))
 
 
 class _Job(NamedTuple):
@@ -258,3 +318,20 @@ def _failure(theme: Theme, error: Exception) -> NoteStatus:
 def _may_lift_unseen(theme: Theme, status: NoteStatus) -> bool:
     is_its_own = bool(theme.conflicts or theme.facts.hold)
     return status.reason != "privacy" and not (is_its_own and status.reason in _NOT_POLLED)
+
+
+_DELIVER = PassKind("deliver", lazily("operations.capture", "deliver"), calls_engine=False, is_personal=True)
+_PRUNE = PassKind("prune", lazily("operations.prune", "prune"))
+
+
+def assign_deliveries(workspace: Workspace, tree: Tree, queue: Queue) -> None:
+    for theme in workspace.themes_with_spool(tree):
+        queue.assign(theme, _DELIVER)
+
+
+def assign_pruning(workspace: Workspace, tree: Tree, queue: Queue) -> None:
+    from harnessd.operations.prune import needs_pruning
+
+    for theme in tree.themes.values():
+        if not (theme.is_archived or theme.is_source or theme.header.mode) and needs_pruning(workspace, theme):
+            queue.assign(theme, _PRUNE)

@@ -11,24 +11,73 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
 
 from harnessd.config.places import Places, private_folder
 from harnessd.control import protocol
-from harnessd.control.protocol import MAX_LINE_BYTES, MAX_TEXT_LINE_BYTES, TEXT_METHODS, Endpoint, RpcError, encode_line
+from harnessd.control.protocol import (
+    FAILED,
+    MAX_LINE_BYTES,
+    MAX_TEXT_LINE_BYTES,
+    TEXT_METHODS,
+    Endpoint,
+    RpcError,
+    encode_line,
+)
 from harnessd.daemon.methods import Call, read_call
-from harnessd.daemon.subscribers import Subscribers
 from harnessd.errors import HarnessError, cause_of
 from harnessd.system.durable import write_whole
 
+MAX_SUBSCRIBERS = 64
 _MAX_SKIPPED_BYTES = 32 << 20
 # With the subscribers, under macOS's default of 256 open files. Past it, the client silent longest is dropped.
 MAX_CLIENTS = 160
 _MAX_SOCKET_PATH_BYTES = 100
 _TOO_LONG = RpcError(protocol.INVALID_REQUEST, "The line is over 64 KiB, or over 32 MiB with a note's text.")
 Dispatch = Callable[[str, Call], object]
+
+
+class Subscribers:
+    def __init__(self) -> None:
+        self._news = threading.Condition()
+        self._report: object = None
+        self._clients: set[Hashable] = set()
+
+    def publish(self, report: object) -> None:
+        with self._news:
+            if report != self._report:
+                self._report = report
+                self._news.notify_all()
+
+    def add(self, client: Hashable, send: Callable[[bytes], None]) -> object:
+        """Returns the report as it is now. Later ones are sent, but for those that a newer one has overtaken."""
+        with self._news:
+            if client not in self._clients:
+                if len(self._clients) >= MAX_SUBSCRIBERS:
+                    raise RpcError(FAILED, f"There are {MAX_SUBSCRIBERS} subscribers already. Close one.")
+                self._clients.add(client)
+                arguments = (client, send, self._report)
+                threading.Thread(target=self._follow, args=arguments, name="subscriber", daemon=True).start()
+            return self._report
+
+    def remove(self, client: Hashable) -> None:
+        with self._news:
+            if client in self._clients:
+                self._clients.remove(client)
+                self._news.notify_all()
+
+    def _follow(self, client: Hashable, send: Callable[[bytes], None], report: object) -> None:
+        with suppress(OSError):
+            while True:
+                with self._news:
+                    while client in self._clients and self._report == report:
+                        self._news.wait()
+                    if client not in self._clients:
+                        return
+                    report = self._report
+                send(encode_line({"jsonrpc": "2.0", "method": "changed", "params": report}))
 
 
 class Server:

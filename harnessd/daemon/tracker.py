@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from harnessd.errors import RootMissingError
-from harnessd.system.mounts import remote_kind
+from harnessd.system.machine import remote_kind
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace
 

@@ -19,7 +19,7 @@ from harnessd.config.paths import real_path
 from harnessd.daemon.tracker import ChangeTracker
 from harnessd.errors import cause_of
 from harnessd.note.titles import name_key
-from harnessd.tree.candidates import may_opt_in
+from harnessd.tree.cache import may_opt_in
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import document_kind, is_prose_name
 from harnessd.tree.theme import Tree

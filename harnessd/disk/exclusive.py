@@ -60,7 +60,7 @@ if sys.platform == "linux":
         return descriptor
 
     def _is_on_network(file: Path) -> bool:
-        from harnessd.system.mounts import remote_kind
+        from harnessd.system.machine import remote_kind
 
         return not (remote_kind(file.parent) or "fuse").startswith("fuse")
 

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Changeset
 from harnessd.commit.checks import Checks
 from harnessd.commit.commit import commit
-from harnessd.commit.links import Product, links_of
-from harnessd.commit.revision import Revision, revise
+from harnessd.commit.revision import Product, Revision, links_of, revise
 from harnessd.distill.drafts import is_barred
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
@@ -21,7 +20,7 @@ from harnessd.note.tasks import ticked
 from harnessd.note.titles import name_key
 from harnessd.plan.edits import rendered_entry, splices_for
 from harnessd.plan.schema import Plan
-from harnessd.trash.link import Link, new_commit_id, reference_to
+from harnessd.trash.format import Link, new_commit_id, reference_to
 from harnessd.tree.hold import HeldError, Hold, changed
 from harnessd.tree.theme import Theme
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace

@@ -30,7 +30,7 @@ from harnessd.plan.batch import Batch
 from harnessd.plan.request import size_of
 from harnessd.plan.schema import Plan
 from harnessd.reports.note_status import Assessment, NoteStatus, assess, awaited_target, circumstances_of, failed_alone
-from harnessd.tree.candidates import signature_of
+from harnessd.tree.cache import signature_of
 from harnessd.tree.hold import changed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Proposal, RunOptions, ThemeNote, Workspace

@@ -12,8 +12,7 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import open_to_change
 from harnessd.commit.history import Step
-from harnessd.commit.links import Product, links_of
-from harnessd.commit.revision import Revision, revise
+from harnessd.commit.revision import Product, Revision, links_of, revise
 from harnessd.distill.filing import pass_links
 from harnessd.distill.memory import Memory
 from harnessd.distill.transfers import why_it_would_break
@@ -29,14 +28,14 @@ from harnessd.note.names import spoken_key
 from harnessd.note.pastes import as_drafts, is_document, is_link_to
 from harnessd.note.splice import Splice, remove_blocks
 from harnessd.note.tasks import task_of, with_plain_bullets
-from harnessd.operations.undo_change import Undo
+from harnessd.operations.undo import Undo
 from harnessd.plan.batch import Batch
 from harnessd.plan.edits import Placement, rearranged, splices_for
 from harnessd.plan.render import own_words, render_entry, structure_problem
 from harnessd.plan.schema import PROTOCOL, Entry, Plan, Request, RequestBlock
 from harnessd.reports.trail import Found, Undoing, fate_of
 from harnessd.reports.waiting import WaitingBlock, block_named, why_barred
-from harnessd.trash.link import Link, new_commit_id, reference_to
+from harnessd.trash.format import Link, new_commit_id, reference_to
 from harnessd.trash.store import records_in
 from harnessd.tree.hold import changed, held_if_malformed
 from harnessd.tree.privacy import is_at_least

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from harnessd.commit.changeset import Changeset
 from harnessd.commit.checks import open_to_change
 from harnessd.commit.commit import commit
-from harnessd.commit.links import Product, links_of
-from harnessd.commit.revision import Revision, revise
+from harnessd.commit.revision import Product, Revision, links_of, revise
 from harnessd.distill.drafts import withheld_items
 from harnessd.distill.outcome import Outcome
 from harnessd.distill.run import ANOTHER_PASS
@@ -22,7 +21,7 @@ from harnessd.plan.pruning import Cut, Merge, Move, PrunePlan, PruneRequest, Pru
 from harnessd.plan.question import UnusableReplyError
 from harnessd.plan.render import render_entry
 from harnessd.plan.request import with_problems
-from harnessd.trash.link import Link, new_commit_id
+from harnessd.trash.format import Link, new_commit_id
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, ThemeNote, Workspace

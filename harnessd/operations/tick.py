@@ -3,15 +3,14 @@
 from harnessd.commit.changeset import Changeset
 from harnessd.commit.checks import open_to_change
 from harnessd.commit.history import line_digest
-from harnessd.commit.links import Product, links_of
-from harnessd.commit.revision import revise
+from harnessd.commit.revision import Product, links_of, revise
 from harnessd.errors import HarnessError, UsageError
 from harnessd.note.markdown import Enclosures, split_lines
 from harnessd.note.model import Note, Passage
 from harnessd.note.splice import Splice
 from harnessd.note.tasks import task_of, ticked
+from harnessd.trash.format import Link, new_commit_id
 from harnessd.trash.index import searchable
-from harnessd.trash.link import Link, new_commit_id
 from harnessd.tree.hold import changed
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import RunOptions, Workspace

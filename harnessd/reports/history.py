@@ -13,10 +13,9 @@ from harnessd.errors import UsageError
 from harnessd.note.model import Item
 from harnessd.note.secrets import mask
 from harnessd.reports.cache import by_digest
-from harnessd.reports.passages import Passages
-from harnessd.reports.trail import CannotUndoError, Found, Trail, fate_of
+from harnessd.reports.trail import CannotUndoError, Found, Passages, Trail, fate_of
+from harnessd.trash.format import Reference
 from harnessd.trash.index import Records, Row, searchable
-from harnessd.trash.link import Reference
 from harnessd.tree.hold import HeldError
 from harnessd.tree.theme import Theme, Tree
 from harnessd.workspace import Workspace

@@ -18,7 +18,7 @@ from harnessd.note.secrets import mask
 from harnessd.note.tasks import has_open_task
 from harnessd.note.titles import name_key
 from harnessd.reports.history import passages_of
-from harnessd.reports.passages import Passages
+from harnessd.reports.trail import Passages
 from harnessd.state.records import BlockMemory
 from harnessd.state.sealing import unsealed
 from harnessd.trash.index import ID_LENGTH

@@ -1,8 +1,10 @@
-"""This machine: its name, its id, and which processes run on it."""
+"""This machine: its name, its id, its file systems, and which processes run on it."""
 
 import hashlib
 import os
+import re
 import socket
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from harnessd.config.places import private_folder, user_data_folder
 
 # Process start times are rounded, and a clock adjustment shifts them.
 _START_TIME_SLACK_SECONDS = 300
+_REMOTE = re.compile(r"(?:mac|osx)?fuse(?!blk)|nfs|cifs|smb|afp|9p|v9fs|webdav|davfs|virtiofs|vboxsf|ceph|afs")
 
 
 def host_name() -> str:
@@ -67,3 +70,21 @@ def is_running(programs: Iterable[str]) -> bool:
     except OSError:
         # A guard that cannot tell means wait.
         return True
+
+
+def remote_kind(folder: Path) -> str | None:
+    """The file system's type, if it is FUSE or a network's, where a lock misses writes made beneath it."""
+    import psutil
+
+    path = os.path.normcase(os.path.join(folder, ""))
+    if sys.platform == "win32" and path.startswith("\\\\"):
+        return "network"
+    try:
+        mounts = psutil.disk_partitions(all=True)
+    except (OSError, psutil.Error):
+        return None
+    holding = [mount for mount in mounts if path.startswith(os.path.normcase(os.path.join(mount.mountpoint, "")))]
+    if not holding:
+        return None
+    mount = max(reversed(holding), key=lambda mount: len(mount.mountpoint))
+    return mount.fstype or "network" if _REMOTE.match(mount.fstype) or "remote" in mount.opts.split(",") else None

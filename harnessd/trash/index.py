@@ -13,10 +13,9 @@ from msgspec import Struct
 from harnessd.errors import cause_of
 from harnessd.languages import fold
 from harnessd.note.model import MalformedError, digest_of, plain_lines
-from harnessd.trash.format import Record, check_format, read_records
-from harnessd.trash.link import Link, Reference
+from harnessd.trash.format import Link, Record, Reference, check_format, read_records
 from harnessd.trash.store import age_of, owners_of, read_trash, records_files
-from harnessd.tree.candidates import signature_of
+from harnessd.tree.cache import signature_of
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import TRASH_FILE
 from harnessd.tree.theme import Theme, Tree

@@ -3,19 +3,51 @@
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
 
 from harnessd.config.schema import Watch
 from harnessd.errors import cause_of
 from harnessd.tree import sync
-from harnessd.tree.editors.marker import Sighting
-from harnessd.tree.editors.markers import marker_sightings
+from harnessd.tree.editors.markers import Sighting, marker_sightings, vscode_sightings
 from harnessd.tree.editors.obsidian import obsidian_sightings
-from harnessd.tree.editors.vscode import vscode_sightings
-from harnessd.tree.git import git_hold
 from harnessd.tree.hold import Hold
 from harnessd.tree.layout import ROLLED_TRASH
+from harnessd.tree.reading import folders_above
+from harnessd.tree.sync import TRANSFER_AGE_LIMIT_SECONDS, modified_at
+
+# A stopped operation has no lock file, and lasts until the person ends it.
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+def git_hold(file: Path, now: float) -> Hold | None:
+    for git_folder in filter(None, map(_git_folder, folders_above(file))):
+        for marker, operation in _OPERATIONS.items():
+            if (since := modified_at(git_folder / marker)) is not None:
+                return Hold("syncing", f"git is in the middle of a {operation}. Finish or abort it.", since)
+        since = modified_at(git_folder / "index.lock")
+        if since is not None and abs(now - since) < TRANSFER_AGE_LIMIT_SECONDS:
+            return Hold("syncing", "git is changing files (index.lock). Filing goes on once it is done.", since)
+    return None
+
+
+def _git_folder(folder: Path) -> Path | None:
+    entry = os.path.join(folder, ".git")
+    with suppress(OSError, ValueError):
+        mode = os.stat(entry).st_mode
+        if stat.S_ISDIR(mode):
+            return Path(entry)
+        # A worktree, or --separate-git-dir.
+        if stat.S_ISREG(mode):
+            return folder / Path(entry).read_text("utf-8").removeprefix("gitdir:").strip()
+    return None
 
 
 def note_hold(file: Path, watch: Watch, now: float, *, ignore_open: bool = False) -> Hold | None:

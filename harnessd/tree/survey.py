@@ -20,10 +20,9 @@ from harnessd.note.model import digest_of
 from harnessd.note.titles import Titles, name_key
 from harnessd.state.records import State
 from harnessd.tree import sync
-from harnessd.tree.candidates import FILES_BESIDE_A_STRAY, Candidates
+from harnessd.tree.cache import FILES_BESIDE_A_STRAY, Candidates, KnownFacts
 from harnessd.tree.facts import Facts, read_facts, unread
 from harnessd.tree.keys import Keys
-from harnessd.tree.known_facts import KnownFacts
 from harnessd.tree.layout import (
     JOTTINGS_FILE,
     NOTE_TRASH_SUFFIX,

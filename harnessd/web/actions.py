@@ -13,14 +13,13 @@ from starlette.routing import Route
 from harnessd.commit.changeset import Changeset
 from harnessd.commit.commit import commit
 from harnessd.commit.stale import dismiss_missing
-from harnessd.control import pausing
-from harnessd.control.client import nudge
+from harnessd.control import client
 from harnessd.errors import HarnessError, UsageError
 from harnessd.operations.jot import jot as keep_jotting
 from harnessd.operations.jot import look_at_root
 from harnessd.operations.place import prepare_place
 from harnessd.operations.tick import prepare_tick
-from harnessd.operations.undo_change import prepare_undo_change
+from harnessd.operations.undo import prepare_undo_change
 from harnessd.reports.linked import may_show
 from harnessd.system.desktop import open_file
 from harnessd.tree.layout import is_prose_name
@@ -58,7 +57,7 @@ def jot(site: Site, form: Form) -> Notice:
     name = theme.path if theme.is_source else theme.name
     if hold is None:
         return Notice(" ".join((f"Kept in {name}.", *remarks)))
-    nudge(workspace.places.endpoint_file)
+    client.nudge(workspace.places.endpoint_file)
     return Notice(
         f"Kept. {name} cannot be written just now, so the jotting is added when it is next filed.",
         "plain",
@@ -104,19 +103,19 @@ def answer_review(site: Site, form: Form) -> Notice:
 
 
 def pause(site: Site, form: Form) -> Notice:
-    pausing.pause(site.workspace.places, None)
+    client.pause(site.workspace.places, None)
     return Notice("Paused. Nothing is filed unasked until you resume.", "plain")
 
 
 def resume(site: Site, form: Form) -> Notice:
-    state = pausing.resume(site.workspace.places)
+    state = client.resume(site.workspace.places)
     return Notice("Resumed." if state else "No daemon is running. One that starts is not paused.")
 
 
 def dismiss(site: Site, form: Form) -> Notice:
     snapshot = site.snapshot()
     dismiss_missing(snapshot.workspace, snapshot.tree)
-    nudge(snapshot.workspace.places.endpoint_file)
+    client.nudge(snapshot.workspace.places.endpoint_file)
     return Notice("Those warnings are dismissed.")
 
 
@@ -141,7 +140,7 @@ def _make(site: Site, snapshot: Snapshot, changeset: Changeset) -> Notice:
             # An undo waits for a pass on its note, and a review is one.
             site.reviews.put_off(edit.theme.key)
         commit(snapshot.workspace, snapshot.tree, changeset, _OPTIONS)
-        nudge(snapshot.workspace.places.endpoint_file)
+        client.nudge(snapshot.workspace.places.endpoint_file)
     return Notice(changeset.result, "good" if changeset.changes else "plain", changeset.remarks)
 
 

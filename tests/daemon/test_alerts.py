@@ -9,7 +9,7 @@ import pytest
 
 from harnessd.daemon.controller import Controller, Surroundings
 from harnessd.system.clock import Clock
-from harnessd.system.notify import desktop_command, notify
+from harnessd.system.desktop import desktop_command, notify
 from harnessd.workspace import Workspace
 from tests.kit.harness import append, eventually, incoming, read
 

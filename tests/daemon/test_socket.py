@@ -15,8 +15,7 @@ import pytest
 
 from harnessd.daemon.editors import answer_editor
 from harnessd.daemon.methods import Jot
-from harnessd.daemon.server import MAX_CLIENTS
-from harnessd.daemon.subscribers import MAX_SUBSCRIBERS
+from harnessd.daemon.server import MAX_CLIENTS, MAX_SUBSCRIBERS
 from harnessd.errors import HarnessError, UsageError
 from tests.engines.simulation import Simulation
 from tests.kit.harness import eventually, incoming, read, run_cli

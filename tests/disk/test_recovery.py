@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harnessd.disk.recovery import save_copy
+from harnessd.disk.guarded import save_copy
 from tests.kit.harness import eventually, incoming, note_text, read
 from tests.safety.faults import Faults
 from tests.safety.markers import swap_file

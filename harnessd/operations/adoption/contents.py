@@ -15,11 +15,10 @@ from harnessd.note.model import MAX_NOTE_BYTES, MalformedError
 from harnessd.note.redaction import masked_lines
 from harnessd.note.titles import name_key
 from harnessd.note.wording import lines_of, with_lf
+from harnessd.operations.adoption.links import Place, Relinker, Resolver, Vault
 from harnessd.operations.adoption.merging import Piece, as_captured, label, numbers_for, piece_of, with_own_labels
 from harnessd.operations.adoption.progress import Decisions, digest
 from harnessd.operations.adoption.proposal import Candidate, Proposal
-from harnessd.operations.adoption.relinking import Place, Relinker
-from harnessd.operations.adoption.vault import Resolver, Vault
 from harnessd.operations.scaffold import blank_note
 from harnessd.trash.format import Record
 from harnessd.tree.layout import FILES_FOLDER

@@ -13,7 +13,7 @@ from harnessd.note.header import decode
 from harnessd.note.model import MalformedError
 from harnessd.note.redaction import secret_lines
 from harnessd.note.tracking import tracked
-from harnessd.operations.adoption.vault import Resolver, Vault
+from harnessd.operations.adoption.links import Resolver, Vault
 from harnessd.operations.track import why_not_trackable
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import ROOT_TEXTS, is_prose_name

@@ -18,8 +18,8 @@ from harnessd.note.model import STATUSES
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.contents import Contents
 from harnessd.operations.adoption.inventory import Inventory
+from harnessd.operations.adoption.links import Vault
 from harnessd.operations.adoption.proposal import FORMAT, Candidate, Proposal, Status
-from harnessd.operations.adoption.vault import Vault
 from harnessd.operations.scaffold import place_of_theme
 from harnessd.plan.request import in_batches, room_for_problems, size_of
 from harnessd.plan.schema import PROTOCOL

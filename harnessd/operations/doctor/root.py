@@ -8,7 +8,7 @@ from harnessd.commit.own_files import try_guards
 from harnessd.config.load import ROOT_MARKER
 from harnessd.errors import RootMissingError, cause_of, counted
 from harnessd.operations.doctor.diagnosis import Diagnosis, failed
-from harnessd.system.mounts import remote_kind
+from harnessd.system.machine import remote_kind
 from harnessd.tree.theme import Tree
 from harnessd.tree.writer import other_writer
 from harnessd.workspace import Workspace

@@ -1,24 +1,80 @@
-"""Editors that leave a file of their own for each note they open: one row each."""
+"""The files that editors leave for an open note, and how to tell a live one from a stale one."""
 
 import hashlib
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, unquote, urlsplit
 
 from harnessd.note.titles import name_key
-from harnessd.system.machine import is_running, is_this_host
-from harnessd.tree.editors.marker import Marker, Sighting, home, user_folders
+from harnessd.system.machine import is_alive, is_running, is_this_host
 from harnessd.tree.reading import list_names, read_bytes
 
+# For a marker that cannot be checked: another machine's, or one with no process id.
+MARKER_AGE_LIMIT_SECONDS = 24 * 3600
+_WITH_LSP = ("Vim", "Neovim", "Emacs")
+_USE_LSP = " To file it while it is open, have the editor start `harnessd lsp`."
 _SWAP_HEADER_BYTES = 1024
 _SWAP_UNSAVED = 0x55
 # Vim counts down from .swp; going further would take in a picture named note.md.svg.
 _SWAP_SUFFIX = r"\.sw[a-p]"
+_FIRST_LINE_BYTES = 10_000
+
+
+class Sighting(NamedTuple):
+    detail: str
+    since: float
+    unsaved: bool = False
+
+
+class Marker(NamedTuple):
+    editor: str
+    path: Path
+    status: os.stat_result
+    note: Path
+    now: float
+
+    def open(self, where: str = "", *, unsaved: bool = False) -> Sighting:
+        lsp = _USE_LSP if self.editor in _WITH_LSP else ""
+        return Sighting(f"Open in {self.editor}{where}. Close it to have it filed.{lsp}", self.status.st_mtime, unsaved)
+
+    def abandoned(self, remedy: str) -> Sighting:
+        return Sighting(f"{self.editor} ended with unsaved text. {remedy}", self.status.st_mtime, unsaved=True)
+
+    def unverified(self, where: str = "", *, unsaved: bool = False) -> Sighting | None:
+        if self.now - self.status.st_mtime > MARKER_AGE_LIMIT_SECONDS:
+            return None
+        detail = f"Open in {self.editor}{where}. Close it to have it filed; if it is closed, delete {self.path.name}."
+        return Sighting(detail, self.status.st_mtime, unsaved)
+
+    def of_process(self, host: str, pid: int, *, unsaved: bool, if_dead: Sighting | None) -> Sighting | None:
+        if not is_this_host(host):
+            return self.unverified(f" on {host}" if host else "", unsaved=unsaved)
+        if pid > 0 and is_alive(pid, since=max(self.status.st_mtime, self.status.st_ctime)):
+            return self.open(f" (pid {pid})", unsaved=unsaved)
+        return if_dead
+
+
+# These give strings, as each look at a note goes through some twenty folders, and pathlib would take most of its time.
+def home() -> str:
+    return os.path.expanduser("~")
+
+
+def user_folders(variable: str, usual: str) -> list[str]:
+    """Both the folder an XDG variable names and its default: a service may lack the session's variables."""
+    return list(dict.fromkeys(filter(None, (os.environ.get(variable), f"{home()}/{usual}"))))
+
+
+def app_folders() -> list[str]:
+    """Where desktop programs keep their settings."""
+    if sys.platform == "win32":
+        return user_folders("APPDATA", "AppData/Roaming")
+    return [*user_folders("XDG_CONFIG_HOME", ".config"), f"{home()}/Library/Application Support"]
 
 
 class SwapHeader(NamedTuple):
@@ -187,3 +243,33 @@ def _pattern(editor: Editor, note: Path) -> str:
         "SHA1": [hashlib.sha1(os.fsencode(note.as_posix()), usedforsecurity=False).hexdigest()],
     }
     return re.sub("|".join(meanings), lambda word: f"(?:{'|'.join(map(re.escape, meanings[word[0]]))})", editor.marker)
+
+
+def vscode_sightings(note: Path) -> Iterator[Sighting]:
+    for editor, backup in _backups():
+        try:
+            address = re.split(rb"[ \r\n]", read_bytes(backup, _FIRST_LINE_BYTES), maxsplit=1)[0]
+            if _names(address.decode("utf-8", "replace"), note):
+                detail = f"{editor} has unsaved edits. Save or discard them there to have the note filed."
+                yield Sighting(detail, backup.stat().st_mtime, unsaved=True)
+        except (OSError, ValueError):
+            continue
+
+
+def _backups() -> Iterator[tuple[str, Path]]:
+    """A fork changes only its folder's name, so any folder with this layout counts."""
+    flatpaks = f"{home()}/.var/app"
+    for base in (*app_folders(), *(f"{flatpaks}/{app}/config" for app in list_names(flatpaks))):
+        for program in list_names(base):
+            for workspace in list_names(f"{base}/{program}/Backups"):
+                folder = Path(base, program, "Backups", workspace, "file")
+                for name in list_names(folder):
+                    yield "VS Code" if program == "Code" else program, folder / name
+
+
+def _names(address: str, note: Path) -> bool:
+    parts = urlsplit(address)
+    path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(parts.path))
+    if parts.scheme != "file" or name_key(path.rpartition("/")[2]) != name_key(note.name):
+        return False
+    return name_key(os.path.realpath(f"//{parts.netloc}{path}" if parts.netloc else path)) == name_key(str(note))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from harnessd.config.paths import real_path
 from harnessd.note.titles import name_key
 from harnessd.system.machine import is_alive, is_running, is_this_host
-from harnessd.tree.editors.marker import Sighting, app_folders, home
+from harnessd.tree.editors.markers import Sighting, app_folders, home
 from harnessd.tree.reading import folders_above, list_names, read_bytes
 from harnessd.tree.sync import modified_at
 
