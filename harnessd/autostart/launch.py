@@ -91,6 +91,8 @@ def _user() -> str:
 
 
 class Record(Struct, frozen=True):
+    """What `service install` recorded. Only its owner can read the file, as it may hold keys."""
+
     launch: Launch
     # Variables that the daemon takes from here when it starts, rather than from the definition.
     kept: dict[str, str]

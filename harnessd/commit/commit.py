@@ -57,6 +57,7 @@ Builder = Callable[[Checks], Changeset]
 
 @contextmanager
 def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence[Record]]) -> Iterator[None]:
+    """Tells the state of an edit before it is written, so that no crash or race hides it, and again after."""
     state, key, today = workspace.state, edit.theme.key, workspace.clock.today()
     before, after = (Counter(block.hash for block in note.blocks) for note in (edit.before, edit.after))
     follow_saves(workspace, edit.theme, edit.before)

@@ -131,6 +131,7 @@ def pause(places: Places, seconds: float | None) -> str | None:
 
 
 def resume(places: Places) -> str | None:
+    """With no daemon, this and `pause` hold for the one that will start."""
     return _set(places, "resume", {}, 0)
 
 

@@ -57,6 +57,8 @@ class Request(NamedTuple):
 
 @dataclass
 class Entry:
+    """One note's place in the queue."""
+
     status: NoteStatus | None = None
     # The content it was last judged on, and when to judge it again.
     digest: str = ""

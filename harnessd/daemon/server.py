@@ -40,6 +40,8 @@ Dispatch = Callable[[str, Call], object]
 
 
 class Subscribers:
+    """The clients that follow the status report. Each has a thread, so that one which does not read delays nobody."""
+
     def __init__(self) -> None:
         self._news = threading.Condition()
         self._report: object = None

@@ -31,7 +31,7 @@ _ATTEMPTS = 3
 def pass_links(
     revision: Revision, proposal: Proposal | None, sent: Mapping[Block, Theme], base: Link
 ) -> dict[Passage, Link]:
-    """`base` names the commit when there is no plan."""
+    """What history is to know of a pass. `base` names the commit when there is no plan."""
     base = Link(proposal.commit_id, engine=proposal.engine) if proposal else base
     filed = {proposal.batch.blocks[block] for block in proposal.plan.filed()} if proposal else set()
     known = {}

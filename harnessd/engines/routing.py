@@ -30,6 +30,7 @@ _Doubt = tuple[str, str] | None
 
 
 def provider_hold(name: str, engine: EngineSettings) -> Hold | None:
+    """Holds an engine that is not sure to ask the provider that the person chose."""
     if engine.kind in ("builtin", "command"):
         return None
     setup = Setup(name, engine)

@@ -43,6 +43,8 @@ _Z = 1.96
 
 
 class Trial(NamedTuple):
+    """One real pass, on a root of its own in a scratch folder."""
+
     outcome: Outcome
     notes: Notes
     # As they were committed, after the gates.

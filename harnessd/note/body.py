@@ -17,7 +17,7 @@ _EMPTY_ENTRIES = frozenset({"", "-", "*", "- [ ]"})
 
 
 class PackedItems(Sequence[Item]):
-    """Each item is made when it is asked for."""
+    """Kept as numbers, and made when asked for. As objects, the items of a very long note take four times its size."""
 
     def __init__(self, text: str, parts: Sequence[Part]) -> None:
         self._text, self._parts = text, parts

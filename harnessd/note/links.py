@@ -145,7 +145,7 @@ def without_code(text: str) -> str:
 
 
 def broken_reference(block: Block, source: Note, source_name: str, target: Note) -> str | None:
-    """The first one that would break, and what to type so that none does."""
+    """The first reference to its own note that a block would lose by moving, and what to type so that none is lost."""
     prose = without_code(block.text)
     if anchor := _ANCHOR.search(prose):
         return f"links to its {anchor[1]} would break. If there are none, delete {anchor[1]}"

@@ -19,7 +19,10 @@ RELEASE = re.compile(r"%%[ \t]?not-secret[ \t]?%%", re.IGNORECASE)
 
 
 class Sieve:
-    """Views of a text with one byte a character, where `?` stands for any that is not ASCII."""
+    """Searches only the lines that show a clue: most text has no secret, and a pattern is slow to say so.
+
+    Views of a text with one byte a character, where `?` stands for any that is not ASCII.
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text

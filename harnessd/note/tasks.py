@@ -108,7 +108,7 @@ class Finished(NamedTuple):
 
 
 def read_finished(text: str) -> Finished | None:
-    """What its first line says."""
+    """Whether a jotting's first line says that a task is over: done, or called off."""
     mark = read_mark(text)
     said = read_opening(mark.rest if mark else text).rest.partition("\n")[0].rstrip()
     if mark and mark.is_over:

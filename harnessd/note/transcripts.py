@@ -43,6 +43,8 @@ Omission = Literal["branch", "file", "artifact", "widget", "damage"]
 
 
 class Branch(NamedTuple):
+    """A chat keeps every edit, retry and rewind as a tree. This is the branch that the person last saw."""
+
     kept: list[Record]
     abandoned: list[Record]
 
@@ -111,7 +113,10 @@ def _split(parents: Mapping[Any, Any], leaf: Any) -> tuple[list[Any], list[Any]]
 
 
 def without_marks(text: str, shown: Mapping[str, str]) -> tuple[str, int]:
-    """With how many pictures and widgets had no words to keep. `shown` is the export's own Markdown for some marks."""
+    """ChatGPT's marks for names, links and sources, as the words that its page shows for them.
+
+    With how many pictures and widgets had no words to keep. `shown` is the export's own Markdown for some marks.
+    """
     wordless = 0
 
     def plain(mark: re.Match[str]) -> str:

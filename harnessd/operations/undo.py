@@ -134,6 +134,7 @@ def _recall_transfers(
 
 
 def prepare_undo_change(workspace: Workspace, tree: Tree, change_id: str, options: RunOptions) -> Changeset:
+    """However old it is, its entries go to the trash, and what they were made of comes back."""
     undo = Undo(workspace, tree, options)
     row = undo.trail.named(change_id)
     undoing = undo.trail.undoing(row)

@@ -27,6 +27,8 @@ _MAX_STEPS = 50
 
 
 class Passages:
+    """Finds in a note the passage that a link of the trash refers to, even after the person has touched it."""
+
     def __init__(self, note: Note) -> None:
         self.note = note
         self._by_words: defaultdict[str, list[tuple[Reference, Passage]]] = defaultdict(list)

@@ -64,6 +64,7 @@ def notify(title: str, message: str, hook: Sequence[str] = ()) -> bool:
 
 
 def desktop_command(platform: str, title: str, message: str) -> list[str]:
+    """The text travels as arguments or variables, never as script."""
     if platform == "win32":
         return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _TOAST]
     if platform == "darwin":

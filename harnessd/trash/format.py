@@ -34,6 +34,8 @@ _STAMPED = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?) (.*)")
 
 
 class Link(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What joins a record to the notes: hashes of the passages that it became, and none of their words."""
+
     # The same in all the records of one commit. Later ones sort later.
     commit: str = ""
     # One of history's fates, or "moved". An item that a draft replaced has none: it is part of that draft's change.

@@ -48,7 +48,7 @@ def is_old_enough(status: os.stat_result) -> bool:
 
 
 class Candidates:
-    """A folder's files are read again only when the name, the size or the times of one of them change."""
+    """Which files of a folder are worth parsing: in a vault, nearly none. Read again only when one of them changes."""
 
     def __init__(self, layout: Layout, store: Store) -> None:
         self._layout = layout

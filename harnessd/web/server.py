@@ -34,6 +34,8 @@ _STEP_SECONDS = 0.1
 
 
 class Follower:
+    """The daemon's subscription, which lets an open page show a pass or a pause at once."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._reports = 0

@@ -34,7 +34,10 @@ logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 class Pipes:
-    """Threads do the blocking work, as asyncio cannot watch these pipes on Windows. They end with the child."""
+    """A transport for the SDK, whose own launcher would not end the agent's process tree.
+
+    Threads do the blocking work, as asyncio cannot watch these pipes on Windows. They end with the child.
+    """
 
     def __init__(self, child: "subprocess.Popen[bytes]") -> None:
         self.stderr = bytearray()

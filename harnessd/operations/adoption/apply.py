@@ -39,6 +39,8 @@ from harnessd.workspace import RunOptions, ThemeNote, Workspace
 
 
 class Staying:
+    """The edits of the files that stay where they are: opting in, and links to what moves."""
+
     def __init__(self, workspace: Workspace, tree: Tree, proposal: Proposal, contents: Contents) -> None:
         self._workspace, self._tree, self._contents = workspace, tree, contents
         self._to_track = set(proposal.track)

@@ -44,6 +44,7 @@ def trailer_start(line: str) -> int:
 
 
 def tool_values(text: str) -> Iterator[Value]:
+    """Block ids, footnotes, comments, and the fields of Tasks, Dataview and Logseq."""
     for found in re.finditer(rf"{_BLOCK_ID}(?=[ \t]*$)", text, re.MULTILINE):
         yield value("block id", found[0], {("block id", found[0])})
     for found in re.finditer(r"\[\^[^\]\s]{1,200}\]", text):

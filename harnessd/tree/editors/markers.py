@@ -246,6 +246,7 @@ def _pattern(editor: Editor, note: Path) -> str:
 
 
 def vscode_sightings(note: Path) -> Iterator[Sighting]:
+    """VS Code and its forks back up each unsaved buffer, and keep it after they quit."""
     for editor, backup in _backups():
         try:
             address = re.split(rb"[ \r\n]", read_bytes(backup, _FIRST_LINE_BYTES), maxsplit=1)[0]

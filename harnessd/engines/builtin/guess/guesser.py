@@ -56,6 +56,8 @@ class Weights(msgspec.Struct, frozen=True):
 
 
 class Model:
+    """Adds the scores of two models: a linear one, and a small network that sees word order."""
+
     def __init__(self, weights: Weights) -> None:
         self._bias, self._summary, self._output = weights.bias, weights.summary, weights.output
         self._features = memoryview(weights.features).cast("b")
