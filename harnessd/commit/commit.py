@@ -56,7 +56,7 @@ Builder = Callable[[Checks], Changeset]
 
 
 @contextmanager
-def remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence[Record]]) -> Iterator[None]:
+def _remembering(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence[Record]]) -> Iterator[None]:
     """Tells the state of an edit before it is written, so that no crash or race hides it, and again after."""
     state, key, today = workspace.state, edit.theme.key, workspace.clock.today()
     before, after = (Counter(block.hash for block in note.blocks) for note in (edit.before, edit.after))
@@ -277,7 +277,7 @@ class _Writer:
             raise HeldError(hold)
         outside = None if theme.is_private else workspace.places.recovery
         spare = SpareFolders(outside, workspace.trash_file(theme).parent)
-        with nullcontext() if edit.cause == "text" else remembering(workspace, edit, self._trashed):
+        with nullcontext() if edit.cause == "text" else _remembering(workspace, edit, self._trashed):
             workspace.own_writes[theme.place] = edit.after.digest
             write_note(theme.file, edit.before.data, edit.after.data, spare, is_new_text=edit.cause in _NEW_TEXT)
 

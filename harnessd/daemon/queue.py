@@ -33,7 +33,7 @@ _BUSY = NoteStatus(
 )
 
 
-def lazily(module: str, name: str) -> Callable[[Workspace, Tree, Theme, RunOptions], Outcome]:
+def _lazily(module: str, name: str) -> Callable[[Workspace, Tree, Theme, RunOptions], Outcome]:
     """A daemon with nothing to do starts without the code of its passes, and stays smaller."""
     return lambda *arguments: cast(Outcome, getattr(import_module(f"harnessd.{module}"), name)(*arguments))
 
@@ -92,7 +92,7 @@ class Entry:
         self.outages = 0
 
 
-DISTILL = PassKind("distill", lazily("distill.run", "distill"))
+DISTILL = PassKind("distill", _lazily("distill.run", "distill"))
 
 
 class _Job(NamedTuple):
@@ -322,8 +322,8 @@ def _may_lift_unseen(theme: Theme, status: NoteStatus) -> bool:
     return status.reason != "privacy" and not (is_its_own and status.reason in _NOT_POLLED)
 
 
-_DELIVER = PassKind("deliver", lazily("operations.capture", "deliver"), calls_engine=False, is_personal=True)
-_PRUNE = PassKind("prune", lazily("operations.prune", "prune"))
+_DELIVER = PassKind("deliver", _lazily("operations.capture", "deliver"), calls_engine=False, is_personal=True)
+_PRUNE = PassKind("prune", _lazily("operations.prune", "prune"))
 
 
 def assign_deliveries(workspace: Workspace, tree: Tree, queue: Queue) -> None:

@@ -46,10 +46,10 @@ ANOTHER_PASS = NoteStatus("running", None, "Another harnessd process is working 
 def distill(
     workspace: Workspace, tree: Tree, theme: Theme, options: RunOptions, review: Review | None = None
 ) -> Outcome:
-    return cast(Outcome, take_turn(workspace, tree, theme, options, review, gives_way=False))
+    return cast(Outcome, _take_turn(workspace, tree, theme, options, review, gives_way=False))
 
 
-def take_turn(
+def _take_turn(
     workspace: Workspace,
     tree: Tree,
     turn: "Theme | Pass",
@@ -363,7 +363,7 @@ def distill_all(
             yield Outcome(turn, down[found.engine])
             continue
         # A review is of one note at a time.
-        done = take_turn(workspace, tree, turn, options, review, gives_way=bool(queue) and not review)
+        done = _take_turn(workspace, tree, turn, options, review, gives_way=bool(queue) and not review)
         if isinstance(done, Pass):
             queue.append(done)
             continue

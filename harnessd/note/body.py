@@ -16,7 +16,7 @@ _ENTRY, _CHILDREN = 1, 2
 _EMPTY_ENTRIES = frozenset({"", "-", "*", "- [ ]"})
 
 
-class PackedItems(Sequence[Item]):
+class _PackedItems(Sequence[Item]):
     """Kept as numbers, and made when asked for. As objects, the items of a very long note take four times its size."""
 
     def __init__(self, text: str, parts: Sequence[Part]) -> None:
@@ -73,7 +73,7 @@ class Body:
     def __init__(self, text: str, start: int, end: int, titles: Titles) -> None:
         self.titles: list[Title] = []
         self.parts: list[Part] = []
-        self.items = PackedItems(text, self.parts)
+        self.items = _PackedItems(text, self.parts)
         self.rules_ranges: list[tuple[int, int]] = []
         self.incoming_start: int | None = None
         # The first line and the text of each fence or HTML block that was not ended as meant.

@@ -252,7 +252,7 @@ def _private_keys(text: str) -> Iterator[Secret]:
 
 def _find(text: str) -> Iterator[Secret]:
     yield from _private_keys(text)
-    sieve = Sieve(text)
+    sieve = _Sieve(text)
     for token in sieve.search(_TOKEN, sieve.runs, [b"x" * 15]):
         yield Secret(*token.span(), "key or token")
     for login in (login for shape in _LOGINS for login in shape.finditer(text)):
@@ -269,7 +269,7 @@ def _find(text: str) -> Iterator[Secret]:
             yield Secret(*card.span(), "card number")
 
 
-def _told_by_words(text: str, sieve: Sieve) -> Iterator[Secret]:
+def _told_by_words(text: str, sieve: _Sieve) -> Iterator[Secret]:
     labelled, common, compound = [], words("common"), pattern(COMPOUND_END + r"\b")
     labels, everyday = clues(everyday=False), clues(everyday=True)
     for start, end, folded in sieve.word_lines():
@@ -289,7 +289,7 @@ def _names_a_heading(text: str, word: re.Match[str]) -> bool:
     return "[[" in before and not re.search(r"[\]\n]", before.rpartition("[[")[2])
 
 
-def _told_by_looks(text: str, sieve: Sieve) -> Iterator[Secret]:
+def _told_by_looks(text: str, sieve: _Sieve) -> Iterator[Secret]:
     for word in sieve.search(_LIKELY_PASSWORD, sieve.shapes, [b"a!", b"0!"]):
         if _is_password(word[0]) and not _names_a_heading(text, word):
             yield Secret(*word.span(), "password")

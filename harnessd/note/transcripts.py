@@ -49,7 +49,7 @@ class Branch(NamedTuple):
     abandoned: list[Record]
 
 
-def chatgpt_branch(conversation: Record) -> Branch:
+def _chatgpt_branch(conversation: Record) -> Branch:
     nodes = dict(conversation["mapping"])
     messages = {name: node.get("message") or {} for name, node in nodes.items()}
     newest = max(reversed(messages), key=lambda name: messages[name].get("create_time") or 0, default=None)
@@ -57,14 +57,14 @@ def chatgpt_branch(conversation: Record) -> Branch:
     return _branch(messages, {name: node.get("parent") for name, node in nodes.items()}, leaf, newest)
 
 
-def claude_branch(conversation: Record) -> Branch:
+def _claude_branch(conversation: Record) -> Branch:
     messages = {each.get("uuid") or place: each for place, each in enumerate(conversation["chat_messages"])}
     parents = {name: each["parent_message_uuid"] for name, each in messages.items() if "parent_message_uuid" in each}
     newest = max(reversed(parents), key=lambda name: messages[name].get("created_at") or "", default=None)
     return _branch(messages, parents, conversation.get("current_leaf_message_uuid"), newest)
 
 
-def agent_branch(log: list[Record], is_prompt: Callable[[Record], bool]) -> Branch:
+def _agent_branch(log: list[Record], is_prompt: Callable[[Record], bool]) -> Branch:
     """Of a transcript, in its own order. Pi and Claude Code name each record's parent, and only ever append."""
     records: dict[Any, Record] = {}
     parents: dict[Any, Any] = {}
@@ -112,7 +112,7 @@ def _split(parents: Mapping[Any, Any], leaf: Any) -> tuple[list[Any], list[Any]]
     return path[::-1], others
 
 
-def without_marks(text: str, shown: Mapping[str, str]) -> tuple[str, int]:
+def _without_marks(text: str, shown: Mapping[str, str]) -> tuple[str, int]:
     """ChatGPT's marks for names, links and sources, as the words that its page shows for them.
 
     With how many pictures and widgets had no words to keep. `shown` is the export's own Markdown for some marks.
@@ -215,7 +215,7 @@ def _conversations(records: list[Any], damaged: int) -> Iterator[Conversation]:
             yield _exported(record)
         else:
             log.append(record)
-    branch = agent_branch(log, lambda record: any(turn.speaker == "User" for turn in _Reader(True).turns([record])))
+    branch = _agent_branch(log, lambda record: any(turn.speaker == "User" for turn in _Reader(True).turns([record])))
     conversation = _conversation("", branch, is_agents=True)
     conversation.left_out["damage"] += damaged
     yield conversation
@@ -226,10 +226,10 @@ def _exported(record: Record) -> Conversation:
         title = record.get("title") or record.get("name") or (record.get("info") or {}).get("title") or ""
         title = " ".join(_clean(str(title)).split())
         if "mapping" in record:
-            found = _conversation(title, chatgpt_branch(record), is_agents=False)
+            found = _conversation(title, _chatgpt_branch(record), is_agents=False)
             return found._replace(is_exported="current_node" in record)
         if "chat_messages" in record:
-            return _conversation(title, claude_branch(record), is_agents=False)
+            return _conversation(title, _claude_branch(record), is_agents=False)
         return _conversation(title, Branch(record["messages"], []), is_agents=True)
     except _MISSHAPEN:
         return Conversation("", [], Counter({"damage": 1}))
@@ -281,7 +281,7 @@ class _Reader:
         references = metadata.get("content_references") or ()
         shown = {each.get("matched_text"): each["alt"] for each in references if each.get("alt")}
         for text in texts:
-            plain, wordless = without_marks(text, shown)
+            plain, wordless = _without_marks(text, shown)
             self.left_out["widget"] += wordless
             yield plain
 

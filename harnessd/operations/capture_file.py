@@ -40,11 +40,11 @@ _OMISSIONS: dict[Omission, tuple[str, str]] = {
 MAX_FILE_BYTES = 64 << 20
 
 
-def is_packed(path: Path) -> bool:
+def _is_packed(path: Path) -> bool:
     return path.suffix.lower() == ".zip" or path.is_dir()
 
 
-def shards_of(path: Path, limit: int) -> Iterator[tuple[str, bytes]]:
+def _shards_of(path: Path, limit: int) -> Iterator[tuple[str, bytes]]:
     """Of a zip, or the folder that it unpacks to: each file of conversations, by name, read up to `limit` bytes."""
     try:
         if path.is_dir():
@@ -75,7 +75,7 @@ def _shards_among(path: Path, names: list[str]) -> list[str]:
     return sorted(shards, key=lambda name: (int(shards[name][1] or -1), name))
 
 
-def other_shards(file: Path) -> tuple[str, ...]:
+def _other_shards(file: Path) -> tuple[str, ...]:
     """A remark, if the file is one shard of several."""
     found = _SHARD.fullmatch(file.name)
     if found and found[1] and sum(bool(_SHARD.fullmatch(name)) for name in list_names(file.parent)) > 1:
@@ -83,7 +83,7 @@ def other_shards(file: Path) -> tuple[str, ...]:
     return ()
 
 
-def as_pastes(conversations: Iterable[Conversation], title: str | None) -> tuple[str, tuple[str, ...]]:
+def _as_pastes(conversations: Iterable[Conversation], title: str | None) -> tuple[str, tuple[str, ...]]:
     """With a remark on what is left out. `title` picks the conversations that have it in theirs."""
     chosen: list[Conversation] = []
     left_out: Counter[Omission] = Counter()
@@ -142,7 +142,7 @@ def read_for(
     )
     if workspace.layout.is_the_persons(file):
         raise UsageError("harnessd does not open the dashboard or the inbox.", remedy)
-    is_document, is_export = document_kind(file.name) and title is None, is_packed(file)
+    is_document, is_export = document_kind(file.name) and title is None, _is_packed(file)
     text = "" if is_document or is_export else read_source(file, encoding)
     owner = tree.holding(file)
     declared = workspace.tiers().within(file) if file.is_dir() else workspace.tiers().of(file, text)
@@ -150,11 +150,11 @@ def read_for(
     if not is_at_least(theme.tier, tier):
         raise UsageError(f"{file.name} is `{tier}`, and {theme.name} is `{theme.tier}`.", remedy)
     if is_export:
-        pastes, remarks = as_pastes(_conversations_in(file, encoding), title)
+        pastes, remarks = _as_pastes(_conversations_in(file, encoding), title)
         return Capture(pastes, (), remarks)
     if not is_document:
         found = as_capture(text, title)
-        return found._replace(remarks=(*found.remarks, *other_shards(file)))
+        return found._replace(remarks=(*found.remarks, *_other_shards(file)))
     from harnessd.operations.documents.document import place_for, read_document, text_for
 
     kept = place_for(theme, document := read_document(file, encoding))
@@ -179,13 +179,13 @@ def as_capture(text: str, title: str | None) -> Capture:
     conversations = read_conversations(text)
     if conversations is None and title is None:
         return Capture(text)
-    pastes, remarks = as_pastes(conversations or (), title)
+    pastes, remarks = _as_pastes(conversations or (), title)
     return Capture(pastes, (), remarks)
 
 
 def _conversations_in(export: Path, encoding: str | None) -> Iterator[Conversation]:
     """One shard at a time, as a whole history may not fit in memory."""
-    for name, data in shards_of(export, MAX_FILE_BYTES + 1):
+    for name, data in _shards_of(export, MAX_FILE_BYTES + 1):
         text = as_text(data, f"{name}, in {export},", encoding)
         if (found := read_conversations(text)) is None and "".join(text.split()) != "[]":
             raise UsageError(f"{name}, in {export}, cannot be read as conversations.", "Download the export again.")

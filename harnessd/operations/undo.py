@@ -72,7 +72,7 @@ def _prepare(workspace: Workspace, opened: ThemeNote, record: PassRecord, option
     if note.digest == opened.note.digest:
         return Changeset((), f"Nothing is left to undo in {theme.name}.", remarks=tuple(remarks))
     index = Index(opened.tree, workspace.trash_folders(opened.tree), workspace.caches["trash"])
-    undone = undone_records(workspace.stamp(), removed, index.latest_with_words(theme, originals.values()))
+    undone = _undone_records(workspace.stamp(), removed, index.latest_with_words(theme, originals.values()))
     mark = "" if any(piece.is_block for piece in pieces) else undone_mark(note)
     edit = Edit(theme, "undo", opened.note, note, undone, Step(note.digest, ()), prune_mark=mark)
     back = Counter(block.hash for block in note.blocks) - Counter(block.hash for block in opened.note.blocks)
@@ -144,7 +144,7 @@ def prepare_undo_change(workspace: Workspace, tree: Tree, change_id: str, option
     return Changeset(tuple(undo.edits()), result, remarks=tuple(undo.remarks))
 
 
-def undone_records(stamp: str, removed: Sequence[str], restored: Iterable[Row]) -> tuple[Record, ...]:
+def _undone_records(stamp: str, removed: Sequence[str], restored: Iterable[Row]) -> tuple[Record, ...]:
     """For the texts that leave. The first says which changes are undone, and is empty if nothing leaves."""
     first, *others = [Record(stamp, "undone", text.encode()) for text in removed or [""]]
     return first._replace(link=Link(new_commit_id(), undoes=tuple(row.id for row in restored))), *others
@@ -200,7 +200,7 @@ class Undo:
         """The note that the change began in comes first."""
         edits, stamp = [], self._workspace.stamp()
         for revised in (each for each in self._notes.values() if each.removed or each.restored):
-            records = undone_records(stamp, revised.removed, revised.restored)
+            records = _undone_records(stamp, revised.removed, revised.restored)
             after, restored = revised.now.note, tuple(hash_of(row.text) for row in revised.restored)
             mark = undone_mark(after) if revised.restored and all(map(_is_item, revised.restored)) else ""
             edit = Edit(revised.theme, "undo", revised.before, after, records, prune_mark=mark, restored=restored)

@@ -66,7 +66,7 @@ def new_commit_id() -> str:
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(1)}"
 
 
-def read_link(data: bytes) -> Link | None:
+def _read_link(data: bytes) -> Link | None:
     try:
         return _DECODER.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -182,7 +182,7 @@ def _parts(trash: bytes) -> Iterator[tuple[int, str, Record | None]]:
             title, start = _STAMPED.match(_words(mark["title"])), mark.start()
         elif title:
             key, folder = (_words(mark[group] or b"") for group in ("key", "folder"))
-            link = read_link(mark["link"]) if mark["link"] else None
+            link = _read_link(mark["link"]) if mark["link"] else None
             yield start, name, Record(title[1], title[2], mark["body"][1:] + b"\n", key, unquote(folder), link)
             title = None
 

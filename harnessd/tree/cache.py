@@ -40,7 +40,7 @@ def signature_of(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def is_old_enough(status: os.stat_result) -> bool:
+def _is_old_enough(status: os.stat_result) -> bool:
     """A second write within the same tick of the file system's clock would leave the times as they are."""
     changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
     tick = 2_000_000_000 if changed % 10_000_000 == 0 else 20_000_000
@@ -93,7 +93,7 @@ class Candidates:
         found = [name for name in names if self._is_candidate(Path(base + name), neighbours, name in found)]
         # JSON cannot hold a file name that is not UTF-8.
         if all(name.isprintable() for name in (folder, *found)):
-            self._known[folder] = (checksum if all(map(is_old_enough, statuses)) else 0, found)
+            self._known[folder] = (checksum if all(map(_is_old_enough, statuses)) else 0, found)
             self._has_news = True
         return found
 
@@ -172,7 +172,7 @@ class KnownFacts:
                 self.met.add(path)
                 return known.facts
             file = self._layout.root / path
-            trusted = is_old_enough(status)
+            trusted = _is_old_enough(status)
             data = read_file(file, MAX_NOTE_BYTES + 1)
         except FileNotFoundError:
             return None

@@ -27,7 +27,7 @@ _OPERATIONS = {
 }
 
 
-def git_hold(file: Path, now: float) -> Hold | None:
+def _git_hold(file: Path, now: float) -> Hold | None:
     for git_folder in filter(None, map(_git_folder, folders_above(file))):
         for marker, operation in _OPERATIONS.items():
             if (since := modified_at(git_folder / marker)) is not None:
@@ -56,7 +56,7 @@ def note_hold(file: Path, watch: Watch, now: float, *, ignore_open: bool = False
         return names
     if copies := sync.conflict_copies(file.name, names):
         return sync.conflict_hold(copies, sync.modified_at(file.with_name(copies[0])))
-    if hold := sync.transfer_hold(file, names, now) or git_hold(file, now) or read_only_hold(file):
+    if hold := sync.transfer_hold(file, names, now) or _git_hold(file, now) or _read_only_hold(file):
         return hold
     if ignore_open:
         return None
@@ -73,7 +73,7 @@ def trash_hold(file: Path, now: float, *, ignore_open: bool = False) -> Hold | N
     names = list(filterfalse(ROLLED_TRASH.fullmatch, names))
     if file.parent.is_symlink():
         return Hold("read-only", f"{file.parent.name} is a symbolic link, so it is not written. Make it a folder.")
-    if hold := sync.transfer_hold(file, names, now) or read_only_hold(file) or read_only_hold(file.parent):
+    if hold := sync.transfer_hold(file, names, now) or _read_only_hold(file) or _read_only_hold(file.parent):
         return hold
     if file.name not in names and (hold := sync.stand_in_hold(file.name, names)):
         return hold
@@ -82,7 +82,7 @@ def trash_hold(file: Path, now: float, *, ignore_open: bool = False) -> Hold | N
     return sighting and Hold("open-in-editor", f"The trash has unsaved edits. {sighting.detail}", sighting.since)
 
 
-def read_only_hold(path: Path) -> Hold | None:
+def _read_only_hold(path: Path) -> Hold | None:
     try:
         status = path.stat()
     except OSError:

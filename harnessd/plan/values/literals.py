@@ -43,7 +43,7 @@ def trailer_start(line: str) -> int:
     return end
 
 
-def tool_values(text: str) -> Iterator[Value]:
+def _tool_values(text: str) -> Iterator[Value]:
     """Block ids, footnotes, comments, and the fields of Tasks, Dataview and Logseq."""
     for found in re.finditer(rf"{_BLOCK_ID}(?=[ \t]*$)", text, re.MULTILINE):
         yield value("block id", found[0], {("block id", found[0])})
@@ -159,7 +159,7 @@ def take_literals(text: str) -> tuple[list[Value], str]:
         return f"{GAP}{found.groupdict().get('label') or ''}{GAP}"
 
     rest = CODE_SPAN.sub(partial(take, lambda found: _code(found[2])), rest)
-    values += tool_values(rest)
+    values += _tool_values(rest)
     for pattern, read in _READERS:
         rest = pattern.sub(partial(take, read), rest)
     return values, rest

@@ -65,7 +65,7 @@ def home() -> str:
     return os.path.expanduser("~")
 
 
-def user_folders(variable: str, usual: str) -> list[str]:
+def _user_folders(variable: str, usual: str) -> list[str]:
     """Both the folder an XDG variable names and its default: a service may lack the session's variables."""
     return list(dict.fromkeys(filter(None, (os.environ.get(variable), f"{home()}/{usual}"))))
 
@@ -73,8 +73,8 @@ def user_folders(variable: str, usual: str) -> list[str]:
 def app_folders() -> list[str]:
     """Where desktop programs keep their settings."""
     if sys.platform == "win32":
-        return user_folders("APPDATA", "AppData/Roaming")
-    return [*user_folders("XDG_CONFIG_HOME", ".config"), f"{home()}/Library/Application Support"]
+        return _user_folders("APPDATA", "AppData/Roaming")
+    return [*_user_folders("XDG_CONFIG_HOME", ".config"), f"{home()}/Library/Application Support"]
 
 
 class SwapHeader(NamedTuple):
@@ -169,8 +169,8 @@ def _lock_file(marker: Marker) -> Sighting:
 
 
 def _neovim_folders() -> list[str]:
-    bases = [*user_folders("XDG_STATE_HOME", ".local/state"), *user_folders("XDG_DATA_HOME", ".local/share")]
-    windows = user_folders("LOCALAPPDATA", "AppData/Local")
+    bases = [*_user_folders("XDG_STATE_HOME", ".local/state"), *_user_folders("XDG_DATA_HOME", ".local/share")]
+    windows = _user_folders("LOCALAPPDATA", "AppData/Local")
     return [*(f"{base}/nvim/swap" for base in bases), *(f"{base}/nvim-data/swap" for base in windows)]
 
 
@@ -182,12 +182,12 @@ def _vim_folders() -> list[str]:
 
 
 def _micro_folders() -> list[str]:
-    return [f"{base}/micro/backups" for base in user_folders("XDG_CONFIG_HOME", ".config")]
+    return [f"{base}/micro/backups" for base in _user_folders("XDG_CONFIG_HOME", ".config")]
 
 
 def _kate_folders() -> list[str]:
     return [
-        f"{base}/{name}" for base in user_folders("XDG_DATA_HOME", ".local/share") for name in ("kate/swap", "swap")
+        f"{base}/{name}" for base in _user_folders("XDG_DATA_HOME", ".local/share") for name in ("kate/swap", "swap")
     ]
 
 

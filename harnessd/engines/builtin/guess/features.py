@@ -39,7 +39,7 @@ def with_nouns(tokens: Sequence[Token]) -> list[Token]:
     ]
 
 
-def is_finite(token: Token) -> bool:
+def _is_finite(token: Token) -> bool:
     return token.kind in _FINITE
 
 
@@ -167,7 +167,7 @@ def _shape(tokens: Sequence[Token]) -> Iterator[str]:
 def _mood(clause: Sequence[Token]) -> str:
     if is_order(clause):
         return "order"
-    return "statement" if any(map(is_finite, clause)) else "fragment"
+    return "statement" if any(map(_is_finite, clause)) else "fragment"
 
 
 def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:
