@@ -18,7 +18,7 @@ from harnessd.note.tokens import MASK as MASK
 RELEASE = re.compile(r"%%[ \t]?not-secret[ \t]?%%", re.IGNORECASE)
 
 
-class Sieve:
+class _Sieve:
     """Searches only the lines that show a clue: most text has no secret, and a pattern is slow to say so.
 
     Views of a text with one byte a character, where `?` stands for any that is not ASCII.
