@@ -169,6 +169,17 @@ def test_an_engine_that_sorts_gets_no_secret_from_a_text_or_its_name(harness):
     assert "sow beans" in engine.heard() and token[4:] not in engine.heard()
 
 
+@pytest.mark.parametrize("path", ["padlock 8086.md", "door code 8086/a.md", "8086 is the PIN.txt"])
+def test_nor_a_secret_that_only_its_label_tells_in_a_name(harness, path):
+    engine = harness.engine(tasks=ALL_TASKS)
+    engine.answers({"themes": []}, task="adopt")
+    harness.theme(), harness.write(f"old/{path}", "sow beans")
+
+    propose(harness, folder="old")
+
+    assert "sow beans" in engine.heard() and "8086" not in engine.heard()
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
