@@ -3,8 +3,9 @@
 The parser cannot do this, as it knows neither which names are themes nor which themes are private.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from unicodedata import category
 
 from harnessd.engines.builtin.passages import is_label, is_marked, is_wrapped, points_back
 from harnessd.note.addresses import is_lone_address
@@ -19,6 +20,12 @@ from harnessd.workspace import ThemeNote
 def under_private_name(opened: ThemeNote) -> dict[Block, Block]:
     tree, theme, note = opened
     return blocks_under_name(note.blocks, tree.private_addresses - theme.addresses, tree.by_address)
+
+
+def is_bare_name(block: Block, under: Mapping[Block, Block]) -> bool:
+    """An emoji is a whole jotting, as in `@mood 🙂`."""
+    has_more = any(char == "\n" or category(char) == "So" for char in block.text)
+    return not has_more and (block in under or is_lone_address(block.text))
 
 
 def partings(opened: ThemeNote, blocks: Sequence[Block]) -> list[Splice]:

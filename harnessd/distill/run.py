@@ -16,7 +16,7 @@ from harnessd.distill.halving import Halving
 from harnessd.distill.kept_plans import keep_plan, next_kept
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
-from harnessd.distill.parting import under_private_name
+from harnessd.distill.parting import is_bare_name, under_private_name
 from harnessd.distill.planner import Planner
 from harnessd.distill.session import EngineSession
 from harnessd.distill.transfers import target_check
@@ -284,6 +284,8 @@ class Pass:
             if block in under and under[block] is not opened.note.blocks[-1]:
                 why = "a private theme is named alone on a line. Write that as @name to send all that is under it"
                 self._filing.leave(opened, {block: why})
+            elif private and block is opened.note.blocks[-1] and is_bare_name(block, under):
+                self._filing.leave(opened, {block: "nothing is written under this name of a private theme yet"})
             elif private and (target is None or any(each.key != target.key for each in private)):
                 why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
                 self._filing.leave(opened, {block: why})

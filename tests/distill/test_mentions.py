@@ -62,7 +62,13 @@ def test_any_other_mention_waits_with_a_reason(harness, health, typed):
     assert "another draft" in engine.heard() and "zq" not in engine.heard() + harness.trashed()
 
 
-@pytest.mark.parametrize("name", ["[[mental-health]]", "**[[health]]**", "[[hea]]", "@bob @hea", "@ hea"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("[[mental-health]]", "**[[health]]**", "[[hea]]", "[[health]]:", "@bob @hea", "@ hea"),
+        *("@health", "@hea", "@ health", "＠health", "@mental health", "@health on sleep:"),
+    ],
+)
 def test_what_is_typed_later_under_a_name_that_waits_is_private_too(harness, health, name):
     engine, garden = harness.engine(), harness.theme(incoming=name)
     harness.run("distill", "garden")
@@ -70,6 +76,14 @@ def test_what_is_typed_later_under_a_name_that_waits_is_private_too(harness, hea
     harness.run("distill", "garden")
     assert (read(garden) + read(health)).count("zq") == 2
     assert "dig" in engine.heard() and "zq" not in engine.heard() + harness.trashed()
+
+
+def test_a_name_waits_for_its_text_and_an_emoji_is_text(harness, health):
+    garden = harness.theme(incoming="@health")
+    assert "nothing is written under" in harness.run("distill", "garden").out and incoming(garden) == "@health"
+    garden.write_text(read(garden).replace("@health", "@health 🙂"), encoding="utf-8")
+    harness.run("distill", "garden")
+    assert incoming(garden) == "" and "🙂" in incoming(health)
 
 
 def test_ordinary_text_is_sent_as_it_was_typed(harness, health):
