@@ -1,23 +1,26 @@
-"""A file's bytes as text. Unicode is recognised for sure; any other encoding would be a guess, so it is refused."""
+"""A file's bytes as text: UTF-8, or what a byte-order mark says. Anything else would be a guess, so it is refused."""
 
 import json
-import re
-
-_CONTROL = re.compile("[\x00-\x06]")
 
 
 class NotTextError(ValueError):
     """Its message goes on from a file's name."""
 
 
+def encoding_of(data: bytes) -> str:
+    found = json.detect_encoding(data)
+    # It names a byte order only when it has guessed one.
+    return "utf-8" if found.endswith(("-be", "-le")) else found
+
+
 def decode_text(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
     """`errors="replace"` is for looking through a file, and never for text that is kept."""
+    not_text = NotTextError(f"is not {encoding or 'UTF-8'} text. If it is text, save it as UTF-8 first.")
     try:
-        text = data.decode(encoding or json.detect_encoding(data), errors)
+        text = data.decode(encoding or encoding_of(data), errors)
     except UnicodeError:
-        raise NotTextError(f"is not {encoding or 'UTF-8'} text. If it is text, save it as UTF-8 first.") from None
-    if "\x1b$" in text and not encoding:
-        raise NotTextError("is not UTF-8 text, but ISO 2022. Save it as UTF-8 first.")
-    if text.startswith("%PDF") or "\0" in text or (b"\0" in data and _CONTROL.search(text)):
-        raise NotTextError("is not text. A document belongs in the theme's files/.")
+        raise not_text from None
+    # These pass for UTF-8, though they are a document, UTF-16 with no mark, or ISO 2022.
+    if text.startswith("%PDF") or "\0" in text or "\x1b$" in text:
+        raise not_text
     return text

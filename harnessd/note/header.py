@@ -1,11 +1,11 @@
 """Decoding a note, and reading its front matter. The header is never written back."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
+from harnessd.note.encoding import encoding_of
 from harnessd.note.model import MAX_NOTE_BYTES, Header, MalformedError, TooLargeError
 from harnessd.note.wording import with_lf
 
@@ -19,6 +19,8 @@ _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n){0,8}---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _STATUS_LINE = re.compile(r"""^[ \t]*["']?status["']?[ \t\u00a0]*:""", re.MULTILINE | re.IGNORECASE)
 _PRIVACY_KEY = re.compile(r"""(?:^|[{,])[\s\ufeff-]*+["']?privacy["']?\s*+:[\s"'\[]*+(\w*)""", re.IGNORECASE)
+# Front matter with a whole paste above it.
+_PUSHED_DOWN = re.compile(r"---[ \t]*+\n(?:[\w \t-][^\n]*+\n){0,60}?privacy:[ \t\"']*+(?:local|zdr)\b", re.IGNORECASE)
 _STATUS_VALUE = re.compile(
     r"""^["']?status["']?[ \t]*:(?:\s*\n[ \t]*-(?= ))?[ \t]*\[?["']?"""
     r"""(?P<value>[^\r\n"'\]#]*?)(?=[ \t]*[\r\n"'\]#])[^\n]*\n""",
@@ -36,12 +38,6 @@ _FIELDS = {
     "aliases": "aliases",
     "alias": "aliases",
 } | {f"harnessd-{role}": role for role in _ROLES}
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
 
 
 def decode(data: bytes) -> str:
@@ -50,10 +46,8 @@ def decode(data: bytes) -> str:
 
     if len(data) > MAX_NOTE_BYTES:
         raise TooLargeError(None, "The note is over 16 MiB. Move its bulk to a file in files/.")
-    if wide := wide_encoding(data):
-        raise MalformedError(1, f"the file is {wide}, not UTF-8. Save it as UTF-8.")
     if (offset := data.find(b"\0")) >= 0:
-        raise MalformedError(line_of(offset), "a NUL byte; the file is UTF-16 or damaged. Save it as UTF-8.")
+        raise MalformedError(line_of(offset), "the file is UTF-16 or damaged, as it has a NUL byte. Save it as UTF-8.")
     try:
         text = data.decode()
     except UnicodeDecodeError as error:
@@ -61,10 +55,6 @@ def decode(data: bytes) -> str:
     if b"\r" in data and (lone := re.search(rb"\r(?!\n)", data)):
         raise MalformedError(line_of(lone.start()), "a line ends with CR alone. Use LF or CRLF line endings.")
     return text
-
-
-def wide_encoding(data: bytes) -> str | None:
-    return next((name for mark, name in _WIDE_MARKS if data.startswith(mark)), None)
 
 
 def may_be_note(data: bytes) -> bool:
@@ -77,6 +67,13 @@ def may_be_note(data: bytes) -> bool:
     if closing is None and len(data) > _HEAD_BYTES:
         return True
     return _STATUS_LINE.search(text, opening.end(), closing.start() if closing else len(text)) is not None
+
+
+def is_damaged(data: bytes) -> bool:
+    """Whether a key may have been lost: text in another encoding still shows its keys, but other bytes do not."""
+    head = data[:_HEAD_BYTES].decode(encoding_of(data), "replace")
+    is_cut = _OPENING.match(head) is not None and front_matter_span(head) is None
+    return is_cut or "\0" in head or head.count("\ufffd") > len(head) // 4
 
 
 def seems_tracked(data: bytes) -> bool:
@@ -108,13 +105,12 @@ def read_privacy(data: bytes) -> str | None:
         value = key[1].casefold() if (key := _PRIVACY_KEY.search(line[:1000])) else "cloud"
         if value in ("local", "zdr") or (value != "cloud" and number < last_ruler):
             return UNREADABLE
-    return None
+    return UNREADABLE if not is_a_note and _PUSHED_DOWN.search(text) else None
 
 
 def _head(data: bytes) -> str:
     """The start of a file that may be damaged, to look for keys in. Never shown, and never written."""
-    head = data[:_HEAD_BYTES]
-    return with_lf(head.decode(wide_encoding(head) or "utf-8", "replace").replace("\0", ""))
+    return with_lf(data[:_HEAD_BYTES].decode(encoding_of(data), "replace").replace("\0", ""))
 
 
 def read_header(text: str) -> tuple[Header | None, int]:

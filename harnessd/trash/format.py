@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 import msgspec
 from msgspec import Struct
 
-from harnessd.note.header import wide_encoding
+from harnessd.note.encoding import encoding_of
 from harnessd.note.model import SECTIONS, Item, MalformedError, Passage, digest_of
 from harnessd.note.titles import heading_key, name_key
 
@@ -165,8 +165,8 @@ def without_records(trash: bytes, is_doomed: Callable[[str, Record], bool]) -> b
 
 
 def check_format(trash: bytes) -> None:
-    if wide := wide_encoding(trash):
-        raise MalformedError(1, f"the trash is {wide}, not UTF-8. Save it as UTF-8.")
+    if not (encoding := encoding_of(trash)).startswith("utf-8"):
+        raise MalformedError(1, f"the trash is {encoding.upper()}, not UTF-8. Save it as UTF-8.")
     if (version := _VERSION.match(trash)) and int(version[1]) > FORMAT:
         raise MalformedError(1, "the trash was written by a newer harnessd. Upgrade this one.")
 

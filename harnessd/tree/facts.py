@@ -11,6 +11,7 @@ from harnessd.note.confidentiality import reads_as_confidential
 from harnessd.note.header import (
     UNREADABLE,
     decode,
+    is_damaged,
     may_be_note,
     read_any_header,
     read_header,
@@ -53,6 +54,8 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     # It opts in, and so is a theme wherever it stands; or its drafts belong elsewhere.
     is_tracked: bool = False
     is_source: bool = False
+    # It is no note, but may have been one: it is not text, or ends inside its front matter.
+    is_damaged: bool = False
 
     @property
     def tier(self) -> Tier:
@@ -116,7 +119,7 @@ def facts_of(data: bytes, titles: Titles, source: str | None = None) -> Facts:
     except MalformedError as error:
         is_wanted = source and first_title_line("incoming", data.decode("utf-8", "replace"), 0, titles)
         if not (is_wanted or seems_tracked(data) or (not source and (header or may_be_note(data)))):
-            return _of_other_text(data, digest, titles)
+            return replace(_of_other_text(data, digest, titles), is_damaged=is_damaged(data))
         hold = _conflict_hold(data) or malformed_hold(error)
         facts = Facts(digest, header, hold, read_privacy(data), seems_private=True)
     is_tracked = header.is_tracked if header else seems_tracked(data)

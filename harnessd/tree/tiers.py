@@ -61,8 +61,8 @@ class Tiers:
         names = [name for name in names if is_prose_name(name) or name_key(name).startswith(f"{stem}.md")]
         for name in (name for name in names if name_key(name) == f"{stem}.md"):
             facts = self._facts_at(folder / name)
-            # An empty note may have said anything a moment ago.
-            yield folder / name, facts.tier if facts else "local"
+            # An empty or damaged note may have said anything a moment ago.
+            yield folder / name, facts.tier if facts and not facts.is_damaged else "local"
             if facts and facts.is_note:
                 copies = ((folder / copy, self._facts_at(folder / copy)) for copy in conflict_copies(name, names))
                 yield from ((file, facts.tier) for file, facts in copies if facts)
