@@ -28,27 +28,35 @@ class Scope(NamedTuple):
     """A theme's part of the trash. With no theme, the text left under a name or a folder that no theme has now."""
 
     tree: Tree
-    name: str
+    # As it was typed.
+    word: str
     theme: Theme | None
 
-    def holds(self, file: Path, section: str, record: Record) -> bool:
-        owners = owners_of(self.tree, file, section, record)
+    @property
+    def name(self) -> str:
+        return name_key(self.theme.name) if self.theme else self.word
+
+    def holds(self, file: Path, section: str, record: Record, *, only_sure: bool = True) -> bool:
+        owners = owners_of(self.tree, file, section, record, only_sure=only_sure or self.theme is None)
         if self.theme is None:
-            return not owners and self.name in (name_key(section), name_key(record.folder))
-        return any(owner.key == self.theme.key for owner in owners)
+            return not owners and self.word in (name_key(section), name_key(record.folder))
+        is_its_old_folder = (
+            not owners and self.word == name_key(record.folder) and record.key not in self.tree.gone_keys
+        )
+        return is_its_old_folder or any(owner.key == self.theme.key for owner in owners)
 
 
 def scope_of(workspace: Workspace, tree: Tree, word: str) -> Scope:
     try:
         tree.named(word)
     except UsageError as error:
-        records = (found for found in records_in(workspace.trash_folders(tree)) if not owners_of(tree, *found))
+        everything = records_in(workspace.trash_folders(tree))
+        records = (found for found in everything if not owners_of(tree, *found, only_sure=True))
         names = {name_key(name) for _, section, record in records for name in (section, record.folder) if name}
         if name_key(word) in names:
             return Scope(tree, name_key(word), None)
         raise UsageError(error.problem, suggest(word, names) or error.remedy) from None
-    theme = tree.one(word)
-    return Scope(tree, name_key(theme.name), theme)
+    return Scope(tree, name_key(word), tree.one(word))
 
 
 def themes_in_trash(workspace: Workspace, tree: Tree) -> list[dict[str, str | int | None]]:
@@ -70,7 +78,8 @@ def records_of(workspace: Workspace, scope: Scope) -> list[Record]:
     """Oldest first."""
     found: list[Record] = []
     for file in reversed(records_files(workspace.trash_folders(scope.tree))):
-        found += (record for name, record in read_records(read_trash(file) or b"") if scope.holds(file, name, record))
+        records = read_records(read_trash(file) or b"")
+        found += (record for name, record in records if scope.holds(file, name, record, only_sure=False))
     return sorted(found, key=lambda record: record.stamp)
 
 
@@ -95,12 +104,21 @@ def prepare_put(workspace: Workspace, tree: Tree, named: str) -> Changeset:
 def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope | None) -> Changeset:
     folders = workspace.trash_folders(tree)
     changes: list[Change] = []
-    steps, remarks = [], []
+    steps: list[str] = []
+    remarks: list[str] = []
     for file in records_files(folders):
         if emptied := _emptied(file, scope):
             changes.append(emptied[0])
             path = file.relative_to(workspace.path).as_posix()
             steps.append(f"Delete for good {counted(emptied[1], 'record')} of {path}.")
+    if scope and scope.theme:
+        doubtful = (
+            each for each in records_in(folders) if scope.holds(*each, only_sure=False) and not scope.holds(*each)
+        )
+        remarks += (
+            f"The records from {folder} stay, as they may be a namesake's. To delete them, name that folder."
+            for folder in sorted({record.folder for *_, record in doubtful})
+        )
     own = [
         folder for folder in folders if scope is None or (scope.theme and folder == workspace.own_trash(scope.theme))
     ]

@@ -59,12 +59,18 @@ def records_in(folders: Iterable[Path], since: str = "") -> Iterator[tuple[Path,
         yield from ((file, name, record) for name, record in read_records(read_trash(file) or b""))
 
 
-def owners_of(tree: Tree, file: Path, name: str, record: Record) -> list[Theme]:
-    """None when its theme is gone, and several when it is from before they could be told apart."""
+def owners_of(tree: Tree, file: Path, name: str, record: Record, *, only_sure: bool = False) -> list[Theme]:
+    """None when its theme is gone, and several when it is from before they could be told apart.
+
+    With an unknown key and another folder, it is from a theme that has moved or from a namesake, so it is not sure.
+    """
     holder = tree.themes.get(os.path.relpath(os.path.dirname(file.parent), tree.root).replace(os.sep, "/"))
     if file.parent.name.endswith(NOTE_TRASH_SUFFIX):
         holder = None
-    return [holder] if holder else tree.candidates(record.key, name, record.folder)
+    if holder:
+        return [holder]
+    found = tree.candidates(record.key, name, record.folder)
+    return [each for each in found if not only_sure or record.key == each.key or record.folder in ("", each.place)]
 
 
 def read_trash(file: Path, limit: int = -1) -> bytes | None:

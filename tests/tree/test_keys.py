@@ -103,6 +103,22 @@ def test_emptying_a_themes_trash_spares_its_namesakes(harness, then):
     ]
 
 
+@pytest.mark.parametrize("old", ["3-areas/reno", "reno"])
+def test_in_a_restored_root_records_from_another_folder_go_only_when_it_is_named(harness, old):
+    harness.theme("2-projects/reno", incoming="todo: buy nails")
+    note = harness.theme(old, incoming="todo: oil the door")
+    harness.run("distill")
+    renamed(note, harness.root / "kitchen")
+    shutil.copytree(harness.root, copy := harness.base / "restored")
+    harness.configure(root=str(copy))
+
+    said = harness.run("trash", "empty", "2-projects/reno", "--yes").text
+
+    assert f"The records from {old} stay" in said
+    assert "nails" not in read(trash := copy / "9-trash/trash.md") and "oil the door" in read(trash)
+    assert harness.run("trash", "empty", old, "--yes").code == 0 and "oil the door" not in read(trash)
+
+
 def test_records_that_do_not_say_which_namesake_they_are_from_are_not_emptied(harness):
     harness.theme("2-projects/reno"), harness.theme("3-areas/reno")
     harness.write("9-trash/trash.md", "## reno\n\n### 2026-01-01 10:00:00 filed\n\n```\nbuy nails\n```\n")
