@@ -30,6 +30,7 @@ SAME_DAY_SECONDS = 6 * 3600
 _PER_EDIT, _PER_NOTE, _NEW_LINES = 20, 200, 2000
 # The share of its words that a line keeps when the person ticks, corrects or files it.
 _SAME_WORDS = 0.6
+_CLOSED = re.compile(r"\[[xX-]\]|\b(?:DONE|CANCELL?ED)\b|~~|[✅✔✓☑❌]")
 _BRINGS_TEXT = ("capture", "transfer")
 
 
@@ -46,6 +47,7 @@ class Arrival(Struct, frozen=True):
     words: frozenset[int] = frozenset()
     # The key of the theme whose trash holds a copy, with any secret masked.
     copy_in: str = ""
+    # It has been ticked, or has lost a word.
     is_edited: bool = False
     is_missing: bool = False
 
@@ -69,7 +71,7 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     arrivals = []
     for arrival in known.arrivals:
         # An engine may have reworded it, so any word in common will do.
-        if found := _found(arrival, lines, new, _SAME_WORDS if arrival.is_missing else 0):
+        if found := _found(arrival, lines, new, 1 if arrival.is_missing else 0):
             arrivals.append(found)
         elif arrival.is_missing:
             arrivals.append(arrival)
@@ -139,7 +141,7 @@ def dismiss_missing(workspace: Workspace, tree: Tree) -> None:
 
 
 def still_standing(workspace: Workspace, theme: Theme, note: Note) -> set[str]:
-    """The hashes of the blocks that came lately, and whose entries the note still holds unchanged."""
+    """The hashes of the blocks that came lately, and whose entries the note still holds, open and whole."""
     arrivals = follow_saves(workspace, theme, note)
     return {each.block for each in arrivals if each.cause and not (each.is_edited or each.is_missing)}
 
@@ -148,10 +150,16 @@ def _after_save(known: _Watched, note: Note, now: float) -> Iterator[Arrival]:
     lines = _lines(note)
     new = _new_lines(note, lines.difference(array("I", known.lines)))
     last_seen = max((each.change for each in known.arrivals if each.line in lines), default=0)
+    # A draft that only resembles it may have been typed into an old buffer: "pay the gas bill" for the water bill.
+    drafts = {_checksum(line) for block in note.blocks for line in block.source.split("\n")}
+    entries = {line: words for line, words in new.items() if line not in drafts}
+    closed = {_checksum(line) for line in _filled_lines(note) if _CLOSED.search(line)} if new else set()
     for arrival in known.arrivals:
         if arrival.line in lines:
             yield replace(arrival, is_missing=False)
-        elif arrival.cause and (found := _found(arrival, lines, new, _SAME_WORDS)):
+        elif arrival.cause and (found := _found(arrival, lines, new, 1)):
+            yield replace(found, is_edited=arrival.is_edited or found.line in closed)
+        elif arrival.cause and not arrival.is_missing and (found := _found(arrival, lines, entries, _SAME_WORDS)):
             yield replace(found, is_edited=True)
         elif arrival.cause and (arrival.is_missing or arrival.change > last_seen):
             yield replace(arrival, is_missing=True)

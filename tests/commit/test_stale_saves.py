@@ -37,6 +37,35 @@ def test_a_capture_that_is_saved_over_is_reported_with_its_place(harness, is_fil
     assert warnings(harness) == []
 
 
+@pytest.mark.parametrize("is_filed", [False, True], ids=["in Incoming", "filed"])
+def test_a_like_draft_typed_in_the_old_buffer_does_not_pass_for_the_capture(harness, is_filed):
+    buffer = (note := harness.theme()).read_bytes()
+    harness.run("capture", "garden", "todo: pay the water bill")
+    if is_filed:
+        harness.run("distill")
+
+    note.write_bytes(buffer + b"todo: pay the gas bill\n")
+    harness.run("distill")
+    edit(note, "- [ ] pay", "- [x] pay")
+
+    assert len(warnings(harness)) == 1
+
+
+@pytest.mark.parametrize(
+    ("edited", "lines"), [("order seeds (Baumaux)", 1), ("order bulbs", 2), ("~~order seeds~~", 2)]
+)
+def test_a_transfer_that_comes_back_is_not_delivered_again_while_its_entry_says_as_much(harness, edited, lines):
+    garden, reno = harness.theme(), harness.theme("reno", incoming="@garden todo: order seeds")
+    buffer = reno.read_bytes()
+    harness.run("distill")
+    edit(garden, "order seeds", edited)
+
+    reno.write_bytes(buffer)
+    harness.run("distill")
+
+    assert incoming(reno) == "" and read(garden).count("order") == lines
+
+
 def test_a_transfer_that_is_saved_over_names_the_trash_of_its_source(harness):
     garden = harness.theme()
     buffer = garden.read_bytes()
