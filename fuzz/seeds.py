@@ -30,6 +30,7 @@ FINDS: dict[str, list[bytes]] = {
         b"\n---\nq | r\n## Context\n  - e\n  ### K\n## Context\n## Incoming\n### H\n-\n   - f\n",
         b"## Incoming\n2. h\n===\n",
         b"## Incoming\n%%\n## Context\n    k\n",
+        b"## Incoming\n%%\nhidden\n# title\n%% shown\n",
     ],
 }
 

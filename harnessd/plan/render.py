@@ -126,13 +126,13 @@ def own_words(text: str, *, marked_like: str = "") -> str:
     enclosures = Enclosures()
     in_formula = False
     for line in dedent(text).strip().split("\n"):
-        in_fence = enclosures.fence or in_formula
+        is_enclosed = enclosures.is_open or in_formula
         in_formula ^= not enclosures.fence and line.strip() == "$$"
         enclosures.feed(line)
-        if not in_fence and (heading := _HEADING_LINE.match(line)):
+        if not is_enclosed and (heading := _HEADING_LINE.match(line)):
             words = (heading[2] or "").rstrip("# \t")
             lines.append(f"{heading[1]}**{words}**" if words else heading[1])
-        elif not in_fence and _UNDERLINE.match(line) and lines and lines[-1].strip():
+        elif not is_enclosed and _UNDERLINE.match(line) and lines and lines[-1].strip():
             cut = words_start(lines[-1]) or 0
             lines[-1] = f"{lines[-1][:cut]}**{lines[-1][cut:].strip()}**"
         else:
