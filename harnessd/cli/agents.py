@@ -33,12 +33,12 @@ def brief_command(session: Session, name: str | None, budget: int | None, privac
 
     With no name, it takes the theme of the current folder.
     """
-    from harnessd.reports.agents import read_for_agent, visible_to
+    from harnessd.reports.agents import visible_to
     from harnessd.reports.brief import DEFAULT_BUDGET, brief, theme_here
 
     visible = visible_to(privacy, session.tree)
     theme = theme_here(session.tree, visible) if name is None else visible.one(name)
-    text, left_out = brief(theme, read_for_agent(session.workspace, visible, theme), budget or DEFAULT_BUDGET)
+    text, left_out = brief(session.workspace, visible, theme, privacy, budget or DEFAULT_BUDGET)
     if session.as_json:
         emit({"name": theme.name, "path": theme.path, "text": text, "left_out": left_out})
     elif text:
@@ -153,12 +153,12 @@ def hook_command(session: Session, event: str, privacy: Tier) -> None:
 
 
 def _print_brief(session: Session, folder: Path, tier: Tier) -> None:
-    from harnessd.reports.agents import read_for_agent, visible_to
+    from harnessd.reports.agents import visible_to
     from harnessd.reports.brief import brief, theme_of_folder
 
     theme, visible = theme_of_folder(session.tree, folder), visible_to(tier, session.tree)
     if theme and theme.place in visible.themes:
-        say(_LEAD + "\n" + brief(theme, read_for_agent(session.workspace, visible, theme), _BRIEF_TOKENS).text)
+        say(_LEAD + "\n" + brief(session.workspace, visible, theme, tier, _BRIEF_TOKENS).text)
 
 
 def _debrief_later(details: dict[str, str]) -> None:

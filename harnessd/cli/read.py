@@ -1,29 +1,51 @@
 """Reading notes: `list`, `actions`, `show`, `search`, `ask` and `fresh-test`."""
 
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from harnessd.cli.output import emit, say, table, tell
-from harnessd.cli.session import Session, theme_argument, with_session
+from harnessd.cli.session import TIERS, Session, theme_argument, with_session
+from harnessd.config.schema import Tier
 from harnessd.errors import Exit, UsageError
 
 if TYPE_CHECKING:
     from harnessd.operations.think import Cited
+    from harnessd.tree.theme import Tree
     from harnessd.workspace import ThemeNote
 
 _NO_THEME = "There is no theme yet. Start one with `harnessd new NAME`, or use a note of yours: `harnessd track NOTE`."
+_T = TypeVar("_T")
+_for_an_agent = click.option(
+    "--privacy", type=TIERS, help="Show only what an agent that you trust with this privacy level may see."
+)
+
+
+def _tree_for(session: Session, reader: Tier | None) -> "Tree":
+    from harnessd.reports.agents import visible_to
+
+    return visible_to(reader, session.tree) if reader else session.tree
+
+
+def _answer_for(session: Session, reader: Tier | None, answer: _T) -> _T:
+    if reader is None:
+        return answer
+    from harnessd.engines.gateway import cleared
+
+    return cleared(answer, session.tree, reader)
 
 
 @click.command("list")
 @click.option("--status", metavar="STATUS", help="Only the themes with this status.")
+@_for_an_agent
 @with_session
-def list_command(session: Session, status: str | None) -> None:
+def list_command(session: Session, status: str | None, privacy: Tier | None) -> None:
     """List the themes by status, with what is open in each."""
     from harnessd.reports.listing import list_themes
 
-    themes = list_themes(session.workspace, session.tree, status)
+    themes = _answer_for(session, privacy, list_themes(session.workspace, _tree_for(session, privacy), status))
     if session.as_json:
         emit({"themes": themes})
     elif themes:
@@ -32,7 +54,8 @@ def list_command(session: Session, status: str | None) -> None:
         rows = [
             (
                 *(theme[key] if theme[key] is not None else "?" if theme["actions"] is None else "" for key in keys),
-                places[theme["path"]] + ("" if theme["privacy"] == "cloud" else f" ({theme['privacy']})"),
+                places.get(theme["path"], theme["path"])
+                + ("" if theme["privacy"] == "cloud" else f" ({theme['privacy']})"),
             )
             for theme in themes
         ]
@@ -66,14 +89,18 @@ def actions_command(session: Session, decisions: bool) -> None:
 @theme_argument()
 @click.option("--section", metavar="TITLE", help="Only what is under this heading.")
 @click.option("--outline", is_flag=True, help="Only the headings, with their lines.")
+@_for_an_agent
 @with_session
-def show_command(session: Session, name: str, section: str | None, outline: bool) -> None:
+def show_command(session: Session, name: str, section: str | None, outline: bool, privacy: Tier | None) -> None:
     """Print a note, or a part of it, with secrets masked."""
+    from harnessd.reports.agents import read_for_agent
     from harnessd.reports.show import show
 
     if outline and section is not None:
         raise UsageError("Give either --section or --outline.")
-    shown = show(session.workspace, session.tree.one(name), section, only_outline=outline)
+    theme = (tree := _tree_for(session, privacy)).one(name)
+    note = read_for_agent(session.workspace, tree, theme) if privacy else None
+    shown = _answer_for(session, privacy, show(session.workspace, theme, section, only_outline=outline, note=note))
     if session.as_json:
         emit(shown)
     elif outline:
@@ -87,24 +114,27 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--all-words", is_flag=True, help="Passages with all the words in any order, best first.")
 @click.option("--limit", type=click.IntRange(0), default=200, show_default=True, help="The most lines; 0 for all.")
+@_for_an_agent
 @with_session
-def search_command(session: Session, words: tuple[str, ...], all_words: bool, limit: int) -> None:
+def search_command(session: Session, words: tuple[str, ...], all_words: bool, limit: int, privacy: Tier | None) -> None:
     """Find text in the themes and their text files.
 
     Case and accents are ignored. Notes that you have not made themes are not searched.
     """
     from harnessd.reports.search import search
 
-    found = search(session.workspace, session.tree, " ".join(words), all_words=all_words)
-    matches = list(islice(found, limit or None))
+    found = search(
+        session.workspace, _tree_for(session, privacy), " ".join(words), privacy or "local", all_words=all_words
+    )
+    matches = _answer_for(session, privacy, [match._asdict() for match in islice(found, limit or None)])
     has_more = next(found, None) is not None
     if session.as_json:
-        emit({"matches": [match._asdict() for match in matches], "more": has_more})
+        emit({"matches": matches, "more": has_more})
         return
-    for (theme, path, heading), lines in groupby(matches, lambda match: (match.theme, match.path, match.heading)):
+    for (theme, path, heading), lines in groupby(matches, itemgetter("theme", "path", "heading")):
         say(f"{theme}{f' › {heading}' if heading else ''}  ({path})", "bold")
         for match in lines:
-            say(f"{match.line:>5}  {match.text}")
+            say(f"{match['line']:>5}  {match['text']}")
     if has_more:
         tell("There are more: --limit 0 shows all.")
     elif not matches:

@@ -1,5 +1,6 @@
 """The one way out. Each call is checked here, on its final request: tier, provider, secrets and the day's budget."""
 
+import posixpath
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar, cast
@@ -23,6 +24,8 @@ from harnessd.workspace import Workspace
 
 T = TypeVar("T")
 _LONGEST_ID = 6
+# One that happens to be all figures would pass for a card number.
+_HASHES = ("token", "digest")
 
 
 def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T:
@@ -34,8 +37,15 @@ def cleared(value: T, tree: Tree, reader: Tier, about: Theme | None = None) -> T
             text = without_addressed(each, names, tree.by_address)
             return Secrets(text).masked(0, len(text)) if len(text) > _LONGEST_ID else text
         if isinstance(each, dict):
-            return {key: clear(inner) for key, inner in each.items()}
+            return {key: clear_field(key, inner) for key, inner in each.items()}
         return [clear(inner) for inner in each] if isinstance(each, list | tuple) else each
+
+    def clear_field(key: str, each: Any) -> Any:
+        if key == "path" and isinstance(each, str):
+            # Name by name, as `padlock 808` is a secret where `a/padlock 808.md` passes for a file.
+            stem, suffix = posixpath.splitext(each)
+            return "/".join(clear(stem.split("/"))) + suffix
+        return each if key in _HASHES else clear(each)
 
     return cast(T, clear(value))
 

@@ -50,7 +50,7 @@ def offer_blocks(workspace: Workspace, tree: Tree, theme: Theme, reader: Tier) -
     offer = _offer(workspace, workspace.open(tree, theme), reader)
     empty = {"protocol": PROTOCOL, "task": "distill", "theme": theme.name, "rules": "", "themes": [], "items": []}
     request = msgspec.to_builtins(offer.batch.request) if offer.batch else empty | {"blocks": []}
-    return {**cleared(request, tree, reader, theme), "token": offer.token, "more": offer.more}
+    return cleared({**request, "token": offer.token, "more": offer.more}, tree, reader, theme)
 
 
 def apply_plan(
@@ -69,7 +69,7 @@ def apply_plan(
         if offer.batch is None:
             return outcome, [] if plan == Plan() else ["Accounting: the note has no block to file"]
         if problems := check_plan(plan, offer.batch, target_check(workspace, opened.tree)):
-            return outcome, [str(problem) for problem in problems]
+            return outcome, cleared([str(problem) for problem in problems], tree, reader, theme)
         engine = engine_for(workspace.settings, opened.theme)
         circumstances = circumstances_of(workspace, opened.tree, engine) if isinstance(engine, str) else ""
         filing = Filing(workspace, options, outcome, circumstances)

@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessd.config.paths import real_path
+from harnessd.config.schema import Tier
+from harnessd.engines.gateway import cleared
 from harnessd.errors import UsageError
 from harnessd.note.mentions import WITHHELD
 from harnessd.note.model import SECTIONS, Note, plain_lines
 from harnessd.note.secrets import mask
+from harnessd.reports.agents import read_for_agent
 from harnessd.tree.theme import Theme, Tree
+from harnessd.workspace import Workspace
 
 CHARS_PER_TOKEN = 4
 DEFAULT_BUDGET = 4000
@@ -48,14 +52,20 @@ def theme_here(tree: Tree, visible: Tree) -> Theme:
     return theme
 
 
-def brief(theme: Theme, note: Note, budget: int) -> Brief:
-    room = budget * CHARS_PER_TOKEN
+def brief(workspace: Workspace, visible: Tree, theme: Theme, reader: Tier, budget: int) -> Brief:
+    whole = _within(theme, read_for_agent(workspace, visible, theme), reader, budget * CHARS_PER_TOKEN)
+    return Brief(*cleared(whole, visible, reader, theme))
+
+
+def _within(theme: Theme, note: Note, reader: Tier, room: int) -> Brief:
     title, pieces = f"# {theme.name} ({mask(note.header.status)})\n", [*_pieces(note), *_drafts(note)]
     others = [mask(each.text) for each in note.titles if each.level == 2 and each.role is None and each.text != _RULES]
-    whole = title + _render(pieces) + _footer(others, room)
+    whole = title + _render(pieces) + _footer(others, reader, room)
     if len(whole) <= room:
         return Brief(whole, others)
-    footer_room = min(len(_footer([*_names(pieces, set()), *others], room)) + 40, max(room // 4, min(60, room // 2)))
+    footer_room = min(
+        len(_footer([*_names(pieces, set()), *others], reader, room)) + 40, max(room // 4, min(60, room // 2))
+    )
     title = title if len(title) <= room - footer_room else ""
     kept: list[_Piece] = []
     free = room - footer_room - len(title)
@@ -70,7 +80,7 @@ def brief(theme: Theme, note: Note, budget: int) -> Brief:
         else:
             skipped.append(piece)
     left_out = [*_names(skipped, {piece[:2] for piece in kept}), *others]
-    return Brief(title + _render(kept) + _footer(left_out, footer_room + free), left_out)
+    return Brief(title + _render(kept) + _footer(left_out, reader, footer_room + free), left_out)
 
 
 def _repo_of(theme: Theme) -> Path:
@@ -122,9 +132,10 @@ def _names(skipped: list[_Piece], partly_kept: set[tuple[str, str | None]]) -> l
     return [f"{place[1] or place[0]}{' (in part)' if place in partly_kept else ''}" for place in places]
 
 
-def _footer(names: list[str], room: int) -> str:
+def _footer(names: list[str], reader: Tier, room: int) -> str:
     """As many as fit."""
-    for lead in ("\nLeft out (`harnessd show NAME --section TITLE` reads one): ", "\nLeft out: ") if names else ():
+    how = f"`harnessd show NAME --privacy {reader} --section TITLE` reads one"
+    for lead in (f"\nLeft out ({how}): ", "\nLeft out: ") if names else ():
         if len(whole := f"{lead}{', '.join(names)}\n") <= room:
             return whole
     footer, listed = "", "\nLeft out: "

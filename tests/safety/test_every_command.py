@@ -57,7 +57,7 @@ def mcp(harness):
     said = []
 
     async def script(call, client):
-        values = {"name": "reno", "text": "on", "plan": {}, "token": "old"}
+        values = {"name": "reno", "text": "o", "plan": {}, "token": "old"}
         for tool in (await client.list_tools()).tools:
             said.append(await call(tool.name, **{key: values[key] for key in tool.input_schema.get("required", ())}))
 
@@ -117,9 +117,9 @@ CHANGES_OTHER_FILES = {
     "trash empty": words("trash", "empty", "--yes"),
 }
 CHANGES_NOTHING = {
-    **{name: words(*name.split()) for name in ("actions", "check", "claim", "config show", "list", "logs", "status")},
+    **{name: words(*name.split()) for name in ("actions", "check", "claim", "config show", "logs", "status")},
     **{name: words(*name.split()) for name in ("pause", "reload", "resume", "stop", "trash list", "usage")},
-    **{name: words(*name.split(), "reno") for name in ("blocks", "brief", "fresh-test", "show", "trash show")},
+    **{name: words(*name.split(), "reno") for name in ("blocks", "brief", "fresh-test", "trash show")},
     **{name: words(name) for name in ("agenda", "history")},
     "waiting": words("waiting", "--all"),
     "ask": words("ask", "reno", TAINTED),
@@ -127,11 +127,15 @@ CHANGES_NOTHING = {
     "countercheck": countercheck,
     "doctor": words("doctor", "--probe"),
     "engine use": lambda harness: harness.run("engine").text + harness.run("engine", "use", "mine").text,
-    "search": words("search", "on"),
+    "list": words("list", "--privacy", "cloud"),
+    "search": words("search", "--privacy", "cloud", "o"),
+    "show": lambda harness: "".join(
+        harness.run("show", name, "--privacy", "cloud").text for name in ("reno", "health")
+    ),
 }
 COMMANDS = CHANGES_THE_NOTE | CHANGES_OTHER_FILES | CHANGES_NOTHING
 # What these print goes to an agent.
-FOR_AGENTS = ("apply", "blocks", "brief", "hook", "mcp")
+FOR_AGENTS = ("apply", "blocks", "brief", "hook", "list", "mcp", "search", "show")
 # These open no note of the person's: they work on a root of their own, the service manager or the shell.
 OPENS_NO_NOTE = {"completion", "demo", "eval"} | {
     f"service {name}" for name in ("install", "uninstall", "start", "stop", "status", "print")
@@ -166,6 +170,10 @@ def engine(harness):
     append(note, f"{TAINTED}\n")
     harness.write("reno/memo.txt", f"oak boards\n\n@health {ADDRESSED} form")
     harness.write("reno/wifi.txt", f"wifi password: {SECRET}&6")
+    (
+        harness.write(f"reno/files/password {SECRET}&8.txt", "oak"),
+        harness.write(f"reno/files/@health {ADDRESSED}.txt", "oil"),
+    )
     harness.write("reno/files/a.pdf", "plan"), harness.write("reno/files/b.pdf", "plan")
     harness.write("old/tiles.md", "blue tiles"), harness.write("old/keys.md", f"password: {SECRET}&7")
     harness.write("Shed.md", "---\nharnessd: true\n---\nplanks\n")

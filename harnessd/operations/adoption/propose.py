@@ -15,7 +15,6 @@ from harnessd.distill.session import EngineSession
 from harnessd.errors import HarnessError, counted
 from harnessd.languages import meanings, words
 from harnessd.note.model import STATUSES
-from harnessd.note.secrets import mask
 from harnessd.note.titles import name_key
 from harnessd.operations.adoption.contents import Contents
 from harnessd.operations.adoption.inventory import Inventory
@@ -59,7 +58,7 @@ class Proposer:
         private = {self._own_folders(path) for path, tier in tiers.items() if tier != "cloud"}
         sources = {path: source for path, source in inventory.texts.items() if self._may_send(path, private)}
         paths = {f"t{number}": path for number, path in enumerate(sources, 1)}
-        texts = [Text(name, _masked_path(path), sources[path].start) for name, path in paths.items()]
+        texts = [Text(name, path, sources[path].start) for name, path in paths.items()]
         room = session.room("adopt") - room_for_problems(session.room("adopt"))
         empty = SortRequest(PROTOCOL, "adopt", (), ())
         for batch in in_batches(texts, room * 3 // 4 - size_of(empty)):
@@ -164,12 +163,6 @@ def summary_of(proposal: Proposal, links: int, is_vault: bool) -> list[str]:
         lines.append("This folder is a vault, so `harnessd track NOTE` is recommended instead of adopting it.")
         lines.append("That makes a theme of one note where it stands, and moves nothing.")
     return lines
-
-
-def _masked_path(path: str) -> str:
-    """Name by name, as `padlock 808` is a secret where `padlock 808.md` passes for a file."""
-    stem, suffix = posixpath.splitext(path)
-    return "/".join(map(mask, stem.split("/"))) + suffix
 
 
 def _status_of_group(folder: str) -> Status | None:
