@@ -18,6 +18,7 @@ from harnessd.commit.changeset import Edit
 from harnessd.commit.history import trash_digest
 from harnessd.errors import StateError
 from harnessd.note.model import Block, Note, digest_of
+from harnessd.state.records import BlockMemory
 from harnessd.state.store import Topic
 from harnessd.trash.format import Record
 from harnessd.tree.hold import HeldError
@@ -64,16 +65,18 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
     from harnessd.note.secrets import mask
 
     known, now = _topic(workspace).get(edit.theme.key) or _Watched(), workspace.clock.wall()
-    lines = _lines(edit.after)
-    new = _new_lines(edit.after, lines - _lines(edit.before))
+    lines, old_lines = _lines(edit.after), _lines(edit.before)
+    new = _new_lines(edit.after, lines - old_lines)
     before, after = ({block.hash: block for block in note.blocks} for note in (edit.before, edit.after))
     change = max((arrival.change for arrival in known.arrivals), default=0) + 1
     arrivals = []
     for arrival in known.arrivals:
+        # A `status` that came just after the write may have missed what this very edit took out.
+        is_missing = arrival.is_missing and arrival.line not in old_lines
         # An engine may have reworded it, so any word in common will do.
-        if found := _found(arrival, lines, new, 1 if arrival.is_missing else 0):
+        if found := _found(arrival, lines, new, 1 if is_missing else 0):
             arrivals.append(found)
-        elif arrival.is_missing:
+        elif is_missing:
             arrivals.append(arrival)
     for block in [after[name] for name in after if name not in before and edit.cause in _BRINGS_TEXT][:_PER_EDIT]:
         first = mask(block.text).partition("\n")[0].encode()
@@ -114,10 +117,14 @@ def follow_saves(workspace: Workspace, theme: Theme, note: Note | None = None) -
             now = workspace.clock.wall()
             arrivals = tuple(_after_save(known, note, now))
             filed = {each.block for each in arrivals if not each.cause and now - each.at < SAME_DAY_SECONDS}
-            for block in known.left.keys() & {block.hash for block in note.blocks}:
+            back = known.left.keys() & {block.hash for block in note.blocks}
+            # One line may have been typed again on purpose. Several at once, so soon, have not.
+            is_stale = sum(now - known.left[block][0] < SAME_DAY_SECONDS for block in back) > 1
+            for block in back:
                 if (target := known.left[block][1]) or block in filed:
+                    today = workspace.clock.today()
                     workspace.state.edit_blocks(
-                        theme.key, [block], workspace.clock.today(), sent_to=target, came_back=True
+                        theme.key, [block], today, sent_to=target, came_back=True, with_others=is_stale
                     )
             known = _Watched(note.digest, array("I", _lines(note)).tobytes(), arrivals)
             _store(workspace, theme.key, known)
@@ -140,10 +147,12 @@ def dismiss_missing(workspace: Workspace, tree: Tree) -> None:
         _store(workspace, theme.key, replace(known, arrivals=tuple(set(known.arrivals) - set(missing))))
 
 
-def still_standing(workspace: Workspace, theme: Theme, note: Note) -> set[str]:
-    """The hashes of the blocks that came lately, and whose entries the note still holds, open and whole."""
-    arrivals = follow_saves(workspace, theme, note)
-    return {each.block for each in arrivals if each.cause and not (each.is_edited or each.is_missing)}
+def not_needed_again(workspace: Workspace, theme: Theme, note: Note, back: Mapping[str, BlockMemory]) -> set[str]:
+    """Of the blocks that were sent to this note and are back in their source, the hashes of those it has no use for."""
+    arrivals = [each for each in follow_saves(workspace, theme, note) if each.cause]
+    standing = {each.block for each in arrivals if not (each.is_edited or each.is_missing)}
+    surely_stale = {block for block, memory in back.items() if memory.with_others}
+    return (standing & back.keys()) | (surely_stale - {each.block for each in arrivals if each.is_missing})
 
 
 def _after_save(known: _Watched, note: Note, now: float) -> Iterator[Arrival]:

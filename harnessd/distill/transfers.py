@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harnessd.commit.changeset import Changeset, Edit
 from harnessd.commit.checks import Checks
-from harnessd.commit.stale import still_standing
+from harnessd.commit.stale import not_needed_again
 from harnessd.note.append import appended
 from harnessd.note.links import broken_reference, links_in
 from harnessd.note.model import Block, MalformedError, Note, plain_lines
@@ -129,8 +129,8 @@ def _delivered(workspace: Workspace, source: ThemeNote, target: ThemeNote, block
     there = {block.hash for block in target.note.blocks}
     memories = workspace.state.note(source.key).blocks
     known = {block: memories[block.hash] for block in blocks if block.hash in memories}
-    if back := {block.hash for block, memory in known.items() if memory.came_back}:
-        there |= back & still_standing(workspace, target.theme, target.note)
+    if back := {block.hash: memory for block, memory in known.items() if memory.came_back}:
+        there |= not_needed_again(workspace, target.theme, target.note, back)
     if attempts := {block.text: (block, memory.sent_at) for block, memory in known.items() if memory.sent_at}:
         since = min(stamp for _, stamp in attempts.values())
         for _, _, record in records_in([workspace.trash_file(target.theme).parent], since):

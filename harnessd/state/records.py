@@ -34,6 +34,8 @@ class BlockMemory(Struct, omit_defaults=True):
     sent_at: str = ""
     # It had been filed or sent, and a stale save brought it back.
     came_back: bool = False
+    # Other blocks came back in the same save, so it was not just typed again.
+    with_others: bool = False
     # A half-filed paste may lose its heading or its speaker's label.
     paste_role: str = ""
 

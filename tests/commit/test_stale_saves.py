@@ -182,6 +182,19 @@ def test_a_line_typed_again_once_it_is_done_is_delivered_again(harness):
     assert "- [ ] water" in read(garden)
 
 
+def test_transfers_that_come_back_together_stay_ticked_and_deleted(harness):
+    drafts = "@garden todo: buy taps\n\n@garden todo: order tiles\n\n@garden todo: rake"
+    garden, reno = harness.theme(), harness.theme("reno", incoming=drafts)
+    buffer = reno.read_bytes()
+    harness.run("distill"), harness.run("capture", "garden", "the soil is clay")
+    edit(garden, "- [ ] buy taps\n", ""), edit(garden, "[ ] order", "[x] order")
+
+    reno.write_bytes(buffer)
+    harness.run("distill")
+
+    assert incoming(reno) == "" and [read(garden).count(word) for word in ("taps", "tiles", "rake")] == [0, 1, 1]
+
+
 def test_an_editor_that_merges_a_filed_draft_back_does_not_get_it_filed_twice(harness):
     harness.engine()
     note = harness.theme(incoming="the soil is clay")
