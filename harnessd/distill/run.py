@@ -288,6 +288,8 @@ class Pass:
                 self._filing.leave(opened, {block: "nothing is written under this name of a private theme yet"})
             elif private and (target is None or any(each.key != target.key for each in private)):
                 why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
+                if len(fitting) > 1 and name_key(private[0].name) in tree.shared_names:
+                    why = "it names a private theme, and another theme has that name. Send it with `harnessd place`"
                 self._filing.leave(opened, {block: why})
             # An engine knows the other themes by their names only.
             elif target is None or not (private or theme.is_source or not address_among(block.text, [target.name])):

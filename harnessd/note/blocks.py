@@ -46,6 +46,8 @@ class _Draft:
     # An address that stands alone in it, and the first line under that.
     address: Chunk | None = None
     addressed: Chunk | None = None
+    # That address is a paragraph of its own, which is how one is put above a long text.
+    is_address_apart: bool = False
 
 
 def read_incoming(text: str, start: int, first_line: int, *, with_addresses: bool = True) -> Incoming:
@@ -86,7 +88,7 @@ def read_incoming(text: str, start: int, first_line: int, *, with_addresses: boo
             if len(drafts) > MAX_BLOCKS:
                 raise TooLargeError(chunk.line, "Incoming holds over 100,000 drafts. Move its bulk to files/.")
         if draft is not None and with_addresses:
-            _follow_address(draft, chunk)
+            _follow_address(draft, chunk, after_blank)
         after_blank = False
     blocks = [
         Block(
@@ -103,11 +105,11 @@ def read_incoming(text: str, start: int, first_line: int, *, with_addresses: boo
     return Incoming(tuple(_grouped(text, marked, limits)) if headings else marked, headings)
 
 
-def _follow_address(draft: _Draft, chunk: Chunk) -> None:
+def _follow_address(draft: _Draft, chunk: Chunk, after_blank: bool) -> None:
     if chunk.kind in ("text", "entry") and chunk.indent < draft.first.indent + 2 and is_lone_address(chunk.first):
         draft.address, draft.addressed = chunk, None
     elif draft.address and not draft.addressed:
-        draft.addressed = chunk
+        draft.addressed, draft.is_address_apart = chunk, after_blank
 
 
 def _is_under_address(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
@@ -117,7 +119,7 @@ def _is_under_address(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
     is_new_entry = chunk.kind == "entry" and draft.address.kind == "entry"
     if (after_blank or is_new_entry) and after_address(chunk.first) is not None:
         return False
-    if draft.addressed is None:
+    if draft.addressed is None or draft.is_address_apart:
         return True
     if chunk.kind == "heading":
         return draft.addressed.kind == "heading"

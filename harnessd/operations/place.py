@@ -15,6 +15,7 @@ from harnessd.commit.history import Step
 from harnessd.commit.revision import Product, Revision, links_of, revise
 from harnessd.distill.filing import pass_links
 from harnessd.distill.memory import Memory
+from harnessd.distill.parting import under_private_name
 from harnessd.distill.transfers import why_it_would_break
 from harnessd.engines.builtin.jotting import as_task
 from harnessd.errors import HarnessError, UsageError
@@ -143,6 +144,11 @@ class _Placing:
         theme, note, target = opened.theme, opened.note, self._target
         if why := next(filter(None, (why_barred(note, block) for block in blocks)), None):
             raise HarnessError(why, "Nothing was changed.")
+        if any(lead in blocks and block not in blocks for block, lead in under_private_name(opened).items()):
+            raise HarnessError(
+                "Only this name keeps the drafts under it private, so it stays.",
+                "Place those first, or write it as @ and the theme's name to send them all.",
+            )
         if isinstance(target, Theme):
             return self._transfer(opened, blocks, target)
         if target == "noise":

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from harnessd.config.schema import Tier
 from harnessd.errors import RootMissingError, cause_of
-from harnessd.note.model import digest_of
+from harnessd.note.model import Header, digest_of
 from harnessd.note.titles import Titles, name_key
 from harnessd.state.records import State
 from harnessd.tree import sync
@@ -280,7 +280,9 @@ class Surveyor:
                 if file.parent == folder and (facts := self._facts_at(file)) and not facts.is_tracked:
                     path, trash = f"{place.path}/{file.name}", self._layout.trash_among(listing.folders)
                     key = digest_of(os.fsencode(place.path))[:12]
-                    yield Theme(name, self._layout.root, path, (0, 0), tier, Facts(), own_trash=trash, key=key)
+                    # If only its folder was renamed, people still call it by the note's name.
+                    known = Facts(header=Header(aliases=(file.stem, *facts.header.aliases) if facts.header else ()))
+                    yield Theme(name, self._layout.root, path, (0, 0), tier, known, own_trash=trash, key=key)
 
     def _swept_in(self, folder: str, files: list[str]) -> list[str]:
         if folder not in self._swept:

@@ -325,6 +325,6 @@ class Tree(Struct, frozen=True, dict=True):
     def one(self, word: str) -> Theme:
         first, *others = self.named(word)
         if others:
-            paths = ", ".join(theme.place for theme in (first, *others))
+            paths = ", ".join(each.place if "/" in each.place else f"./{each.place}" for each in (first, *others))
             raise UsageError(f"Several themes are named '{word}'.", f"Give the path of one: {paths}.")
         return first

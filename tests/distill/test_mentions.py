@@ -21,6 +21,8 @@ def health(harness):
         "todo: @mental health\n\nzq one",
         "[[mental-health]]\n\nzq one\n\nzq two",
         "[[mental-health]]\nzq one\n\nzq two",
+        "@health\n\nzq one\n\ntodo: zq two\n\n### zq three\n\nzq four",
+        "[[health]]\n\nzq one\n\ntodo: zq two",
     ],
 )
 def test_a_plain_address_reaches_it_and_can_be_undone(harness, health, typed):
@@ -84,6 +86,26 @@ def test_a_name_waits_for_its_text_and_an_emoji_is_text(harness, health):
     garden.write_text(read(garden).replace("@health", "@health 🙂"), encoding="utf-8")
     harness.run("distill", "garden")
     assert incoming(garden) == "" and "🙂" in incoming(health)
+
+
+@pytest.mark.parametrize("target", ["@mental-health", "noise", "context"])
+def test_a_name_is_not_placed_away_from_the_drafts_that_wait_under_it(harness, health, target):
+    garden = harness.theme(incoming=(typed := "@ hea\n\nzq one"))
+    harness.run("distill", "garden")
+    name, text = (block["id"] for block in harness.run("waiting", "--json").json["blocks"])
+
+    assert "keeps the drafts under it private" in harness.run("place", name, target).err and incoming(garden) == typed
+    assert harness.run("place", text, "@mental-health").code == harness.run("place", name, "noise").code == 0
+    assert incoming(health) == "zq one" and "zq" not in harness.trashed()
+
+
+@pytest.mark.parametrize("name", ["@mental-health", "@health", "@mind"])
+def test_every_name_stays_private_when_only_the_folder_is_renamed(harness, health, name):
+    engine, garden = harness.engine(), harness.theme(incoming=f"another draft\n\n{name} zq one")
+    health.parent.rename(harness.root / "mind")
+    harness.run("jot", f"{name} zq two"), harness.run("distill")
+    assert "zq one" in incoming(garden) and "another draft" in engine.heard()
+    assert "zq" not in engine.heard() + harness.trashed()
 
 
 def test_ordinary_text_is_sent_as_it_was_typed(harness, health):

@@ -119,6 +119,11 @@ def test_in_a_restored_root_records_from_another_folder_go_only_when_it_is_named
     assert harness.run("trash", "empty", old, "--yes").code == 0 and "oil the door" not in read(trash)
 
 
+def test_the_paths_offered_for_namesakes_each_name_one(harness):
+    harness.theme("reno"), harness.theme("work/reno")
+    assert "one: ./reno, work/reno." in harness.run("show", "reno").err and harness.run("show", "./reno").code == 0
+
+
 def test_records_that_do_not_say_which_namesake_they_are_from_are_not_emptied(harness):
     harness.theme("2-projects/reno"), harness.theme("3-areas/reno")
     harness.write("9-trash/trash.md", "## reno\n\n### 2026-01-01 10:00:00 filed\n\n```\nbuy nails\n```\n")
