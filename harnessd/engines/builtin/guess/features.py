@@ -6,27 +6,16 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from harnessd.engines.builtin.guess.vectors import DIMENSIONS, Vectors
-from harnessd.engines.builtin.guess.words import Token, cues_in, is_foreign_word, is_known, without_typos
+from harnessd.engines.builtin.guess.words import Token, cues_in, grammar, is_foreign_word, is_known, without_typos
 
 _VERBS = frozenset({"<verb>", "<errand>"})
-_DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "his", "their", "its", "every", "each", "no"})
-_AUXILIARIES = frozenset(
-    {"is", "are", "was", "were", "has", "had", "does", "did", "will", "can", "est", "sont", "etait", "ont", "avait"}
-)
-_FINITE = _AUXILIARIES | {"<past>", "<ed>", "<states>", "<said>", "<verb-s>", "<imperfect>", "am", "'re", "'m", "ai"}
-_NOUN_LIKE = _VERBS | {"<plain>", "<noun>", "<s>", "<name>", "<number>", "-", "in"}
+_FINITE = {*grammar("auxiliaries"), *grammar("finite")}
+_NOUN_LIKE = _VERBS.union(grammar("in-a-subject"))
+_BARE_VERBS = _VERBS.union(grammar("bare-verbs"))
 _SUBJECT_TOKENS = 3
 Features = dict[str, float]
 
 _BREAKS = frozenset({",", ".", ";", ":", "?", "!", "(", "\n", "—", "–", "..", "->", "=>", "→"})
-# A clause's real first word comes after these.
-_OPENERS = frozenset(
-    {"so", "and", "then", "also", "ok", "oh", "um", "please", "pls", "donc", "et", "puis", "bon", "euh"}
-)
-_TELLING_KINDS = frozenset(
-    {"<weekday>", "<soon>", "<number>", "<money>", "<past>", "<ed>", "<conditional>", "?", "ou", "or"}
-    | {"<would>", "<hedge>", "<participle>", "<states>", "<errand>", "not", "pas", "nicht", "no"}
-)
 _LONGEST_WORD = 24
 _NO_VECTOR = [0] * DIMENSIONS
 
@@ -46,20 +35,20 @@ def _is_finite(token: Token) -> bool:
 def is_order(clause: Sequence[Token]) -> bool:
     """Whether a clause opens with a bare verb, as in "call them" or "les appeler"."""
     kinds = [token.kind for token in clause[:2]]
-    if kinds[0] in ("le", "la", "les", "l'", "lui", "leur", "en", "y", "à", "se", "s'", "me", "m'", "tout"):
-        return kinds[-1] in _VERBS | {"<infinitive>", "faire"}
-    return kinds[0] in _VERBS | {"<infinitive>", "faire", "get", "go", "do"}
+    if kinds[0] in grammar("pronouns-before-a-verb"):
+        return kinds[-1] in _BARE_VERBS
+    return kinds[0] in _BARE_VERBS or kinds[0] in grammar("bare-verbs-if-first")
 
 
 def _is_noun(tokens: Sequence[Token], position: int) -> bool:
-    # "a" is also the French "à" typed without its accent, before an infinitive.
-    if position and tokens[position - 1].kind in _DETERMINERS and not tokens[position].text.endswith(("er", "ir")):
+    is_infinitive = tokens[position].text.endswith(grammar("infinitive-endings"))
+    if position and tokens[position - 1].kind in grammar("determiners") and not is_infinitive:
         return True
     following = [token.kind for token in tokens[position + 1 : position + 1 + _SUBJECT_TOKENS]]
-    if following[:1] in (["of"], ["<states>"]):
+    if following and following[0] in grammar("after-a-noun"):
         return True
     verb = next((kind for kind in following if kind not in _NOUN_LIKE), None)
-    return verb in _AUXILIARIES or verb in ("<past>", "<states>")
+    return verb in grammar("auxiliaries") or verb in ("<past>", "<states>")
 
 
 class Word(NamedTuple):
@@ -137,7 +126,7 @@ def _runs(names: Sequence[str], size: int) -> list[str]:
 def _shape(tokens: Sequence[Token]) -> Iterator[str]:
     """How the jotting and its clauses open, and which cues it holds, alone and in pairs."""
     clauses = _clauses(tokens)
-    signs = {token.kind for token in tokens} & _TELLING_KINDS
+    signs = {token.kind for token in tokens}.intersection(grammar("telling"))
     for number, clause in enumerate(clauses):
         place = "later" if number else "first"
         signs.add(f"{place} {clause[0].kind}")
@@ -155,7 +144,7 @@ def _shape(tokens: Sequence[Token]) -> Iterator[str]:
         if position == 0:
             yield f"opens with {group}"
     yield from (f"has {token.kind}" for token in tokens if token.kind.startswith("<"))
-    yield from (f"à {after.kind}" for before, after in pairwise(tokens) if before.kind == "à")
+    yield from (f"{before.kind} {after.kind}" for before, after in pairwise(tokens) if before.kind in grammar("to"))
     yield from signs
     yield from (f"{one} & {other}" for one, other in combinations(sorted(signs), 2))
     yield f"fillers {3 * sum(token.kind == '<filler>' for token in tokens) // len(tokens)}"
@@ -173,8 +162,8 @@ def _mood(clause: Sequence[Token]) -> str:
 def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:
     clauses: list[list[Token]] = [[]]
     for token in tokens:
-        if token.text in _BREAKS or token.text in ("so", "donc"):
+        if token.text in _BREAKS or token.text in grammar("clause-breaks"):
             clauses.append([])
-        elif clauses[-1] or token.text not in _OPENERS:
+        elif clauses[-1] or token.text not in grammar("openers"):
             clauses[-1].append(token)
     return [clause for clause in clauses if clause]

@@ -7,7 +7,7 @@ import hashlib
 from itertools import pairwise
 
 from harnessd.engines.builtin.guess.features import slot_of
-from harnessd.engines.builtin.guess.words import is_grammar_word, tokens_of, without_typos
+from harnessd.engines.builtin.guess.words import grammar, is_grammar_word, tokens_of, without_typos
 from harnessd.languages import fold
 from harnessd.note.marks import read_opening
 from harnessd.note.tasks import task_of
@@ -16,7 +16,6 @@ from harnessd.state.records import Sketch
 _BITS = 256
 # One weekday is as good as another.
 _INTERCHANGEABLE = frozenset({"<weekday>", "<weekdays>", "<month>", "<number>", "<count>"})
-_ARTICLES = frozenset({"a", "an", "the", "le", "la", "les", "l'", "un", "une", "der", "die", "das", "el", "los", "las"})
 
 
 def own_line(section: str, item: str) -> str:
@@ -35,7 +34,7 @@ def line_key(text: str) -> str:
 
 def sketch_of(text: str) -> Sketch:
     tokens = [token.kind if token.kind in _INTERCHANGEABLE else token.text for token in without_typos(tokens_of(text))]
-    words = [word for word in tokens if word not in _ARTICLES]
+    words = [word for word in tokens if word not in grammar("articles")]
     # The kinds of other words are too unsure to tell two lines apart.
     shape = [
         word if word in _INTERCHANGEABLE or is_grammar_word(word) or not word.isalpha() else "_" for word in tokens

@@ -12,38 +12,37 @@ from typing import NamedTuple
 from harnessd.engines.builtin.guess.vectors import Vectors
 from harnessd.languages import fold
 
+
+def _groups(name: str) -> list[tuple[str, str]]:
+    text = Path(__file__).with_name(name).read_text("utf-8")
+    _, *parts = re.split(r"(?m)^\[([\w-]+)\]$", re.sub(r"(?m)^# .*", "", text))
+    return list(zip(parts[::2], parts[1::2], strict=True))
+
+
+_GRAMMAR = dict(_groups("grammar.txt"))
+
+
+@cache
+def grammar(group: str) -> tuple[str, ...]:
+    return tuple(_GRAMMAR[group].split())
+
+
+_NEGATED = {word.partition("=")[0]: word.partition("=")[2] for word in grammar("negated")}
 _TOKEN = re.compile(
     r"(?P<link>!?\[\[[^\[\]\n]++\]\]|(?:https?://|www\.)\S++|(?<![\w.+-])[\w.+-]++@[\w.-]++)"
     r"|(?P<code>`[^`\n]++`)"
     r"|(?P<tag>#[^\W\d][\w/-]*+)"
     r"|(?P<number>\d++(?>[.,:/h-]\d++)*+(?:st|nd|rd|th|er|am|pm|h|k)?(?![^\W\d]{4}))"
-    r"|(?P<word>(?<![^\W\d])(?:[cdjlmnst]|qu|jusqu|aujourd)'|'(?:s|d|ll|ve|re|m)\b|[^\W\d_]++)"
+    rf"|(?P<word>(?<![^\W\d])(?:{'|'.join(grammar('elided'))})'|'(?:{'|'.join(grammar('contracted'))})\b|[^\W\d_]++)"
     r"|(?P<sign>\.{2,}|[-=]>|[^\w\s*\"«»“”'¿¡]|\n)",
     re.IGNORECASE,
 )
 _LIST_MARKER = re.compile(r"^[ \t]*+(?:[-*+•]|\d{1,9}[.)])[ \t]++", re.MULTILINE)
-_NEGATION = re.compile(r"\b(is|are|was|were|has|have|had|do|does|did|would|could|should|must|wo|ca)n'?t\b", re.I)
-_GERMAN_PARTICIPLE = re.compile(r"(?:ab|an|auf|aus|ein|mit|nach|um|vor|weg|zu|zuruck|raus|fest)?ge[a-z]{3,}(?:t|en)")
-_STEMS = {"wo": "will", "ca": "can"}
+_NEGATION = re.compile(rf"\b({'|'.join(_NEGATED)})n'?t\b", re.IGNORECASE)
+_GERMAN_PARTICIPLE = re.compile(rf"(?:{'|'.join(grammar('before-a-german-participle'))})?ge[a-z]{{3,}}(?:t|en)")
 _MENDED_LENGTHS = range(5, 16)
 _VERBS = ("verb", "errand")
-# The longest come first. Accents are kept here, as they mark a French participle.
-_ENDINGS = (
-    ("conditional", ("rait", "raient", "rais", "rions", "ría", "rían", "ríamos", "aria", "eria", "riamos")),
-    ("imperfect", ("ait", "aient")),
-    ("future", ("era", "eront", "erai", "ira", "dra")),
-    ("participle", ("é", "ée", "és", "ées", "ado", "ada", "ados", "adas", "ido", "ida", "idos", "idas", "iert")),
-    ("preterite", ("ó", "í", "aron", "ieron")),
-    ("infinitive", ("er", "ir", "dre", "ttre", "uire", "faire", "crire", "lire", "ivre")),
-    ("infinitive", ("ar", "arle", "arlo", "arla", "arme", "arse", "erle", "erlo", "erme", "irle", "irlo", "irme")),
-    ("en", ("en", "ern", "eln")),
-    ("noun", ("tion", "tions", "ment", "ments", "ness", "ity", "age", "eur", "ure", "ance", "ence", "ung", "ción")),
-    ("ing", ("ing",)),
-    ("ed", ("ed",)),
-    ("ly", ("ly",)),
-    ("ent", ("ent",)),
-    ("s", ("s",)),
-)
+_ENDINGS = [(kind, tuple(endings)) for kind, *endings in map(str.split, _GRAMMAR["endings"].strip().split("\n"))]
 
 
 class Token(NamedTuple):
@@ -56,7 +55,7 @@ class Token(NamedTuple):
 def tokens_of(text: str) -> list[Token]:
     text = _LIST_MARKER.sub("", unicodedata.normalize("NFC", text).replace("’", "'").replace("…", "..."))
     text = text.strip().removesuffix(".")
-    text = _NEGATION.sub(lambda found: f"{_STEMS.get(found[1].lower(), found[1])} not", text)
+    text = _NEGATION.sub(lambda found: f"{_NEGATED.get(found[1].lower()) or found[1]} not", text)
     tokens: list[Token] = []
     for found in _TOKEN.finditer(text):
         if found.lastgroup == "word":
@@ -116,7 +115,7 @@ def _word(spelling: str, *, inside: bool) -> Token:
         kind = "verb-s"
     elif kind is None and _GERMAN_PARTICIPLE.fullmatch(word):
         kind = "participle"
-    elif kind is None or (kind != "said" and lower.endswith(("é", "ée"))):
+    elif kind is None or (kind != "said" and lower.endswith(grammar("participle-endings"))):
         kind = next((name for name, endings in _ENDINGS if len(word) > 3 and lower.endswith(endings)), "plain")
     return Token(word, f"<{kind}>", True)
 
@@ -158,9 +157,3 @@ def _cues() -> dict[str, list[tuple[tuple[str, ...], str]]]:
             words = tuple(token.text for token in tokens_of(phrase))
             by_first_word.setdefault(words[0], []).append((words, group))
     return by_first_word
-
-
-def _groups(name: str) -> list[tuple[str, str]]:
-    text = Path(__file__).with_name(name).read_text("utf-8")
-    _comment, *parts = re.split(r"(?m)^\[([\w-]+)\]$", text)
-    return list(zip(parts[::2], parts[1::2], strict=True))
