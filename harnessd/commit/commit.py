@@ -237,7 +237,7 @@ class _Writer:
     def _fill_trash(self, change: Edit | DeleteText) -> None:
         by_theme: dict[str, tuple[Theme, list[Record]]] = {}
         for record in self._records_for(change):
-            theme = self._tree.keeper_of(record.data.decode(), change.theme)
+            theme = self._tree.owner_of(record.data.decode(), change.theme)
             if record.link and (target := self._tree.by_key.get(record.link.to)) and target.is_private:
                 theme = target
             if record.link and theme.key != change.theme.key:

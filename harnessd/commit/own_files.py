@@ -26,8 +26,8 @@ def claim_root(root: Path) -> None:
 
 def spool(workspace: Workspace, tree: Tree, theme: Theme, text: str) -> None:
     """A private theme's text waits in its own trash folder."""
-    keeper = tree.keeper_of(text, theme)
-    folder = workspace.trash_file(keeper).parent if keeper.is_private else private_folder(workspace.places.spool)
+    owner = tree.owner_of(text, theme)
+    folder = workspace.trash_file(owner).parent if owner.is_private else private_folder(workspace.places.spool)
     make_folder(folder)
     write_whole(folder / f"{spool_prefix()}{time.time_ns()}-{secrets.token_hex(4)}", encode_spooled(theme, text), 0o600)
 

@@ -81,7 +81,7 @@ def _add_transfer(
     grown = _with_blocks(workspace, target.note, absent) if absent else target.note
     # Only the person sends text to a private theme, or from one.
     is_wanted = not (target.theme.is_private or source.theme.is_private) or all(
-        source.tree.keeper_of(block.text, source.theme).key == target.key for block in blocks
+        source.tree.owner_of(block.text, source.theme).key == target.key for block in blocks
     )
     if grown is None or not (
         is_wanted and target.theme.takes_blocks and is_at_least(target.theme.tier, source.theme.tier)

@@ -21,7 +21,7 @@ from harnessd.workspace import Workspace
 _SURVEY_SECONDS = 10
 
 
-class Root:
+class ServedRoot:
     """Any thread may call. The server starts for any Markdown file, so bad settings are told only on a command."""
 
     def __init__(self, flags: Flags) -> None:

@@ -24,7 +24,7 @@ from harnessd.config.file import Flags
 from harnessd.errors import HarnessError, cause_of
 from harnessd.lsp import features
 from harnessd.lsp.features import FILE, PLACE, Lines
-from harnessd.lsp.root import Root
+from harnessd.lsp.root import ServedRoot
 from harnessd.operations.editing import Edited, OpenNote
 from harnessd.system.terminal import printable
 
@@ -70,7 +70,7 @@ class _Document:
 
 
 class _Server(LanguageServer):
-    def __init__(self, root: Root) -> None:
+    def __init__(self, root: ServedRoot) -> None:
         # pygls would corrupt its copy of a text that holds U+2028, if it were sent only the changes.
         super().__init__("harnessd", __version__, lsp.TextDocumentSyncKind.Full)
         self.root = root
@@ -213,7 +213,7 @@ def _shows_edits(now: str, before: str, after: str) -> bool:
 def serve(flags: Flags) -> None:
     # pygls logs whole messages, and an editor keeps that in a file.
     logging.disable(logging.NOTSET if os.environ.get("HARNESSD_DEBUG") else logging.CRITICAL)
-    server = _Server(Root(flags))
+    server = _Server(ServedRoot(flags))
     _follow_documents(server)
     _answer_requests(server)
     try:

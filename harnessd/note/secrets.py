@@ -18,7 +18,7 @@ from harnessd.note.tokens import MASK as MASK
 RELEASE = re.compile(r"%%[ \t]?not-secret[ \t]?%%", re.IGNORECASE)
 
 
-class _Sieve:
+class _ClueFinder:
     """Searches only the lines that show a clue: most text has no secret, and a pattern is slow to say so.
 
     Views of a text with one byte a character, where `?` stands for any that is not ASCII.
@@ -252,27 +252,27 @@ def _private_keys(text: str) -> Iterator[Secret]:
 
 def _find(text: str) -> Iterator[Secret]:
     yield from _private_keys(text)
-    sieve = _Sieve(text)
-    for token in sieve.search(_TOKEN, sieve.runs, [b"x" * 15]):
+    finder = _ClueFinder(text)
+    for token in finder.search(_TOKEN, finder.runs, [b"x" * 15]):
         yield Secret(*token.span(), "key or token")
     for login in (login for shape in _LOGINS for login in shape.finditer(text)):
         yield Secret(*login.span(1), "password")
-    yield from _told_by_words(text, sieve)
-    yield from _told_by_looks(text, sieve)
-    for iban in sieve.search(_IBAN, sieve.shapes, [b"aa00"]):
+    yield from _told_by_words(text, finder)
+    yield from _told_by_looks(text, finder)
+    for iban in finder.search(_IBAN, finder.shapes, [b"aa00"]):
         if length := _iban_length(iban[0]):
             yield Secret(iban.start(), iban.start() + length, "IBAN")
-    for card in sieve.search(_CARD, sieve.shapes, [b"0000-0000", b"0" * 13]):
+    for card in finder.search(_CARD, finder.shapes, [b"0000-0000", b"0" * 13]):
         if expiry := _EXPIRY.match(text, card.end()):
             yield Secret(card.start(), expiry.end(), "card number")
         elif _is_card_number(re.sub(r"\D", "", card[0])):
             yield Secret(*card.span(), "card number")
 
 
-def _told_by_words(text: str, sieve: _Sieve) -> Iterator[Secret]:
+def _told_by_words(text: str, finder: _ClueFinder) -> Iterator[Secret]:
     labelled, common, compound = [], words("common"), pattern(COMPOUND_END + r"\b")
     labels, everyday = clues(everyday=False), clues(everyday=True)
-    for start, end, folded in sieve.word_lines():
+    for start, end, folded in finder.word_lines():
         line = folded.split()
         is_likely = not everyday.isdisjoint(line) and _NEAR_A_VALUE.match(text, start)
         if is_likely or not labels.isdisjoint(line) or compound.search(folded):
@@ -289,16 +289,16 @@ def _names_a_heading(text: str, word: re.Match[str]) -> bool:
     return "[[" in before and not re.search(r"[\]\n]", before.rpartition("[[")[2])
 
 
-def _told_by_looks(text: str, sieve: _Sieve) -> Iterator[Secret]:
-    for word in sieve.search(_LIKELY_PASSWORD, sieve.shapes, [b"a!", b"0!"]):
+def _told_by_looks(text: str, finder: _ClueFinder) -> Iterator[Secret]:
+    for word in finder.search(_LIKELY_PASSWORD, finder.shapes, [b"a!", b"0!"]):
         if _is_password(word[0]) and not _names_a_heading(text, word):
             yield Secret(*word.span(), "password")
-    for pair in sieve.search(_PAIR, sieve.plain, [b" / "]):
+    for pair in finder.search(_PAIR, finder.plain, [b" / "]):
         yield Secret(*pair.span(1), "password")
-    for word in sieve.search(_LEET, sieve.shapes, [b"a0aa"]):
+    for word in finder.search(_LEET, finder.shapes, [b"a0aa"]):
         if len(word[0]) >= 8:
             yield Secret(*word.span(), "password")
-    for string in sieve.search(_LONG_STRING, sieve.runs, [b"x" * 24]):
+    for string in finder.search(_LONG_STRING, finder.runs, [b"x" * 24]):
         if len(re.findall("[a-z][A-Z]", string[0])) > 3 and is_random(string[0]):
             before = fold(text[max(0, string.start() - 40) : string.start()].rpartition("\n")[2])
             if not any(is_a(word, "public") for word in re.findall("[a-z]+", before)):

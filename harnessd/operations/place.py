@@ -260,7 +260,7 @@ class _Placing:
         # A document's own links never led to this folder, and the one to its original is mended.
         documents = {block for draft in as_drafts(blocks) if any(map(is_document, draft[:2])) for block in draft}
         for block in blocks:
-            owner = self._tree.keeper_of(block.text, source.theme)
+            owner = self._tree.owner_of(block.text, source.theme)
             if not is_at_least(target.theme.tier, owner.tier):
                 return f"it belongs to {owner.name}, which is more private than {name}. Move it yourself if you mean to"
             if block not in documents and (why := why_it_would_break(self._workspace, block, source, target)):

@@ -84,9 +84,9 @@ def overwritten_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
             f"Text from {' and '.join(list(times)[-3:])} is no longer in this note. "
             "If you did not delete it, an editor saved an older version over it."
         )
-        keepers = dict.fromkeys(tree.by_key[each.copy_in].place for each in missing if each.copy_in in tree.by_key)
-        commands = " and ".join(f"`harnessd trash show {shlex.quote(folder)}`" for folder in keepers)
-        remedies = [f"Its text was put in the trash, with any secret masked: see {commands}."] if keepers else []
+        owners = dict.fromkeys(tree.by_key[each.copy_in].place for each in missing if each.copy_in in tree.by_key)
+        commands = " and ".join(f"`harnessd trash show {shlex.quote(folder)}`" for folder in owners)
+        remedies = [f"Its text was put in the trash, with any secret masked: see {commands}."] if owners else []
         remedies.append("`harnessd status --dismiss` ends this warning.")
         yield Finding("overwritten", "warning", theme.path, 1, problem, " ".join(remedies))
 

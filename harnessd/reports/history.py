@@ -142,7 +142,7 @@ class _Reader:
         return False
 
     def _holding(self, records: Records) -> Iterator[Row]:
-        """A quick sieve, which lets through more than `_shows_needle` will."""
+        """A quick filter, which lets through more than `_shows_needle` will."""
         needle, wanted = self._needle, self._wanted
         labels = self.trail.index.labels_from(self._searched_in_full, records)
         for row, text, became in zip(records.rows, records.searchable, records.became_words, strict=True):

@@ -104,12 +104,12 @@ def _files_holding(
     declared = workspace.tiers()
     for theme in tree.themes.values():
         folder, words = folder_of(theme), words_for(theme)
-        sieve = max(_ASCII.findall(" ".join(words).encode()), key=len)
+        clue = max(_ASCII.findall(" ".join(words).encode()), key=len)
         documents = [entry.path for entry in documents_of(workspace.layout, theme) if _is_worth_reading(entry)]
         is_readable = not (theme.facts.hold and theme.facts.hold.reason in ("placeholder", "read-only"))
         for file in (*([os.path.join(folder, theme.path.rpartition("/")[2])] if is_readable else []), *documents):
             with suppress(OSError, HeldError):
-                if not _may_hold(file, sieve):
+                if not _may_hold(file, clue):
                     continue
                 text = with_lf(read_text(Path(file)) or "")
                 # A file may be more private than the theme it lies in.
@@ -125,7 +125,7 @@ def _is_worth_reading(entry: Entry) -> bool:
     return is_text and not (_MAY_BE_EVICTED and is_evicted(entry.stat(follow_symlinks=False)))
 
 
-def _may_hold(file: str, sieve: bytes) -> bool:
+def _may_hold(file: str, clue: bytes) -> bool:
     """Rules out most files in a few microseconds, without decoding them."""
     descriptor = os.open(file, os.O_RDONLY | NO_FOLLOW)
     try:
@@ -135,7 +135,7 @@ def _may_hold(file: str, sieve: bytes) -> bool:
     if len(data) == _GLANCE_BYTES or b"\0" in data:
         return True
     try:
-        return sieve in _as_ascii(data)
+        return clue in _as_ascii(data)
     except UnicodeDecodeError:
         return True
 

@@ -182,7 +182,7 @@ def _suggestions(workspace: Workspace, tree: Tree, theme: Theme, block: Block) -
         themes = _themes_meant(tree, theme, block.text) + (
             _likest(workspace, tree, block.text[:PASTE_CHARS]) if theme.is_source else []
         )
-        tier = tree.keeper_of(block.text, theme).tier
+        tier = tree.owner_of(block.text, theme).tier
         takers = (
             each for each in themes if each.takes_blocks and each.key != theme.key and is_at_least(each.tier, tier)
         )

@@ -238,7 +238,7 @@ class Tree(Struct, frozen=True, dict=True):
     def private_addresses(self) -> frozenset[str]:
         return frozenset(name for name, themes in self.by_address.items() if any(each.is_private for each in themes))
 
-    def keeper_of(self, text: str, typed_in: Theme) -> Theme:
+    def owner_of(self, text: str, typed_in: Theme) -> Theme:
         """Text addressed to a private theme is that theme's, wherever it was typed."""
         addressees = self.private_addressees(text, typed_in)
         return next((theme for theme in addressees if is_at_least(theme.tier, typed_in.tier)), typed_in)
