@@ -116,7 +116,9 @@ def test_what_fails_changes_nothing_and_says_why(harness, programs, server, word
 
 def test_it_is_tried_as_the_service_would_run_it(harness, programs, monkeypatch):
     program(programs, "claude", "")
-    monkeypatch.setattr(Service, "environment", lambda _: {"PATH": str(harness.base)})
+    monkeypatch.setattr(
+        Service, "environment", lambda _: dict.fromkeys(("PATH", "HOME", "USERPROFILE"), str(harness.base))
+    )
     assert "`harnessd service install` again" in harness.run("engine", "use", "claude").err
 
 

@@ -36,7 +36,7 @@ def test_the_command_reference_equals_the_code():
 def test_the_readmes_commands_file_a_jotting_in_a_vault(home):
     """`make test-install` types all of them, into an installed copy."""
     (note := home / "vault/Home/Kitchen.md").parent.mkdir(parents=True)
-    note.write_text("## Tasks\n- [ ] paint\n")
+    note.write_bytes(b"## Tasks\n- [ ] paint\n")
     for line in fenced(page("README.md"), "sh")[2].splitlines()[:-1]:
         words = shlex.split(line, comments=True)[1:]
         assert run_cli(*words, *(["--yes"] if words[0] == "track" else [])).code == 0

@@ -108,7 +108,7 @@ def test_ids_and_undo_survive_a_roll_over_a_lost_state_and_another_machine(harne
     monkeypatch.setattr("harnessd.trash.store.ROLL_OVER_BYTES", 10)
     append(note, "note: clay\n")
     harness.run("distill")
-    harness.config.places.state_file.unlink()
+    harness.delete_state()
     other = Harness(tmp_path / "other")
     shutil.copytree(harness.root, other.root, dirs_exist_ok=True)
 

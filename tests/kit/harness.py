@@ -1,5 +1,6 @@
 """A scratch root with its configuration, and the public doors to it: the command line, a daemon and its socket."""
 
+import gc
 import io
 import json
 import subprocess
@@ -132,7 +133,7 @@ class Engine:
 
     def requests(self, task=""):
         files = sorted((self.folder / "calls").iterdir())
-        return [json.loads(file.read_bytes()) for file in files if file.name.endswith(task)]
+        return [json.loads(read(file)) for file in files if file.name.endswith(task)]
 
     def heard(self):
         return json.dumps(self.requests(), ensure_ascii=False)
@@ -229,6 +230,11 @@ class Harness:
         self._daemons.append(daemon := Daemon(self))
         eventually(daemon.is_up)
         return daemon
+
+    def delete_state(self):
+        # On Windows, an earlier command of this process may still have it open.
+        gc.collect()
+        self.config.places.state_file.unlink()
 
     def trashed(self):
         return read(self.trash) if self.trash.exists() else ""

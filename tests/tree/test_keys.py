@@ -93,7 +93,7 @@ def test_emptying_a_themes_trash_spares_its_namesakes(harness, then):
         first.rename(harness.base / "aside"), second.rename(first), (harness.base / "aside").rename(second)
         places.reverse()
     elif then == "the state is deleted":
-        harness.config.places.state_file.unlink()
+        harness.delete_state()
 
     assert harness.run("trash", "empty", places[0], "--yes").code == 0
 

@@ -10,10 +10,19 @@ FAULTS = {
     "it cannot give another process's name, so no editor is ever known to have ended": [
         "tests/tree/test_editors.py::test_copies_older_than_the_last_save_hold_nothing",
     ],
+    "it gives a folder's last change as the time when it was made": [
+        "tests/tree/test_keys.py::test_the_spool_the_undo_and_the_trash_follow_a_renamed_theme",
+    ],
 }
+_NO_DLL = "it has no bcryptprimitives.dll, which pydantic and cryptography need"
 # Those that keep a whole file from being imported.
 IMPORT_FAULTS = {
-    "it has no bcryptprimitives.dll, which pydantic needs": ["tests/mcp/test_server.py", "tests/engines/test_acp.py"],
+    _NO_DLL: [
+        "tests/compatibility/test_interface.py",
+        "tests/engines/test_acp.py",
+        "tests/mcp/test_server.py",
+        "tests/operations/test_documents.py",
+    ],
 }
 
 
@@ -31,6 +40,16 @@ def pytest_pycollect_makemodule(module_path, parent):
             module.fault = fault
             return module
     return None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except ImportError as error:
+        if "_pydantic_core" not in str(error):
+            raise
+        pytest.skip(f"Wine: {_NO_DLL}")
 
 
 def pytest_collection_modifyitems(items):
