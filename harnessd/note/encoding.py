@@ -1,4 +1,4 @@
-"""A file's bytes as text: UTF-8, or what a byte-order mark says. Anything else would be a guess, so it is refused."""
+"""A file's bytes as text: Unicode is recognised for sure. Any other encoding would be a guess, so it is refused."""
 
 import json
 
@@ -9,8 +9,9 @@ class NotTextError(ValueError):
 
 def encoding_of(data: bytes) -> str:
     found = json.detect_encoding(data)
-    # It names a byte order only when it has guessed one.
-    return "utf-8" if found.endswith(("-be", "-le")) else found
+    # It names a byte order when it has guessed one from a single NUL. Latin text has one in every character.
+    is_a_guess = found.endswith(("-be", "-le")) and data[:2000].count(0) < 0.4 * len(data[:2000])
+    return "utf-8" if is_a_guess else found
 
 
 def decode_text(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
@@ -20,7 +21,7 @@ def decode_text(data: bytes, encoding: str | None = None, errors: str = "strict"
         text = data.decode(encoding or encoding_of(data), errors)
     except UnicodeError:
         raise not_text from None
-    # These pass for UTF-8, though they are a document, UTF-16 with no mark, or ISO 2022.
+    # These pass for UTF-8, though they are a document or ISO 2022.
     if text.startswith("%PDF") or "\0" in text or "\x1b$" in text:
         raise not_text
     return text

@@ -93,7 +93,7 @@ def test_fifty_captures_at_once_during_passes_all_arrive_exactly_once(harness):
     assert len(engine.requests()) > 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_a_file_is_read_in_the_usual_encodings(harness, encoding):
     file, source = harness.theme(), harness.base / "memo.txt"
     source.write_bytes("Décidé : 40 € pour la haie\r\n".encode(encoding))
@@ -103,8 +103,8 @@ def test_a_file_is_read_in_the_usual_encodings(harness, encoding):
     assert incoming(file) == "Décidé : 40 € pour la haie"
 
 
-@pytest.mark.parametrize("data", ["Décidé".encode("utf-16-le"), b"\0call the plumber\n"])
-def test_a_byte_order_is_never_guessed(harness, data):
+@pytest.mark.parametrize("data", [b"c\0all the plumber\n", b"\0call the plumber\n"])
+def test_a_stray_nul_is_not_taken_for_utf_16(harness, data):
     note, source = harness.theme(), harness.write("garden/memo.txt", data)
 
     refused = harness.run("capture", "garden", "--file", source)
