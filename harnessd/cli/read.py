@@ -13,7 +13,7 @@ from harnessd.errors import Exit, UsageError
 
 if TYPE_CHECKING:
     from harnessd.operations.think import Cited
-    from harnessd.tree.theme import Tree
+    from harnessd.tree.theme import Theme, Tree
     from harnessd.workspace import ThemeNote
 
 _NO_THEME = "There is no theme yet. Start one with `harnessd new NAME`, or use a note of yours: `harnessd track NOTE`."
@@ -29,12 +29,12 @@ def _tree_for(session: Session, reader: Tier | None) -> "Tree":
     return visible_to(reader, session.tree) if reader else session.tree
 
 
-def _answer_for(session: Session, reader: Tier | None, answer: _T) -> _T:
+def _answer_for(session: Session, reader: Tier | None, answer: _T, about: "Theme | None" = None) -> _T:
     if reader is None:
         return answer
     from harnessd.engines.gateway import cleared
 
-    return cleared(answer, session.tree, reader)
+    return cleared(answer, session.tree, reader, about)
 
 
 @click.command("list")
@@ -100,7 +100,9 @@ def show_command(session: Session, name: str, section: str | None, outline: bool
         raise UsageError("Give either --section or --outline.")
     theme = (tree := _tree_for(session, privacy)).one(name)
     note = read_for_agent(session.workspace, tree, theme) if privacy else None
-    shown = _answer_for(session, privacy, show(session.workspace, theme, section, only_outline=outline, note=note))
+    shown = _answer_for(
+        session, privacy, show(session.workspace, theme, section, only_outline=outline, note=note), theme
+    )
     if session.as_json:
         emit(shown)
     elif outline:

@@ -51,6 +51,8 @@ class Arrival(Struct, frozen=True):
     # It has been ticked, or has lost a word.
     is_edited: bool = False
     is_missing: bool = False
+    # The person deleted it, and left a later line standing.
+    is_deleted: bool = False
 
 
 class _Watched(Struct, frozen=True):
@@ -76,7 +78,7 @@ def follow_edit(workspace: Workspace, edit: Edit, trashed: Mapping[str, Sequence
         # An engine may have reworded it, so any word in common will do.
         if found := _found(arrival, lines, new, 1 if is_missing else 0):
             arrivals.append(found)
-        elif is_missing:
+        elif is_missing or arrival.is_deleted:
             arrivals.append(arrival)
     for block in [after[name] for name in after if name not in before and edit.cause in _BRINGS_TEXT][:_PER_EDIT]:
         first = mask(block.text).partition("\n")[0].encode()
@@ -149,10 +151,8 @@ def dismiss_missing(workspace: Workspace, tree: Tree) -> None:
 
 def not_needed_again(workspace: Workspace, theme: Theme, note: Note, back: Mapping[str, BlockMemory]) -> set[str]:
     """Of the blocks that were sent to this note and are back in their source, the hashes of those it has no use for."""
-    arrivals = [each for each in follow_saves(workspace, theme, note) if each.cause]
-    standing = {each.block for each in arrivals if not (each.is_edited or each.is_missing)}
-    surely_stale = {block for block, memory in back.items() if memory.with_others}
-    return (standing & back.keys()) | (surely_stale - {each.block for each in arrivals if each.is_missing})
+    came = (each for each in follow_saves(workspace, theme, note) if each.cause and each.block in back)
+    return {each.block for each in came if not each.is_missing and (back[each.block].with_others or not each.is_edited)}
 
 
 def _after_save(known: _Watched, note: Note, now: float) -> Iterator[Arrival]:
@@ -165,13 +165,15 @@ def _after_save(known: _Watched, note: Note, now: float) -> Iterator[Arrival]:
     closed = {_checksum(line) for line in _filled_lines(note) if _CLOSED.search(line)} if new else set()
     for arrival in known.arrivals:
         if arrival.line in lines:
-            yield replace(arrival, is_missing=False)
+            yield replace(arrival, is_missing=False, is_deleted=False)
         elif arrival.cause and (found := _found(arrival, lines, new, 1)):
             yield replace(found, is_edited=arrival.is_edited or found.line in closed)
         elif arrival.cause and not arrival.is_missing and (found := _found(arrival, lines, entries, _SAME_WORDS)):
             yield replace(found, is_edited=True)
-        elif arrival.cause and (arrival.is_missing or arrival.change > last_seen):
+        elif arrival.cause and not arrival.is_deleted and (arrival.is_missing or arrival.change > last_seen):
             yield replace(arrival, is_missing=True)
+        elif arrival.cause:
+            yield replace(arrival, is_edited=True, is_deleted=True, words=frozenset())
     # What the person has just typed. If that goes along with what came before it, an older buffer was saved.
     change = max((arrival.change for arrival in known.arrivals), default=0) + 1
     yield from (Arrival("", now, change, "", line) for line in list(new)[:1])

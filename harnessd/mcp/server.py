@@ -44,11 +44,11 @@ class _Tools:
     def __init__(self, config: Config, tier: Tier) -> None:
         self._workspace = Workspace(config)
         self._tier = tier
-        self._tree = Tree(self._workspace.path, (0, 0), {})
+        self._visible = Tree(self._workspace.path, (0, 0), {})
 
-    def as_text(self, answer: object) -> str:
-        """Every answer leaves by this, and so through the gateway."""
-        answer = cleared(answer, self._tree, self._tier)
+    def as_text(self, answer: object, name: object = None) -> str:
+        """Every answer leaves by this, and so through the gateway. `name` is of the theme that it is about."""
+        answer = cleared(answer, self._visible, self._tier, self._visible.one(str(name)) if name else None)
         text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
         return text.encode("utf-8", "replace").decode()
 
@@ -56,8 +56,9 @@ class _Tools:
         if (config := load_config(self._workspace.config.flags)) != self._workspace.config:
             self._workspace = Workspace(config)
         workspace = self._workspace
-        tree = self._tree = workspace.surveyor.survey()
-        return workspace, tree, visible_to(self._tier, tree)
+        tree = workspace.surveyor.survey()
+        visible = self._visible = visible_to(self._tier, tree)
+        return workspace, tree, visible
 
     def list(self, status: str | None = None) -> object:
         """The themes, with their status, open actions, open decisions and drafts waiting in Incoming."""
@@ -158,7 +159,7 @@ def _answering(tools: _Tools, tool: Callable[P, object]) -> Callable[P, str]:
     @wraps(tool)
     def run(*arguments: P.args, **options: P.kwargs) -> str:
         try:
-            return tools.as_text(tool(*arguments, **options))
+            return tools.as_text(tool(*arguments, **options), options.get("name"))
         except (HarnessError, OSError) as error:
             raise ToolError(tools.as_text(cause_of(error))) from None
 

@@ -100,6 +100,12 @@ def is_lone_address(line: str) -> bool:
     return not any(map(str.isalnum, rest)) or rest.rstrip(" \t\u00a0*_=").endswith((":", "："))
 
 
+def is_bare_address(line: str) -> bool:
+    """With nothing after the name, not even an emoji, which is a whole jotting in `@mood 🙂`."""
+    rest = after_address(line)
+    return rest is not None and not rest.strip(" \t\u00a0*_=:：,")
+
+
 def is_opening(before: str) -> bool:
     if "\n" in before:
         return False

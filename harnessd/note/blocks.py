@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from harnessd.languages import fold, pattern
-from harnessd.note.addresses import after_address, is_lone_address, read_address
+from harnessd.note.addresses import after_address, is_bare_address, is_lone_address, read_address
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.markdown import HEADING, TOOL_COMMENT, split_lines
 from harnessd.note.marks import read_mark
@@ -46,7 +46,7 @@ class _Draft:
     # An address that stands alone in it, and the first line under that.
     address: Chunk | None = None
     addressed: Chunk | None = None
-    # That address is a paragraph of its own, which is how one is put above a long text.
+    # That address is a name in a paragraph of its own, which is how one is put above a long text.
     is_address_apart: bool = False
 
 
@@ -109,7 +109,7 @@ def _follow_address(draft: _Draft, chunk: Chunk, after_blank: bool) -> None:
     if chunk.kind in ("text", "entry") and chunk.indent < draft.first.indent + 2 and is_lone_address(chunk.first):
         draft.address, draft.addressed = chunk, None
     elif draft.address and not draft.addressed:
-        draft.addressed, draft.is_address_apart = chunk, after_blank
+        draft.addressed, draft.is_address_apart = chunk, after_blank and is_bare_address(draft.address.first)
 
 
 def _is_under_address(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:

@@ -20,7 +20,7 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _STATUS_LINE = re.compile(r"""^[ \t]*["']?status["']?[ \t\u00a0]*:""", re.MULTILINE | re.IGNORECASE)
 _PRIVACY_KEY = re.compile(r"""(?:^|[{,])[\s\ufeff-]*+["']?privacy["']?\s*+:[\s"'\[]*+(\w*)""", re.IGNORECASE)
 # Front matter with a whole paste above it.
-_PUSHED_DOWN = re.compile(r"---[ \t]*+\n(?:[\w \t-][^\n]*+\n){0,60}?privacy:[ \t\"']*+(?:local|zdr)\b", re.IGNORECASE)
+_PUSHED_DOWN = re.compile(r"""^privacy:[ \t"']*+(?:local|zdr)["' \t]*+$""", re.MULTILINE | re.IGNORECASE)
 _STATUS_VALUE = re.compile(
     r"""^["']?status["']?[ \t]*:(?:\s*\n[ \t]*-(?= ))?[ \t]*\[?["']?"""
     r"""(?P<value>[^\r\n"'\]#]*?)(?=[ \t]*[\r\n"'\]#])[^\n]*\n""",
@@ -72,8 +72,10 @@ def may_be_note(data: bytes) -> bool:
 def is_damaged(data: bytes) -> bool:
     """Whether a key may have been lost: text in another encoding still shows its keys, but other bytes do not."""
     head = data[:_HEAD_BYTES].decode(encoding_of(data), "replace")
-    is_cut = _OPENING.match(head) is not None and front_matter_span(head) is None
-    return is_cut or "\0" in head or head.count("\ufffd") > len(head) // 4
+    opening = _OPENING.match(head)
+    # A ruler may open a text too, but front matter has no blank line or title to show for it.
+    is_cut = opening and not (front_matter_span(head) or re.search(r"\n\r?[\n#]", head[opening.end() - 1 :]))
+    return bool(is_cut or re.search("[\0-\x06]", head))
 
 
 def seems_tracked(data: bytes) -> bool:

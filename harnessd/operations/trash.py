@@ -28,22 +28,18 @@ class Scope(NamedTuple):
     """A theme's part of the trash. With no theme, the text left under a name or a folder that no theme has now."""
 
     tree: Tree
-    # As it was typed.
-    word: str
+    name: str
     theme: Theme | None
-
-    @property
-    def name(self) -> str:
-        return name_key(self.theme.name) if self.theme else self.word
 
     def holds(self, file: Path, section: str, record: Record, *, only_sure: bool = True) -> bool:
         owners = owners_of(self.tree, file, section, record, only_sure=only_sure or self.theme is None)
         if self.theme is None:
-            return not owners and self.word in (name_key(section), name_key(record.folder))
-        is_its_old_folder = (
-            not owners and self.word == name_key(record.folder) and record.key not in self.tree.gone_keys
-        )
-        return is_its_old_folder or any(owner.key == self.theme.key for owner in owners)
+            return not owners and self.name in _names_of(section, record)
+        return any(owner.key == self.theme.key for owner in owners)
+
+
+def _names_of(section: str, record: Record) -> list[str]:
+    return [name_key(name) for name in (section, *((record.folder, f"./{record.folder}") if record.folder else ()))]
 
 
 def scope_of(workspace: Workspace, tree: Tree, word: str) -> Scope:
@@ -52,11 +48,12 @@ def scope_of(workspace: Workspace, tree: Tree, word: str) -> Scope:
     except UsageError as error:
         everything = records_in(workspace.trash_folders(tree))
         records = (found for found in everything if not owners_of(tree, *found, only_sure=True))
-        names = {name_key(name) for _, section, record in records for name in (section, record.folder) if name}
+        names = {name for _, section, record in records for name in _names_of(section, record)}
         if name_key(word) in names:
             return Scope(tree, name_key(word), None)
         raise UsageError(error.problem, suggest(word, names) or error.remedy) from None
-    return Scope(tree, name_key(word), tree.one(word))
+    theme = tree.one(word)
+    return Scope(tree, name_key(theme.name), theme)
 
 
 def themes_in_trash(workspace: Workspace, tree: Tree) -> list[dict[str, str | int | None]]:
@@ -116,7 +113,7 @@ def prepare_empty(workspace: Workspace, tree: Tree, scope: Scope | None) -> Chan
             each for each in records_in(folders) if scope.holds(*each, only_sure=False) and not scope.holds(*each)
         )
         remarks += (
-            f"The records from {folder} stay, as they may be a namesake's. To delete them, name that folder."
+            f"The records from {folder} stay, as they may be a namesake's. To delete them, name ./{folder}."
             for folder in sorted({record.folder for *_, record in doubtful})
         )
     own = [

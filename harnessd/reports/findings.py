@@ -82,7 +82,7 @@ def overwritten_findings(workspace: Workspace, tree: Tree) -> Iterator[Finding]:
         )
         problem = (
             f"Text from {' and '.join(list(times)[-3:])} is no longer in this note. "
-            "If you did not delete it, an editor saved an older version over it."
+            "If you did not delete or reword it, an editor saved an older version over it."
         )
         owners = dict.fromkeys(tree.by_key[each.copy_in].place for each in missing if each.copy_in in tree.by_key)
         commands = " and ".join(f"`harnessd trash show {shlex.quote(folder)}`" for folder in owners)

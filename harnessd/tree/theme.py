@@ -318,6 +318,8 @@ class Tree(Struct, frozen=True, dict=True):
             return f"no theme is named '{said}'" if said else None
         if fitting[0].takes_blocks or (fitting[0].facts.hold and fitting[0].place in self.themes):
             return None
+        if fitting[0].place not in self.themes:
+            return "it names a private note that is no theme as it stands. `harnessd status` says what to mend"
         if fitting[0].is_archived:
             return "the theme that it names is archived. `harnessd set-status` makes it active again"
         return "the theme that it names is ignored, or has no Incoming heading"

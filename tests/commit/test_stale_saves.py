@@ -195,6 +195,18 @@ def test_transfers_that_come_back_together_stay_ticked_and_deleted(harness):
     assert incoming(reno) == "" and [read(garden).count(word) for word in ("taps", "tiles", "rake")] == [0, 1, 1]
 
 
+def test_transfers_arrive_again_when_both_notes_go_back(harness):
+    drafts = "\n\n".join(f"@garden todo: job {number}" for number in range(25))
+    notes = {note: note.read_bytes() for note in (harness.theme(), harness.theme("reno", incoming=drafts))}
+    harness.run("distill")
+
+    for note, buffer in notes.items():
+        note.write_bytes(buffer)
+    harness.run("distill")
+
+    assert read(harness.root / "garden/garden.md").count("job") == 25
+
+
 def test_an_editor_that_merges_a_filed_draft_back_does_not_get_it_filed_twice(harness):
     harness.engine()
     note = harness.theme(incoming="the soil is clay")

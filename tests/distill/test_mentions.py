@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit.harness import incoming, note_text, read
+from tests.kit.harness import append, incoming, note_text, read
 from tests.kit.mcp import drive
 
 
@@ -74,7 +74,7 @@ def test_any_other_mention_waits_with_a_reason(harness, health, typed):
 def test_what_is_typed_later_under_a_name_that_waits_is_private_too(harness, health, name):
     engine, garden = harness.engine(), harness.theme(incoming=name)
     harness.run("distill", "garden")
-    garden.write_text(f"{read(garden)}\nzq one\n\nzq two\n\n@garden dig\n")
+    append(garden, "\nzq one\n\nzq two\n\n@garden dig\n")
     harness.run("distill", "garden")
     assert (read(garden) + read(health)).count("zq") == 2
     assert "dig" in engine.heard() and "zq" not in engine.heard() + harness.trashed()
@@ -83,7 +83,7 @@ def test_what_is_typed_later_under_a_name_that_waits_is_private_too(harness, hea
 def test_a_name_waits_for_its_text_and_an_emoji_is_text(harness, health):
     garden = harness.theme(incoming="@health")
     assert "nothing is written under" in harness.run("distill", "garden").out and incoming(garden) == "@health"
-    garden.write_text(read(garden).replace("@health", "@health 🙂"), encoding="utf-8")
+    garden.write_bytes(read(garden).replace("@health", "@health 🙂").encode())
     harness.run("distill", "garden")
     assert incoming(garden) == "" and "🙂" in incoming(health)
 
@@ -106,6 +106,13 @@ def test_every_name_stays_private_when_only_the_folder_is_renamed(harness, healt
     harness.run("jot", f"{name} zq two"), harness.run("distill")
     assert "zq one" in incoming(garden) and "another draft" in engine.heard()
     assert "zq" not in engine.heard() + harness.trashed()
+
+
+@pytest.mark.parametrize("lead", ["@shed for Saturday:", "@shed 🙂", "@bob said:"])
+def test_only_a_bare_name_takes_the_marked_drafts_further_down(harness, lead):
+    garden, _ = harness.theme(incoming=f"{lead}\n\n- nails\n\ntodo: prune"), harness.theme("shed")
+    harness.run("distill", "garden")
+    assert "- [ ] prune" in read(garden)
 
 
 def test_ordinary_text_is_sent_as_it_was_typed(harness, health):
@@ -147,6 +154,17 @@ def test_it_is_filed_there_without_its_address(harness, health, name):
 def test_jot_takes_every_paragraph_straight_there(harness, health, name):
     harness.run("jot", f"{name} zq one\n\nzq two")
     assert incoming(health) == "zq one\n\nzq two"
+
+
+def test_a_private_namesake_hides_nothing_of_a_themes_own_drafts(harness):
+    harness.theme("old/health", header="privacy: local")
+    harness.theme("health", context="- @health vitamins")
+
+    async def script(call, _client):
+        assert "vitamins" in await call("show", name="health")
+
+    drive(harness, script)
+    assert "vitamins" in harness.run("show", "./health", "--privacy", "cloud").out
 
 
 def test_filed_items_and_agents_follow_the_same_rule(harness, health):

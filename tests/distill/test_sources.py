@@ -46,7 +46,7 @@ def test_an_alias_or_a_start_works_from_any_note_and_is_not_filed_with_the_draft
 def test_anything_else_goes_to_jottings_md(harness, jottings, before, text):
     harness.theme("garage")
     if before is not None:
-        jottings.write_text(before)
+        jottings.write_bytes(before.encode())
 
     assert harness.run("jot", "-", stdin=text).code == 0
 
@@ -213,7 +213,7 @@ def test_only_what_is_under_a_daily_notes_incoming_is_touched_and_it_can_be_undo
     )
     harness.run("undo", "--yes")
     assert read(day) == before
-    day.write_text(DAY.format("@garden todo: sow"))
+    day.write_bytes(DAY.format("@garden todo: sow").encode())
     harness.run("distill")
     assert read(day) == DAY.format("").replace("\n\n\n", "\n\n")
     assert {path: read(harness.root / path) for path in others} == others

@@ -56,9 +56,9 @@ PARENTS = {
     "empty": ("health.md", ""),
     "blank": ("health.md", "\n"),
     "zeroed by a crash": ("health.md", bytes(80)),
-    "encrypted": ("health.md", bytes(range(128, 250))),
+    "encrypted": ("health.md", b"\x01\x02" + bytes(range(128, 250))),
     "cut short": ("health.md", PRIVATE[:7]),
-    "a paste above": ("health.md", "a line\n\n" * 70 + PRIVATE),
+    "a paste above": ("health.md", "a line\n\n" * 70 + PRIVATE.replace("privacy", "\n# mine\nprivacy")),
     "a stray ruler": ("health.md", PRIVATE.replace("active\n", "active\n---\n").replace("status", "stauts")),
     "renamed and damaged": ("index.md", PRIVATE.replace("status", "stauts")),
     "only a backup": ("health.md~", PRIVATE),
@@ -85,7 +85,10 @@ def test_ordinary_notes_in_a_folder_of_themes_make_nothing_private(harness, engi
     harness.write("projects/projects.md", "# Projects\n\nPrivacy: the hedge needs to be higher.\n")
     harness.write("projects/Untitled.md", ""), harness.write("projects/draft.md", "---\nstatus: a: b\n---\n")
     harness.theme("projects/reno", incoming="buy nails")
-    harness.write("areas/areas.md", "# Café, été\n".encode("cp1252")), harness.theme("areas/car", incoming="buy oil")
+    (
+        harness.write("areas/areas.md", "---\n# Привет, мир\n".encode("cp1251")),
+        harness.theme("areas/car", incoming="buy oil"),
+    )
     harness.run("distill")
     assert "buy nails" in engine.heard() and "buy oil" in engine.heard()
 

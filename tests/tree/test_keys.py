@@ -112,11 +112,11 @@ def test_in_a_restored_root_records_from_another_folder_go_only_when_it_is_named
     shutil.copytree(harness.root, copy := harness.base / "restored")
     harness.configure(root=str(copy))
 
-    said = harness.run("trash", "empty", "2-projects/reno", "--yes").text
+    said = harness.run("trash", "empty", "reno", "--yes").text
 
     assert f"The records from {old} stay" in said
     assert "nails" not in read(trash := copy / "9-trash/trash.md") and "oil the door" in read(trash)
-    assert harness.run("trash", "empty", old, "--yes").code == 0 and "oil the door" not in read(trash)
+    assert harness.run("trash", "empty", f"./{old}", "--yes").code == 0 and "oil the door" not in read(trash)
 
 
 def test_the_paths_offered_for_namesakes_each_name_one(harness):
