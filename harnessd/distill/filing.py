@@ -96,9 +96,12 @@ class Filing:
         self.memory(opened).stay((block.hash for block in reasons), self._circumstances)
         self.memory(opened).explain(reasons if is_kept else dict.fromkeys(reasons, ""))
 
-    def route(self, opened: ThemeNote, block: Block, target: Theme) -> None:
-        self._routes[block.hash] = target.key
-        self.memory(opened).bound_for(block, target.key)
+    def route(self, opened: ThemeNote, targets: Mapping[Block, Theme]) -> None:
+        """Many at once, as each call writes all that is remembered of the note."""
+        routes = {block.hash: target.key for block, target in targets.items()}
+        self._routes |= routes
+        for key in set(routes.values()):
+            self.memory(opened).bound_for((block for block in routes if routes[block] == key), key)
 
     def route_again(self, opened: ThemeNote, block: Block, key: str, sent_at: str) -> None:
         """It was delivered at that time, and is not delivered twice."""
@@ -112,9 +115,9 @@ class Filing:
         # What a model says of a private theme is kept nowhere.
         is_kept = not opened.theme.is_private or (engine is not None and engine.kind == "builtin")
         self.leave(opened, {batch.blocks[stay.block]: stay.reason for stay in plan.stays}, is_kept=is_kept)
-        for move in plan.transfers:
-            if target := opened.tree.targets.get(name_key(batch.target_named(move.theme) or "")):
-                self.route(opened, batch.blocks[move.block], target)
+        named = {batch.blocks[move.block]: name_key(batch.target_named(move.theme) or "") for move in plan.transfers}
+        targets = opened.tree.targets
+        self.route(opened, {block: targets[name] for block, name in named.items() if name in targets})
         if any(batch.blocks[block].in_paste for block in plan.leaving()):
             self.memory(opened).pasted([block for block in opened.note.blocks if block.in_paste])
 

@@ -103,8 +103,8 @@ class Memory:
         if reasons:
             self._edit_note(edit)
 
-    def bound_for(self, block: Block, key: str) -> None:
-        self._edit([block.hash], sent_to=key)
+    def bound_for(self, hashes: Iterable[str], key: str) -> None:
+        self._edit(hashes, sent_to=key)
 
     def sent(self, hashes: Iterable[str], stamp: str) -> None:
         """The first attempt's stamp stands."""

@@ -1,4 +1,4 @@
-"""Lines typed one under another are one block. Before a pass, a blank line parts those that go different ways.
+"""What addresses settle before any engine is asked: which lines of a block go different ways, and where to.
 
 The parser cannot do this, as it knows neither which names are themes nor which themes are private.
 """
@@ -8,12 +8,15 @@ from itertools import pairwise
 from unicodedata import category
 
 from harnessd.engines.builtin.passages import is_label, is_marked, is_wrapped, points_back
-from harnessd.note.addresses import is_lone_address
+from harnessd.note.addresses import address_among, is_lone_address
 from harnessd.note.blocks import is_lead_in
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.mentions import blocks_under_name, may_mention, opens_with_link
 from harnessd.note.model import Block
 from harnessd.note.splice import Splice
+from harnessd.note.titles import name_key
+from harnessd.reports.note_status import awaited_target
+from harnessd.tree.theme import Theme
 from harnessd.workspace import ThemeNote
 
 
@@ -22,13 +25,37 @@ def under_private_name(opened: ThemeNote) -> dict[Block, Block]:
     return blocks_under_name(note.blocks, tree.private_addresses - theme.addresses, tree.by_address)
 
 
-def is_bare_name(block: Block, under: Mapping[Block, Block]) -> bool:
+def fate_by_address(opened: ThemeNote, block: Block, under: Mapping[Block, Block]) -> Theme | str | None:
+    """The theme that it goes to with no engine, or why it stays. None if it is for an engine to say."""
+    tree, theme, note = opened
+    private = tree.private_addressees(block.text, theme)
+    fitting = [] if block.in_paste else tree.addressees(block.text)
+    target = fitting[0] if len(fitting) == 1 and fitting[0].key != theme.key else None
+    # The name stays too, or nothing would tell that what is under it is private.
+    if block in under and under[block] is not note.blocks[-1]:
+        return "a private theme is named alone on a line. Write that as @name to send all that is under it"
+    if private and block is note.blocks[-1] and _is_bare_name(block, under):
+        return "nothing is written under this name of a private theme yet"
+    if private and len(fitting) > 1 and name_key(private[0].name) in tree.shared_names:
+        return "it names a private theme, and another theme has that name. Send it with `harnessd place`"
+    if private and (target is None or any(each.key != target.key for each in private)):
+        return f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
+    # An engine knows the other themes by their names only.
+    if target is None or not (private or theme.is_source or not address_among(block.text, [target.name])):
+        return None
+    if awaited_target(tree, theme, target.key):
+        return target
+    return tree.why_unaddressed(block.text) or f"{target.name} is less private. Move it there yourself"
+
+
+def _is_bare_name(block: Block, under: Mapping[Block, Block]) -> bool:
     """An emoji is a whole jotting, as in `@mood 🙂`."""
     has_more = any(char == "\n" or category(char) == "So" for char in block.text)
     return not has_more and (block in under or is_lone_address(block.text))
 
 
 def partings(opened: ThemeNote, blocks: Sequence[Block]) -> list[Splice]:
+    """Lines typed one under another are one block. A blank line parts those that go different ways."""
     under = under_private_name(opened)
     # The name may have been left by an earlier pass, when nothing was under it yet.
     leads = {under[block] for block in blocks if block in under}

@@ -1,7 +1,7 @@
 """The distil pass: Incoming, batch by batch, to the sections where it belongs."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar, cast
@@ -16,20 +16,19 @@ from harnessd.distill.halving import Halving
 from harnessd.distill.kept_plans import keep_plan, next_kept
 from harnessd.distill.memory import Memory
 from harnessd.distill.outcome import Outcome
-from harnessd.distill.parting import is_bare_name, under_private_name
+from harnessd.distill.parting import fate_by_address, under_private_name
 from harnessd.distill.planner import Planner
 from harnessd.distill.session import EngineSession
 from harnessd.distill.transfers import target_check
 from harnessd.engines.builtin.lessons import remember_guesses, remember_moves
 from harnessd.engines.contract import EngineError
 from harnessd.errors import StateError
-from harnessd.note.addresses import address_among
 from harnessd.note.model import Block
 from harnessd.note.titles import name_key
 from harnessd.plan.batch import Batch
 from harnessd.plan.request import size_of
 from harnessd.plan.schema import Plan
-from harnessd.reports.note_status import Assessment, NoteStatus, assess, awaited_target, circumstances_of, failed_alone
+from harnessd.reports.note_status import Assessment, NoteStatus, assess, circumstances_of, failed_alone
 from harnessd.tree.cache import signature_of
 from harnessd.tree.hold import changed
 from harnessd.tree.theme import Theme, Tree
@@ -274,36 +273,11 @@ class Pass:
 
     def _send_addressed(self, blocks: list[Block]) -> bool:
         """Settles the blocks that no engine need or may see, and returns whether there were any."""
-        tree, theme, _ = opened = self._opened
-        settled, under = [], under_private_name(opened)
-        for block in blocks:
-            private = tree.private_addressees(block.text, theme)
-            fitting = [] if block.in_paste else tree.addressees(block.text)
-            target = fitting[0] if len(fitting) == 1 and fitting[0].key != theme.key else None
-            # The name stays too, or nothing would tell that what is under it is private.
-            if block in under and under[block] is not opened.note.blocks[-1]:
-                why = "a private theme is named alone on a line. Write that as @name to send all that is under it"
-                self._filing.leave(opened, {block: why})
-            elif private and block is opened.note.blocks[-1] and is_bare_name(block, under):
-                self._filing.leave(opened, {block: "nothing is written under this name of a private theme yet"})
-            elif private and (target is None or any(each.key != target.key for each in private)):
-                why = f"it names a private theme. Start it with @{private[0].name} alone, or take that name out"
-                if len(fitting) > 1 and name_key(private[0].name) in tree.shared_names:
-                    why = "it names a private theme, and another theme has that name. Send it with `harnessd place`"
-                self._filing.leave(opened, {block: why})
-            # An engine knows the other themes by their names only.
-            elif target is None or not (private or theme.is_source or not address_among(block.text, [target.name])):
-                continue
-            elif awaited_target(tree, theme, target.key):
-                self._filing.route(opened, block, target)
-            else:
-                why = tree.why_unaddressed(block.text) or f"{target.name} is less private. Move it there yourself"
-                self._filing.leave(opened, {block: why})
-            settled.append(block)
-        if settled:
-            self._drafts.done(staying=settled)
-            self._commit(None)
-        return bool(settled)
+        under = under_private_name(self._opened)
+        fates = {block: fate for block in blocks if (fate := fate_by_address(self._opened, block, under))}
+        if fates:
+            self._settle(fates)
+        return bool(fates)
 
     def _route(self, session: EngineSession, blocks: list[Block]) -> None:
         from harnessd.distill.sources import choose_themes
@@ -312,12 +286,13 @@ class Pass:
         if (chosen := self._within_halving(session, blocks, 0, choose)) is None:
             return
         self._filing.router = session.engine
-        for block, choice in chosen.items():
-            if isinstance(choice, str):
-                self._filing.leave(self._opened, {block: choice})
-            else:
-                self._filing.route(self._opened, block, choice)
-        self._drafts.done(staying=chosen)
+        self._settle(chosen)
+
+    def _settle(self, fates: Mapping[Block, Theme | str]) -> None:
+        """Each block goes to its theme, or stays for its reason."""
+        self._filing.leave(self._opened, {block: fate for block, fate in fates.items() if isinstance(fate, str)})
+        self._filing.route(self._opened, {block: fate for block, fate in fates.items() if isinstance(fate, Theme)})
+        self._drafts.done(staying=fates)
         self._commit(None)
 
     def _commit(self, proposal: Proposal | None) -> None:
