@@ -17,8 +17,10 @@ T = TypeVar("T", bound=Struct)
 
 _REASONING = r"(?:\w{1,10}:)?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad|reflection)"
 _TOKEN = re.compile(
-    rf"(?P<opens>[<\[◁]{_REASONING}[>\]▷]|<\|begin_of_thought\|>|<\|channel\|>analysis)"
-    rf"|(?P<closes>[<\[◁]/{_REASONING}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final)"
+    rf"(?P<opens>[<\[◁]{_REASONING}[>\]▷]|<\|begin_of_thought\|>|<\|channel\|>analysis"
+    r"|<\|START_THINKING\|>|<\|channel>thought|\A\s*Thinking\.\.\.(?=[\s\S]*?\.\.\.done thinking\.))"
+    rf"|(?P<closes>[<\[◁]/{_REASONING}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final"
+    r"|<\|END_THINKING\|>|<channel\|>|\.\.\.done thinking\.)"
     r"""|\{\s{0,200}(?:(?:["']|(?=\w{1,30} ?:))(?P<key>\w{0,30})|\Z)""",
     re.IGNORECASE,
 )

@@ -44,6 +44,9 @@ def test_anything_else_is_unusable(reply):
         "{}</think>",
         "<Thinking>{}</Thinking>",
         "[THINK]{}[/THINK]",
+        "<|START_THINKING|>{}<|END_THINKING|>",
+        "<|channel>thought\n{}<channel|>",
+        "Thinking...\n{}\n...done thinking.\n",
         "<reasoning>{}</reasoning>",
     ],
 )
