@@ -16,7 +16,7 @@ from harnessd.operations.named_files import paths_meant
 from harnessd.reports.findings import ENTRY_FILES
 from harnessd.tree.hold import HeldError
 from harnessd.tree.layout import FILES_FOLDER, document_kind, is_prose_name
-from harnessd.tree.mentioned import is_linked
+from harnessd.tree.mentioned import linked_among
 from harnessd.tree.naming import numbered
 from harnessd.tree.privacy import is_at_least
 from harnessd.tree.reading import read_file, special_file_hold
@@ -46,6 +46,9 @@ def prepare_fold(workspace: Workspace, tree: Tree, theme: Theme, named: str | No
             remarks.append(f"{file.name} {why}")
         else:
             contents[file] = data
+    for file in () if named else sorted(linked_among(workspace.layout, contents.keys())):
+        del contents[file]
+        remarks.append(f"{file.name} is linked from another note. Name it to fold it.")
     if not contents:
         return Changeset((), f"{theme.name} has no loose text to fold.", remarks=tuple(remarks))
     # After an interrupted fold, the text is there already.
@@ -70,7 +73,7 @@ def _fold_document(workspace: Workspace, opened: ThemeNote, file: Path) -> Chang
         raise HeldError(hold)
     kept, is_there = place_for(theme, document := read_document(file))
     remarks, target = document.remarks, kept
-    if is_linked(workspace.layout, file):
+    if linked_among(workspace.layout, [file]):
         kept = target = file
         remarks += (f"{file.name} stays where it is, as something links to it.",)
     elif is_there:

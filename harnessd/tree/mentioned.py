@@ -1,7 +1,7 @@
 """Which files something in the root may point to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,16 +29,20 @@ def files_in_root(layout: Layout, top: Path | None = None) -> Iterator[Entry]:
     return (entry for entry in walk(top or layout.root, enters) if not is_folder(entry))
 
 
-def is_linked(layout: Layout, file: Path) -> bool:
-    """Whether a note or a canvas has a link that moving the file could break."""
-    meanings = {name_key(file.name), name_key(file.relative_to(layout.root).as_posix())}
-    for entry in files_in_root(layout):
-        if entry.name.lower().endswith((".md", ".canvas")):
+def linked_among(layout: Layout, files: Collection[Path]) -> set[Path]:
+    """Those that another note or a canvas has a link to, which moving the file could break."""
+    meanings = {file: {name_key(file.name), name_key(file.relative_to(layout.root).as_posix())} for file in files}
+    linked: set[Path] = set()
+    for entry in files_in_root(layout) if files else ():
+        if entry.name.lower().endswith((".md", ".canvas")) and Path(entry.path) not in meanings:
             text, folder = text_or_nothing(Path(entry.path)), path_from(layout.root, entry).rpartition("/")[0]
-            is_canvas = entry.name.lower().endswith(".canvas")
-            if file.name in Mentions(text) if is_canvas else meanings & linked_paths(text, folder):
-                return True
-    return False
+            if entry.name.lower().endswith(".canvas"):
+                mentions = Mentions(text)
+                linked.update(file for file in files if file.name in mentions)
+            elif paths := linked_paths(text, folder):
+                paths |= {f"{path}.md" for path in paths}
+                linked.update(file for file in files if not meanings[file].isdisjoint(paths))
+    return linked
 
 
 def mentioned_in_root(layout: Layout, tree: Tree, names: set[str]) -> set[str]:

@@ -63,6 +63,14 @@ def test_fold_leaves_a_file_with_a_secret_and_says_why(harness):
     assert WIFI in read(file) and "Tr0ub" not in read(note) + harness.trashed() + result.text
 
 
+@pytest.mark.parametrize("link", ["[list](../reno/list.md)", "[[list]]"])
+def test_fold_leaves_a_file_that_another_note_links_to(harness, link):
+    note, file = harness.theme("reno"), harness.write("reno/list.md", "buy nails")
+    harness.theme("garden", context=f"- see {link}")
+    assert "linked from another note" in harness.run("fold", "reno", "--yes").text and file.exists()
+    assert harness.run("fold", "reno", "list.md", "--yes").code == 0 and "buy nails" in read(note)
+
+
 def test_fold_runs_the_hook_and_fills_the_trash_even_when_the_note_has_the_text(harness):
     harness.theme("reno", incoming="buy nails")
     file = harness.write("reno/list.txt", "buy nails\n")
