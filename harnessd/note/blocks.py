@@ -43,6 +43,8 @@ class _Draft:
     entry: Chunk | None
     # A footnote that a draft has run into.
     hides_a_draft: bool = False
+    # Each entry of its list has a blank line above it.
+    is_spaced: bool = True
     # An address that stands alone in it, and the first line under that.
     address: Chunk | None = None
     addressed: Chunk | None = None
@@ -73,7 +75,7 @@ def read_incoming(text: str, start: int, first_line: int, *, with_addresses: boo
         if draft is not None and (
             _is_under_address(draft, chunk, after_blank) or _continues(draft, chunk, after_blank)
         ):
-            _extend(draft, chunk)
+            _extend(draft, chunk, after_blank)
         elif kind in _ENDS_A_BLOCK:
             if kind == "foreign" and draft is not None and draft.only_headings:
                 # It is the title of a query or of an index.
@@ -145,11 +147,12 @@ def _whole_list(drafts: list[_Draft]) -> _Draft:
     return drafts[-1]
 
 
-def _extend(draft: _Draft, chunk: Chunk) -> None:
+def _extend(draft: _Draft, chunk: Chunk, after_blank: bool) -> None:
     if chunk.indent < draft.first.indent + 2:
         if chunk.kind == "entry":
             draft.is_entry |= draft.only_headings
             draft.entry = chunk
+            draft.is_spaced &= after_blank
         draft.hides_a_draft |= draft.first.kind == "definition" and read_mark(chunk.first) is not None
     draft.last = chunk
     draft.only_headings &= chunk.kind == "heading"
@@ -180,7 +183,10 @@ def _continues(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
     if kind == "entry":
         if draft.entry and _is_next_step(draft.entry, chunk, after_blank):
             return not draft.is_entry or not (read_address(chunk.first) or read_address(draft.entry.first))
-        return not draft.is_entry and (not after_blank or (draft.entry is None and _introduces(last, chunk)))
+        if after_blank and draft.entry:
+            is_same_list = draft.is_spaced and chunk.first[0] == draft.entry.first[0]
+            return is_same_list and not draft.is_entry and is_lead_in(first.first) and not read_address(chunk.first)
+        return not draft.is_entry and (not after_blank or _introduces(last, chunk))
     if not after_blank:
         return last.kind != "comment" or kind == "anchor"
     return kind == "anchor" or (kind in ("table", "unit", "quote") and _introduces(last, chunk))

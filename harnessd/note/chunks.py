@@ -56,7 +56,7 @@ def chunks_of(text: str, start: int = 0, number: int = 0) -> Iterator[Chunk]:
         kind = cast("Kind | None", found.lastgroup)
         if kind is None:
             kind, end = _read(text, start, end, line, spans)
-        yield Chunk(kind, start, end, number, line, indent_of(line) if line[:1] in " \t" else 0)
+        yield Chunk(kind, start, end, number, line, _indent(kind, line) if line[:1] in " \t\u00a0" else 0)
         number += text.count("\n", start, end)
         start = end
 
@@ -65,12 +65,17 @@ def indent_of(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
 
 
+def _indent(kind: Kind, line: str) -> int:
+    # A phone's keyboard, or a paste from the web, may indent a list with no-break spaces.
+    return indent_of(line.replace("\u00a0", " ") if kind == "entry" else line)
+
+
 def _read(text: str, start: int, end: int, line: str, spans: Spans) -> tuple[Kind, int]:
     kind, enclosures = _kind(line), Enclosures()
     visible = enclosures.feed(line).strip(_INVISIBLE)
     span = None if enclosures.fence else spans.at(start, line)
     if span and (span.is_foreign or (visible and not enclosures.is_open)):
-        is_unit = kind == "text" and visible.startswith(("<", "$$", "\\", ":::"))
+        is_unit = kind == "text" and visible.startswith(("<", "$$", "\\", ":::", "#+"))
         return "foreign" if span.is_foreign else "unit" if is_unit else kind, span.end
     if visible in ("$$", "<%", "<%*"):
         return "unclosed", len(text)

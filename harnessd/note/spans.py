@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 _ELEMENTS = "details|div|table|pre|script|style|blockquote|figure|section|aside|center|ul|ol|dl|svg|iframe|video|audio"
-# In HTML, in LaTeX, and in the `:::` containers of Pandoc and others.
+# In HTML, in LaTeX, in the `#+BEGIN_` blocks of Logseq and Org, and in the `:::` containers of Pandoc and others.
 _TAG = re.compile(
     rf"(?:<(?P<closes>/)?(?P<name>(?i:{_ELEMENTS}))(?=[\s>])(?![^<>\n]{{0,1000}}/>)"
-    r"|\\(?:begin|(?P<ends>end))\{(?P<environment>[\w*]{1,30})\}|^:::++(?:(?P<bare>[ \t\r]*+$)|(?= ?[\w{])))",
+    r"|\\(?:begin|(?P<ends>end))\{(?P<environment>[\w*]{1,30})\}|^:::++(?:(?P<bare>[ \t\r]*+$)|(?= ?[\w{]))"
+    r"|#\+(?i:begin|(?P<over>end))_(?P<block>\w{1,30})|^\\(?P<bracket>[\[\]])[ \t\r]*+$)",
     re.MULTILINE,
 )
 _MARKER = re.compile(r"^(?:%%|<!--)([^\r\n]{1,300})", re.MULTILINE)
@@ -97,8 +98,10 @@ class Spans:
     def _element_ends(self) -> dict[int, int]:
         ends, unclosed = {}, defaultdict[str, list[int]](list)
         for tag in _TAG.finditer(self._text, self._start):
-            openings = unclosed[(tag["name"] or tag["environment"] or "").lower()]
-            if not (tag["closes"] or tag["ends"]) and tag["bare"] is None:
+            openings = unclosed[
+                (tag["name"] or tag["environment"] or tag["block"] or (tag["bracket"] and "[") or "").lower()
+            ]
+            if not (tag["closes"] or tag["ends"] or tag["over"] or tag["bracket"] == "]") and tag["bare"] is None:
                 openings.append(tag.start())
             elif openings:
                 ends[openings.pop()] = tag.end()
@@ -112,7 +115,9 @@ class Spans:
             words = _MARKER_WORD.findall(marker[1].lower())
             name = [word for word in words if word not in _OPENS and word not in _CLOSES]
             key = "".join(name[:1])
-            if _CLOSES.isdisjoint(words) and not marker[1].lstrip().startswith("/"):
+            # Some tools close a table of contents with the comment that opened it.
+            is_repeat = "toc" in words and key in openings
+            if _CLOSES.isdisjoint(words) and not (is_repeat or marker[1].lstrip().startswith("/")):
                 if name or words:
                     openings[key] = (marker.start(), name)
             elif key in openings and openings[key][1][: len(name)] == name:

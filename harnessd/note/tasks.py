@@ -86,6 +86,7 @@ def with_plain_bullets(text: str) -> str:
 
 def _plain_line(line: str) -> str:
     line = re.sub(r"^(#{1,6})[\u00a0\u202f]", r"\1 ", line)
+    line = re.sub(r"^[ \u00a0\u202f]++(?=[-*+•◦]\s)", lambda indent: " " * len(indent[0]), line)
     bullet, stamp, rest = read_opening(line)
     if stamp and (task := task_of(plain := _plain_line(rest))) and task.sign[0] == "[":
         # A checkbox counts only in front of the time.
@@ -105,6 +106,12 @@ def _plain_line(line: str) -> str:
 class Finished(NamedTuple):
     # The task that was done, in the writer's words. Empty when there is none to tick.
     task: str = ""
+
+
+def says_over(line: str) -> bool:
+    """Whether a line says only that something is done or called off, as a title above a list may."""
+    said = fold(line[:100]).strip(" \t*_=#:.!\ufe0f")
+    return bool(said and not said.strip("✅✔✓❌")) or pattern(_OVER).fullmatch(said) is not None
 
 
 def read_finished(text: str) -> Finished | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
+from harnessd.note.blocks import is_lead_in
 from harnessd.note.chunks import ANCHOR, chunks_of
 from harnessd.note.markdown import HEADING, LIST_MARKER, Enclosures
 from harnessd.note.model import SECTIONS, Item, Note, Part
@@ -141,12 +142,24 @@ class _Layout:
         fresh: _ByHeading = {}
         for heading, texts in entries.items():
             if part := known.get(heading_key(heading or "")):
-                self.insert(part.tail, texts)
+                self.insert(self._tail_of(part), texts)
             else:
                 fresh[heading] = texts
         if fresh:
             level = next(title.level for title in self._note.titles if title.role == section)
             self.insert(_before_rules(parts).end, _under_headings(fresh, level))
+
+    def _tail_of(self, part: Part) -> int:
+        """Above the lists that a line such as `If it rains:` introduces, as it would be about a new entry too."""
+        tail, items = part.tail, self._note.items
+        for index in reversed(self._note.items_touching(part.start, part.tail)):
+            item = items[index]
+            if item.start < part.start or item.is_list_entry:
+                continue
+            if item.end >= tail or not is_lead_in(item.text.rpartition("\n")[2]):
+                break
+            tail = items[index - 1].end if index and items[index - 1].start >= part.start else item.start
+        return tail
 
     def insert(self, offset: int, pieces: list[str]) -> None:
         self._pieces.setdefault((offset, offset), []).extend(pieces)

@@ -153,6 +153,11 @@ def test_a_closed_task_is_never_reopened(harness, sign):
         "1. Turn off the water\n2. Drain the tank\n3. The valve is behind the panel",
         actions("1. [ ] Turn off the water\n2. [ ] Drain the tank\n3. The valve is behind the panel"),
     ),
+    ("todo: check\n\\[\na=b\n\n+c\n\\]", actions("- [ ] check\n  \\[\n  a=b\n\n  +c\n  \\]")),
+    ("a. Turn it off\nb. The valve is here", actions("- [ ] a. Turn it off\n  b. The valve is here")),
+    ("Call the bank\nNot before the survey", actions("- [ ] Call the bank\n  Not before the survey")),
+    ("If it rains:\n\n- [ ] one\n\n- [ ] two", actions("- If it rains:\n\n  - [ ] one\n\n  - [ ] two")),
+    ("- [ ] pack\n\u00a0\u00a0- [ ] tent", actions("- [ ] pack\n  - [ ] tent")),
     ("1. todo: one\n2. todo: two", actions("1. [ ] one\n2. [ ] two")),
     ("- [ ] one\n- [ ] two\n\n^list", actions("- [ ] one\n- [ ] two\n\n^list")),
     ("idea: f\n\\begin{align}\na\n\nb\n\\end{align}", {"ideas": "- f\n  \\begin{align}\n  a\n\n  b\n  \\end{align}"}),
@@ -210,6 +215,14 @@ def test_a_model_files_a_unit_with_no_bullet(harness, unit):
         ("From: The tile shop\nSubject: Quote\n\nI will send the quote on Monday.", "harnessd place ID context"),
         ("### Car", "Write under it"),
         (f"{TASK}\nactually no", "Start it with"),
+        ("If the survey is bad\nCall the bank\nSend the letter", "when or whether"),
+        ("When the loan is approved\nOrder the kitchen", "when or whether"),
+        ("S'il pleut\nCommander la tente", "when or whether"),
+        ("Already done\nCall the plumber\nOrder the tiles", "when or whether"),
+        ("~~Call the plumber\nOrder the tiles\nBuy screws~~", "when or whether"),
+        ("Order the tiles\n✅", "when or whether"),
+        ("### Done\n- Call the plumber\n- Order the tiles", "says that it is over"),
+        ("#+BEGIN_SRC sh\nCall the plumber\n\ntodo: x\n#+END_SRC", "on the line above it"),
         ("Bob\ncall him", "Start it with"),
         ("@gardn dig", "Correct the name"),
     ],
@@ -230,6 +243,7 @@ FOREIGN = [
     "<%*\nlet a = 1\n\ntodo: x\n%>",
     "<% tp.file.cursor() %>",
     "%% Begin Waypoint %%\n- [[a]]\n- [[b]]\n\n%% End Waypoint %%",
+    "<!-- vim-markdown-toc GFM -->\n\n* [A](#a)\n\n<!-- vim-markdown-toc -->",
     "<!-- toc -->\n\n- [a](#a)\n\n<!-- tocstop -->",
     "# Excalidraw Data\n\n## Text Elements\nShed ^a1\n\nBuy more screws ^b2",
     "# Excalidraw Data\n## Text Elements\nBuy\n\nscrews ^b2\n\n%%\n## Drawing\n```json\n{}\n```\n%%",
@@ -341,6 +355,28 @@ def test_done_ticks_the_one_task_that_it_names(harness, task, typed):
 def test_done_goes_to_context_when_no_one_task_is_plainly_named(harness, tasks):
     typed = "done: order the tiles"
     assert distilled(harness, typed, actions=tasks) == {"actions": tasks, "context": f"- {typed}"}
+
+
+@pytest.mark.parametrize(
+    ("task", "typed"),
+    [("move 500 from savings to current", "done: move 500 from current to savings"), ("pay it", "done: pay it?")],
+)
+def test_done_ticks_no_task_that_it_reverses_or_asks_about(harness, task, typed):
+    assert distilled(harness, typed, actions=f"- [ ] {task}") == {"actions": f"- [ ] {task}", "context": f"- {typed}"}
+
+
+@pytest.mark.parametrize("above", ["", "- [ ] dig\n"])
+@pytest.mark.parametrize("label", ["If it rains:", "**Car**"])
+def test_a_task_neither_repeats_nor_joins_a_list_that_has_a_label(harness, above, label):
+    lists = f"{label}\n- [ ] cancel it\n\nLater:\n- [ ] sell it"
+    filed = distilled(harness, "todo: cancel it", actions=f"{above}\n{lists}".lstrip())
+    assert filed == actions(f"{above}- [ ] cancel it\n\n{lists}")
+
+
+def test_prune_spares_a_sub_task_indented_with_no_break_spaces(harness):
+    note = harness.theme(actions="- [x] shed\n\u00a0\u00a0- [ ] roof")
+    harness.run("prune", "garden", "--yes")
+    assert "[ ] roof" in read(note)
 
 
 def test_an_entry_with_a_no_break_space_is_an_item_of_its_own(harness):

@@ -12,7 +12,7 @@ from harnessd.engines.builtin.passages import is_marked, passages_of
 from harnessd.engines.builtin.reading import MARKS, read_block
 from harnessd.engines.contract import EngineError, Reply, Setup
 from harnessd.note.addresses import address_among, read_address
-from harnessd.note.blocks import read_incoming
+from harnessd.note.blocks import is_lead_in, read_incoming
 from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import Section
 from harnessd.note.tasks import task_of, ticked
@@ -43,11 +43,14 @@ class _Filing:
         self._request = request
         self._themes = [theme.name for theme in request.themes]
         items = [item for item in reversed(request.items) if not is_rules_title(item.heading or "")]
-        self._items = {_key(item.section, item.heading, item.text): item.id for item in items}
+        # Like words under `If it rains:` or `**Car**` are no repeat.
+        labelled = _labelled(request)
+        plain = [item for item in items if item.id not in labelled]
+        self._items = {_key(item.section, item.heading, item.text): item.id for item in plain}
         if len(days := {block.seen for block in request.blocks}) == 1:
             # "Call tomorrow" repeats an item only if that was noted on the same day.
             noted = re.compile(rf" \([\w ]{{1,20}} {days.pop()}\)")
-            self._items |= {_key(item.section, item.heading, noted.sub("", item.text)): item.id for item in items}
+            self._items |= {_key(item.section, item.heading, noted.sub("", item.text)): item.id for item in plain}
         # The open tasks: items by their id, and new entries by their key.
         self._tasks: dict[str | _Key, tuple[str | None, str]] = {
             item.id: (item.heading, item.text) for item in items if item.section == "actions" and task_of(item.text)
@@ -162,6 +165,17 @@ class _Filing:
         except (OSError, ValueError) as error:
             fact = "its weights cannot be read: reinstall harnessd, or set guess = false"
             raise EngineError(self._setup.name, "crashed", fact) from error
+
+
+def _labelled(request: Request) -> set[str]:
+    """The list entries under a line that introduces them."""
+    labelled, under = set(), None
+    for item in request.items:
+        if not _bullet_end(item.text):
+            under = (item.section, item.heading) if is_lead_in(item.text.rpartition("\n")[2]) else None
+        elif under == (item.section, item.heading):
+            labelled.add(item.id)
+    return labelled
 
 
 def _advice(blocks: tuple[RequestBlock, ...]) -> set[str]:

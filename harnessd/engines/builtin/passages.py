@@ -16,6 +16,7 @@ _TAGS = re.compile(r"(?>#[\w/-]++[ \t]*+)++")
 LINK = re.compile(
     r"!?\[\[[^\[\]\n]++\]\]|!?\[[^\[\]\n]*+\]\((?>[^()\n]|\([^()\n]{0,200}+\)){1,2000}+\)|<?(?:https?://|www\.)\S+"
 )
+_LETTERED = re.compile(r"[a-h][.)] ")
 _WRAPPED_CHARS = 60
 
 
@@ -102,6 +103,8 @@ def _continues(group: list[Chunk], chunk: Chunk, after_blank: bool) -> bool:
         return True
     if is_marked(chunk.first) or is_label(first.first):
         return False
+    if _LETTERED.match(above.first) and _LETTERED.match(chunk.first):
+        return True
     return is_marked(first.first) or is_lead_in(first.first) or is_wrapped(above.first.rstrip(), chunk.first)
 
 

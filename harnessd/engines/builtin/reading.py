@@ -8,13 +8,14 @@ from itertools import pairwise
 
 from harnessd.engines.builtin.jotting import Jotting, SectionOf, by_guess, by_mark, quotes_assistant
 from harnessd.engines.builtin.passages import LINK, Passage, is_label, is_marked, passages_of, points_back
+from harnessd.languages import fold, pattern
 from harnessd.note.addresses import address_among
 from harnessd.note.blocks import read_incoming
 from harnessd.note.chunks import Chunk, chunks_of
 from harnessd.note.markdown import CODE_SPAN, HEADING
-from harnessd.note.marks import read_mark
+from harnessd.note.marks import read_mark, read_opening
 from harnessd.note.model import PASTE_CHARS
-from harnessd.note.tasks import GLUED_TASK, with_plain_bullets
+from harnessd.note.tasks import GLUED_TASK, says_over, with_plain_bullets
 from harnessd.note.titles import Titles
 from harnessd.plan.gates import heading_fault
 from harnessd.plan.render import opened_with, own_words, render_entry, structure_problem
@@ -26,6 +27,11 @@ _NOT_PROSE = f"a quote, a table, code or HTML is filed only if you say what it i
 _LEADS_A_LIST = (
     "its first line may be about the list. If so, end that line with `:`, and if not, add a blank line under it"
 )
+_QUALIFIED = (
+    "one line may say when or whether the others are to be done. If so, start the first with `todo:` or `note:`, "
+    "and if not, put a blank line between them"
+)
+_OVER = "it reads as a task, but its heading says that it is over. Start it with `done:` or `todo:`"
 _RUN_IN = "Markdown reads one of its lines as part of the quote, table or footnote above. Add a blank line between them"
 _ADDRESSED = "some of its lines are for other themes. Put a line of --- or a blank line above each"
 _GLUED = "a task is glued to the end of another line. Put a line break before its `- [ ]`"
@@ -55,11 +61,14 @@ def read_block(text: str, section_of: SectionOf | None, themes: Collection[str] 
     for headings, start, end, line in _stretches(text):
         heading = " / ".join(words for chunk in headings if (words := _words_of(chunk))) or None
         is_section = any(_level(chunk) < 3 and _words_of(chunk) for chunk in headings)
+        is_over = any(says_over(_words_of(chunk)) for chunk in headings)
         blocks = read_incoming(text[start:end], 0, line, with_addresses=False).blocks
         for block in blocks:
             for passage, found in _read(block.text, block.line, None if is_section else section_of, themes):
                 if is_section and not (read_mark(passage.text) and passage.chunks[0].kind == "text"):
                     found = _SECTION
+                elif is_over and _is_guessed_task(passage, found):
+                    found = _OVER
                 if isinstance(found, str) or heading_fault(heading):
                     reading.reason = reading.reason or (found if isinstance(found, str) else _BAD_HEADING)
                     needed.update(chunk.line for chunk in headings if found != _ADDRESSED)
@@ -124,6 +133,7 @@ def _read(
         follows_a_guess = index and not is_marked(passages[index - 1].chunks[0].first)
         if isinstance(verdict, str) and follows_a_guess and points_back(passage.text):
             staying.setdefault(index - 1, verdict)
+    staying |= dict.fromkeys(_qualified(passages, found), _QUALIFIED)
     staying |= {index: _ADDRESSED for index, each in enumerate(passages) if address_among(each.text, themes)}
     read = [(passage, staying.get(index, found[index])) for index, passage in enumerate(passages)]
     if tags is None:
@@ -132,6 +142,27 @@ def _read(
         return [(passage, reason) for passage in (tags, *passages)]
     tagged = [(passage, [_tagged(each, tags.text) for each in own]) for passage, own in read if isinstance(own, list)]
     return [(tags, []), *tagged]
+
+
+def _is_guessed_task(passage: Passage, verdict: list[Jotting] | str) -> bool:
+    is_task = isinstance(verdict, list) and any(jotting.section == "actions" for jotting in verdict)
+    return is_task and not is_marked(passage.chunks[0].first)
+
+
+def _qualified(passages: list[Passage], found: list[list[Jotting] | str]) -> Iterator[int]:
+    """A condition, a "done" or a strikethrough on one line, with the tasks that it may be about."""
+    for index, (passage, verdict) in enumerate(zip(passages, found, strict=True)):
+        line = read_opening(passage.text).rest
+        if "\n" in line or is_marked(passage.text):
+            continue
+        is_condition = pattern(r"<jottings.conditions>\b[^,;?]*+,?").fullmatch(fold(line))
+        is_struck = line.startswith("~~") and line.count("~~") == 1
+        if (is_condition and not _is_guessed_task(passage, verdict)) or is_struck or says_over(line):
+            # A tick under a line is about that line.
+            first = index - 1 if index and index == len(passages) - 1 and says_over(line) else index
+            if any(_is_guessed_task(passages[each], found[each]) for each in range(first, len(passages))):
+                yield from (each for each in range(first, len(passages)) if not is_marked(passages[each].text))
+                return
 
 
 def _is_fragment(passage: Passage, around: list[list[Jotting] | str], verdict: list[Jotting] | str) -> bool:
