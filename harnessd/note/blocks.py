@@ -14,7 +14,7 @@ from harnessd.note.markdown import HEADING, TOOL_COMMENT, split_lines
 from harnessd.note.marks import read_mark
 from harnessd.note.model import Block, TooLargeError
 from harnessd.note.pastes import mark_pastes
-from harnessd.note.tasks import GLUED_TASK
+from harnessd.note.tasks import GLUED_TASK, task_of
 
 MAX_BLOCKS = 100_000
 
@@ -184,12 +184,17 @@ def _continues(draft: _Draft, chunk: Chunk, after_blank: bool) -> bool:
         if draft.entry and _is_next_step(draft.entry, chunk, after_blank):
             return not draft.is_entry or not (read_address(chunk.first) or read_address(draft.entry.first))
         if after_blank and draft.entry:
-            is_same_list = draft.is_spaced and chunk.first[0] == draft.entry.first[0]
-            return is_same_list and not draft.is_entry and is_lead_in(first.first) and not read_address(chunk.first)
+            return draft.is_spaced and not draft.is_entry and is_lead_in(first.first) and _is_like(draft.entry, chunk)
         return not draft.is_entry and (not after_blank or _introduces(last, chunk))
     if not after_blank:
         return last.kind != "comment" or kind == "anchor"
     return kind == "anchor" or (kind in ("table", "unit", "quote") and _introduces(last, chunk))
+
+
+def _is_like(above: Chunk, entry: Chunk) -> bool:
+    """With the same bullet and box, and no mark or address to make it a jotting of its own."""
+    is_own = read_mark(entry.first) or after_address(entry.first) is not None
+    return not is_own and entry.first[0] == above.first[0] and bool(task_of(entry.first)) == bool(task_of(above.first))
 
 
 def _is_next_step(entry: Chunk, chunk: Chunk, after_blank: bool) -> bool:

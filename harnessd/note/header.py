@@ -73,8 +73,8 @@ def is_damaged(data: bytes) -> bool:
     """Whether a key may have been lost: text in another encoding still shows its keys, but other bytes do not."""
     head = data[:_HEAD_BYTES].decode(encoding_of(data), "replace")
     opening = _OPENING.match(head)
-    # A ruler may open a text too, but front matter has no blank line or title to show for it.
-    is_cut = opening and not (front_matter_span(head) or re.search(r"\n\r?[\n#]", head[opening.end() - 1 :]))
+    # A ruler may open a text too, but no key follows it then.
+    is_cut = opening and not front_matter_span(head) and re.match(r"[\w-]*+(?::|\s*+\Z)", head[opening.end() :])
     return bool(is_cut or re.search("[\0-\x06]", head))
 
 

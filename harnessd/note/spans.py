@@ -27,6 +27,7 @@ _DRAWING_LINE = re.compile(
 # Kanban's archive is a titled list under `***`. A plugin's index is a titled list of links to notes.
 _ARCHIVE = re.compile(r"\*\*\*\s++## [^\n]++\n\s*+(?>- \[.\] [^\n]*+\n?(?>[ \t]++\S[^\n]*+\n?)*+)++")
 _INDEX = re.compile(r"#{1,2} [^\n]++\n\s*+(?>[ \t]*+[-*+] \[\[[^\[\]\n]++\]\][ \t\r]*+(?:\n|\Z))++(?![ \t]*+[-*+] )")
+_CONTENTS = re.compile(r"[^\n]++\s++(?>(?:[-*+]|\d{1,9}\.) \[[^\n]++\s++)++")
 
 
 class Span(NamedTuple):
@@ -116,7 +117,9 @@ class Spans:
             name = [word for word in words if word not in _OPENS and word not in _CLOSES]
             key = "".join(name[:1])
             # Some tools close a table of contents with the comment that opened it.
-            is_repeat = "toc" in words and key in openings
+            is_repeat = (
+                "toc" in words and key in openings and _CONTENTS.fullmatch(self._text, openings[key][0], marker.start())
+            )
             if _CLOSES.isdisjoint(words) and not (is_repeat or marker[1].lstrip().startswith("/")):
                 if name or words:
                     openings[key] = (marker.start(), name)

@@ -156,7 +156,7 @@ class _Layout:
             item = items[index]
             if item.start < part.start or item.is_list_entry:
                 continue
-            if item.end >= tail or not is_lead_in(item.text.rpartition("\n")[2]):
+            if item.end >= part.tail or not is_lead_in(item.text.rpartition("\n")[2]):
                 break
             tail = items[index - 1].end if index and items[index - 1].start >= part.start else item.start
         return tail

@@ -332,6 +332,7 @@ def test_what_is_typed_on_a_phone(harness, typed, expected):
         ("Order the tiles for the hall 📅 2027-01-04", "Done: ordered tiles"),
         ("order the tiles", "Order the tiles ✅"),
         ("Commander le carrelage", "fait : carrelage commandé"),
+        ("reply to the letter from Bob", "done: reply to Bob"),
         ("Fliesen bestellen", "erledigt: Fliesen bestellt"),
         ("Pedir los azulejos", "hecho: azulejos pedidos"),
     ],
@@ -371,6 +372,19 @@ def test_a_task_neither_repeats_nor_joins_a_list_that_has_a_label(harness, above
     lists = f"{label}\n- [ ] cancel it\n\nLater:\n- [ ] sell it"
     filed = distilled(harness, "todo: cancel it", actions=f"{above}\n{lists}".lstrip())
     assert filed == actions(f"{above}- [ ] cancel it\n\n{lists}")
+
+
+@cases(
+    ("Shopping:\n\n- [ ] milk\n\n- idea: a pond", {"actions": "- Shopping:\n\n  - [ ] milk", "ideas": "- a pond"}),
+    ("Ideas:\n\n- a pond\n\n- [ ] dig", {"actions": "- [ ] dig", "ideas": "- a pond"}),
+    ("When is the van due\nCall the bank", {"actions": "- [ ] Call the bank", "context": "- When is the van due"}),
+    (
+        "<!-- omit in toc -->\n\ntodo: dig\n\n<!-- omit in toc -->",
+        {"actions": "- [ ] dig", "incoming": "<!-- omit in toc -->\n\n<!-- omit in toc -->"},
+    ),
+)
+def test_what_only_looks_joined_is_filed_apart(harness, typed, expected):
+    assert distilled(harness, typed) == expected
 
 
 def test_prune_spares_a_sub_task_indented_with_no_break_spaces(harness):

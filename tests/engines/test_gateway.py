@@ -57,6 +57,7 @@ PARENTS = {
     "blank": ("health.md", "\n"),
     "zeroed by a crash": ("health.md", bytes(80)),
     "encrypted": ("health.md", b"\x01\x02" + bytes(range(128, 250))),
+    "cut after a blank line": ("health.md", "---\ntitle: x\n\npriv"),
     "cut short": ("health.md", PRIVATE[:7]),
     "a paste above": ("health.md", "a line\n\n" * 70 + PRIVATE.replace("privacy", "\n# mine\nprivacy")),
     "a stray ruler": ("health.md", PRIVATE.replace("active\n", "active\n---\n").replace("status", "stauts")),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import TypeVar
 
 from harnessd.languages import fold, words
@@ -34,7 +34,7 @@ def named_task(said: str, tasks: Mapping[K, tuple[str | None, str]]) -> K | None
     # Half of "order and lay the tiles" is not all of it; and only its plugin can tick a task that recurs.
     # Nor does "gym" say what was done about it, or "gym class" that it was cancelled.
     is_partial = not unsaid.isdisjoint(words("headings.and") | words("jottings.calls_off")) or (count < 2 and unsaid)
-    is_other = said.rstrip().endswith("?") or _goes_another_way(said, text.partition("\n")[0])
+    is_other = (said.rstrip().endswith("?") and "?" not in text) or _goes_another_way(said, text.partition("\n")[0])
     return None if is_partial or is_other or has_open_task(text.partition("\n")[2]) or "🔁" in text else key
 
 
@@ -43,9 +43,9 @@ def _goes_another_way(said: str, task: str) -> bool:
         spoken = [word for word in _WORD.findall(fold(text[:1000])) if word not in words("jottings.articles")]
         return {word: after for word, after in pairwise(spoken) if word in words("jottings.directions")}
 
-    # "to savings" may be short for "to the joint savings", but not if the task has "from savings".
     ours, theirs = ends(said), ends(task)
-    return any(end == theirs[other] != theirs.get(word) for word, end in ours.items() for other in theirs)
+    swaps = permutations(ours.keys() & theirs.keys(), 2)
+    return any(ours[one] == theirs[other] != ours[other] for one, other in swaps)
 
 
 def _words_of(text: str) -> set[str]:
