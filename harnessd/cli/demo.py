@@ -17,6 +17,7 @@ from harnessd.cli.web import announce, web_options
 from harnessd.config.file import Flags
 from harnessd.config.load import Config, load_config
 from harnessd.control.client import NoDaemonError, call
+from harnessd.control.protocol import read_endpoint
 from harnessd.errors import HarnessError, UsageError
 from harnessd.system.process import own_command
 
@@ -61,11 +62,16 @@ def _daemon(config: Config) -> Iterator[None]:
     with subprocess.Popen(own_command(config, "run"), stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
         try:
             _await(config, lambda report: report["daemon"]["state"] == "watching")
+            endpoint = read_endpoint(config.places.endpoint_file)
             yield
             # Ctrl-C has reached it too.
             with suppress(NoDaemonError):
                 call(config.places.endpoint_file, "stop")
             daemon.wait(_PATIENCE_SECONDS)
+            if endpoint and not endpoint.token:
+                # If its path was too long, the socket got a folder outside the demo's.
+                with suppress(OSError):
+                    Path(endpoint.socket).parent.rmdir()
         finally:
             daemon.kill()
 
