@@ -118,11 +118,17 @@ def _connect(endpoint: Endpoint, timeout: float) -> socket.socket:
         channel, address = socket.socket(socket.AF_UNIX), endpoint.socket
     try:
         channel.settimeout(timeout)
-        channel.connect(address)
+        deadline = time.monotonic() + timeout
+        while time.monotonic() < deadline:
+            # On Linux, a socket with a timeout does not wait for room in a busy listener's queue.
+            with suppress(BlockingIOError):
+                channel.connect(address)
+                return channel
+            time.sleep(0.01)
+        raise TimeoutError
     except OSError:
         channel.close()
         raise
-    return channel
 
 
 def pause(places: Places, seconds: float | None) -> str | None:

@@ -1,6 +1,7 @@
 """The client, against what it may find where a daemon should be."""
 
 import socket
+import sys
 import threading
 
 import pytest
@@ -32,3 +33,12 @@ def test_a_stranger_on_the_old_port_is_no_daemon(tmp_path, reply):
         with pytest.raises(NoDaemonError) as raised:
             call(tmp_path / "endpoint.json", "status", timeout=0.1 if reply is None else 30)
     assert isinstance(raised.value, NoAnswerError) == (reply is None)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse the connection outright")
+def test_a_daemon_whose_queue_is_full_is_busy_and_not_absent(tmp_path):
+    (tmp_path / "endpoint.json").write_bytes(Endpoint(path := str(tmp_path / "s")).encode())
+    with socket.create_server(path, family=socket.AF_UNIX, backlog=0), socket.socket(socket.AF_UNIX) as waiting:
+        waiting.connect(path)
+        with pytest.raises(NoAnswerError):
+            call(tmp_path / "endpoint.json", "status", timeout=0.1)
