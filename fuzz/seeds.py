@@ -29,6 +29,7 @@ FINDS: dict[str, list[bytes]] = {
         b"## Ideas\n<b>\n\n  # Incoming\npassword: b1\n<a\n## Incoming\npassword: b1div>: c\n\n|\x1bd |\n===\n",
         b"\n---\nq | r\n## Context\n  - e\n  ### K\n## Context\n## Incoming\n### H\n-\n   - f\n",
         b"## Incoming\n2. h\n===\n",
+        b"## Incoming\ncost:: 40 euros\n===\n",
         b"## Incoming\n%%\n## Context\n    k\n",
         b"## Incoming\n%%\nhidden\n# title\n%% shown\n",
     ],

@@ -11,7 +11,7 @@ from harnessd.note.pastes import is_the_writer
 from harnessd.note.tasks import has_open_task, read_finished
 from harnessd.note.titles import heading_key, is_rules_title
 from harnessd.plan.batch import Batch
-from harnessd.plan.gates import linked_entries
+from harnessd.plan.gates import check_plan, linked_entries
 from harnessd.plan.language import stems
 from harnessd.plan.problem import Problem
 from harnessd.plan.render import own_words, render_entry, structure_problem, without_own_address
@@ -121,6 +121,11 @@ def settle(plan: Plan, batch: Batch, problems: Sequence[Problem], *, strict: boo
         else:
             reason = faults[0].reason if faults else "it was merged with a draft that could not be filed"
             stays.append(Stay(name, reason).with_remedy())
+    # Making a heading bold can spoil a field or an anchor on its line.
+    found = check_plan(Plan(tuple(dict.fromkeys(fallbacks))), batch, lambda *_: True) if fallbacks else []
+    spoilt = {block: problem.reason for problem in found if problem.gate == "Loss" for block in problem.blocks}
+    stays += (Stay(block, reason).with_remedy() for block, reason in spoilt.items())
+    fallbacks = [entry for entry in fallbacks if spoilt.keys().isdisjoint(entry.blocks)]
 
     rest = plan.without(set(failing))
     entries = (*(entry for entry in rest.entries if entry.blocks), *dict.fromkeys(fallbacks))
