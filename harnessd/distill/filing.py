@@ -157,7 +157,9 @@ class Filing:
         before, after = ({block.hash for block in note.blocks} for note in (edit.before, edit.after))
         self._workspace.held_plans.pop(opened.key, None)
         self.memory(opened).keep_only(edit.after, before - after)
-        return self._latest._replace(note=edit.after)
+        # Or the former text would stay in memory beside the new.
+        self._latest = self._latest._replace(note=edit.after)
+        return self._latest
 
     def _record(self, changeset: Changeset) -> None:
         edit = changeset.edits[-1]
