@@ -138,7 +138,9 @@ class ChangeTracker:
         self._rested_at = started + (clock.monotonic() - started) / _SURVEY_SHARE
         if is_first:
             self.want_survey()
-        if is_audit and before is not None and self._has_news_besides(hints, before, tree):
+        # A mount raises no event and brings no watch, and any survey may be the first to meet it.
+        is_new_volume = before is not None and not _devices(tree) <= _devices(before)
+        if is_new_volume or (is_audit and before is not None and self._has_news_besides(hints, before, tree)):
             self._missed_events = True
             self.want_survey()
         if not is_first:
@@ -180,3 +182,7 @@ class ChangeTracker:
         ]
         if plain:
             self.workspace.state.trust(plain)
+
+
+def _devices(tree: Tree) -> set[int]:
+    return {tree.identity[0], *(theme.identity[0] for theme in tree.themes.values())}

@@ -94,19 +94,25 @@ def test_a_root_unmounted_and_remounted_heals_without_a_restart(harness, mount, 
     assert note.parent.stat().st_ino in watched_inodes(daemon)
 
 
-def test_a_vault_unlocked_is_found_kept_private_and_then_watched(harness, mount):
+@pytest.mark.parametrize("rescan_seconds", [1, 300], ids=["by the rescan", "by another survey"])
+def test_a_vault_unlocked_is_found_kept_private_and_then_watched(harness, mount, rescan_seconds):
     harness.theme("garden")
     (harness.base / "vault/diary").mkdir(parents=True)
     (harness.base / "vault/diary/diary.md").write_text(note_text("diary", incoming="todo: forgive"))
     (harness.root / "vault").mkdir()
-    harness.configure(watch={"rescan_seconds": 1}, privacy={"local": "builtin"})
+    harness.configure(watch={"rescan_seconds": rescan_seconds}, privacy={"local": "builtin"})
     engine, daemon, note = harness.engine(), harness.daemon(), harness.root / "vault/diary/diary.md"
     mount("bindfs", harness.base / "vault", harness.root / "vault")
+    if rescan_seconds > 1:
+        harness.theme("shed")
+        daemon.call("distill")
     eventually(lambda: "- [ ] forgive" in read(note))
     assert (engine.requests(), harness.trashed()) == ([], "")
     eventually(lambda: note.parent.stat().st_ino in watched_inodes(daemon))
 
     unmount(harness.root / "vault")
+    if rescan_seconds > 1:
+        shutil.rmtree(harness.root / "shed")
     eventually(lambda: daemon.call("status")["themes"] == 1)
     assert list((harness.root / "vault").iterdir()) == []
 
